@@ -1,0 +1,57 @@
+"""Train text generators on BLEU, and search them with a single queue.
+
+Names are imported when first used, so that `import bleuprint` loads no heavy library.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bleuprint.errors import BleuprintError, InputError
+
+if TYPE_CHECKING:
+    from bleuprint.api.demo import demo
+    from bleuprint.api.exporting import export_model
+    from bleuprint.api.reading import read
+    from bleuprint.api.scoring import score
+    from bleuprint.api.training import train
+    from bleuprint.api.tuning import tune
+    from bleuprint.inference.loading import load
+    from bleuprint.losses.debleu import debleu_loss, expected_matches
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BleuprintError",
+    "InputError",
+    "debleu_loss",
+    "demo",
+    "expected_matches",
+    "export_model",
+    "load",
+    "read",
+    "score",
+    "train",
+    "tune",
+]
+
+_HOMES = {
+    "debleu_loss": "losses.debleu",
+    "demo": "api.demo",
+    "expected_matches": "losses.debleu",
+    "export_model": "api.exporting",
+    "load": "inference.loading",
+    "read": "api.reading",
+    "score": "api.scoring",
+    "train": "api.training",
+    "tune": "api.tuning",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bleuprint' has no attribute {name!r}")
+    return getattr(import_module(f"bleuprint.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

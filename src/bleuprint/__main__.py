@@ -1,0 +1,3 @@
+from bleuprint.cli.main import main
+
+main()

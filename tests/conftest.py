@@ -1,0 +1,67 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+from support import toy
+
+import bleuprint
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+# The test models are too small to gain from more threads.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Public corpora and reference values, which are kept beside the checkout and not in it."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("there is no folder `shared` beside the checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    return toy.write_corpus(tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(scope="session")
+def lstm_run(corpus, tmp_path_factory):
+    return bleuprint.train(out=tmp_path_factory.mktemp("lstm") / "run", **toy.options(corpus, steps=300))
+
+
+@pytest.fixture(scope="session")
+def transformer_run(corpus, tmp_path_factory):
+    options = toy.options(corpus, steps=400, kind="transformer")
+    return bleuprint.train(out=tmp_path_factory.mktemp("transformer") / "run", **options)
+
+
+@pytest.fixture
+def torchrun():
+    """Runs a script or a module as two processes that meet on the loopback address."""
+
+    def run(*arguments):
+        meeting = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+        command = [
+            sys.executable,
+            "-m",
+            "torch.distributed.run",
+            "--nproc-per-node=2",
+            *meeting,
+            *map(str, arguments),
+        ]
+        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "GLOO_SOCKET_IFNAME": "lo"}
+        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+
+    return run
