@@ -1,0 +1,1 @@
+"""Tensor maths on bare tensors. Needs torch alone."""

@@ -1,0 +1,120 @@
+"""Differentiable expected BLEU.
+
+Source: "Differentiable Expected BLEU for Text Generation", Eqs. 14-17, on the T × T matrices of its
+Appendix A (Eqs. 18-20). Cost for N orders: one pass over the vocabulary, O(T·V), then O(N·T²).
+
+The matrices hold logarithms. A product of four small probabilities then neither underflows nor
+needs an epsilon, which would silence the higher orders of an untrained model.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bleuprint.losses.log_probs import log_probs_at
+
+PAPER_WEIGHTS = (0.1, 0.3, 0.3, 0.3)
+
+_LOG_ZERO = -1e9  # finite, so that a sentence without slots has a gradient of 0 and not NaN
+
+
+class Counts(NamedTuple):
+    """Per sentence and order, [B, N]: the numerator and the denominator of Eq. 15."""
+
+    matches: Tensor
+    slots: Tensor
+
+
+def debleu_loss(
+    logits: Tensor,
+    labels: Tensor,
+    *,
+    weights: Sequence[float] = PAPER_WEIGHTS,
+    ignore_index: int = -100,
+    reduction: Literal["corpus", "sentence", "none"] = "corpus",
+) -> Tensor:
+    """Minus the logarithm of the expected BLEU of `logits` [B, T, V] against `labels` [B, T].
+
+    The two are aligned: `logits[b, t]` predicts `labels[b, t]`. `weights` has one entry per n-gram
+    order. "corpus" pools the counts over the batch before the logarithm, as BLEU does; "none" gives
+    each sentence's own loss, [B]; "sentence" is the mean of those over the sentences with a label.
+    """
+    if reduction not in ("corpus", "sentence", "none"):
+        raise ValueError(f"reduction must be 'corpus', 'sentence' or 'none', not {reduction!r}")
+    if len(weights) == 0 or min(weights) < 0 or sum(weights) <= 0:
+        raise ValueError(f"weights must be at least 0, and not all 0: {tuple(weights)}")
+    log_matches, slots = log_counts(logits, labels, len(weights), ignore_index)
+    if reduction == "corpus":
+        return loss_from_counts(log_matches.logsumexp(0), slots.sum(0), weights)
+    losses = loss_from_counts(log_matches, slots, weights)
+    return losses if reduction == "none" else losses.sum() / (slots[:, 0] > 0).sum().clamp(min=1)
+
+
+def expected_matches(logits: Tensor, labels: Tensor, *, orders: int = 4, ignore_index: int = -100) -> Counts:
+    """Expected clipped n-gram matches, and n-gram slots, for variants of `debleu_loss`."""
+    log_matches, slots = log_counts(logits, labels, orders, ignore_index)
+    return Counts(log_matches.exp(), slots)
+
+
+def log_counts(
+    logits: Tensor,
+    labels: Tensor,
+    orders: int,
+    ignore_index: int,
+    given: Tensor | None = None,
+    overhang: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """The logarithm of Eq. 14 summed over positions, and the number of positions: [B, N] each.
+
+    `given` [T] is a teacher mask: where it is true, the label takes the place of the distribution.
+    With `overhang`, n-grams may also run past a sentence's end, where all positions match. The end
+    token then stands in n of the n-grams as other tokens do, and not in one alone.
+    """
+    if logits.dim() != 3 or logits.shape[:2] != labels.shape:
+        shapes = f"{list(logits.shape)} and {list(labels.shape)}"
+        raise ValueError(f"logits and labels must be [B, T, V] and [B, T], not {shapes}")
+    real = labels != ignore_index
+    length = labels.shape[1]
+    columns = labels.long().masked_fill(~real, 0)[:, None, :].expand(-1, length, -1)
+
+    # At [b, i, j]: log p(y_i = y*_j), and whether y*_i = y*_j.
+    log_m1 = log_probs_at(logits, columns).clamp(min=_LOG_ZERO)
+    both_real = real[:, :, None] & real[:, None, :]
+    same1 = both_real & (labels[:, :, None] == labels[:, None, :])
+    if given is not None:
+        log_m1 = torch.where(given[:, None], ~same1 * _LOG_ZERO, log_m1)
+    log_m1 = log_m1.masked_fill(~both_real, _LOG_ZERO)
+
+    log_m, same = log_m1, same1  # of the n-grams that start at i and at j
+    if overhang:
+        beyond = F.pad(real, (0, orders - 1)).flip(1).cumsum(1).flip(1) == 0
+        both_beyond = beyond[:, :, None] & beyond[:, None, :]
+        log_m1 = F.pad(log_m1, (0, orders - 1) * 2, value=_LOG_ZERO).masked_fill(both_beyond, 0)
+        same1 = F.pad(same1, (0, orders - 1) * 2) | both_beyond
+
+    log_matches = log_m1.new_full((len(labels), orders), _LOG_ZERO)
+    slots = torch.zeros_like(log_matches)
+    for n in range(min(orders, log_m1.shape[1])):
+        if n > 0:  # Eq. 20: the n-gram so far, times one more token
+            starts = min(length, log_m1.shape[1] - n)
+            old, new = slice(starts), slice(n, n + starts)
+            log_m = log_m[:, old, old] + log_m1[:, new, new]
+            same = same[:, old, old] & same1[:, new, new]
+        m = log_m.exp()
+        in_reference = same.sum(1, keepdim=True).to(m.dtype)
+        in_output = 1 + (m.sum(1, keepdim=True) - m)  # Eq. 13
+        # Eq. 14, as p / C · min(1, C / v) = p / max(C, v).
+        log_matches[:, n] = (log_m - torch.maximum(in_reference, in_output).log()).logsumexp((1, 2))
+        slots[:, n] = same.diagonal(dim1=1, dim2=2).sum(1)
+    return log_matches, slots
+
+
+def loss_from_counts(log_matches: Tensor, slots: Tensor, weights: Sequence[float]) -> Tensor:
+    """Eqs. 15 and 17, [..., N] to [...]. An order without slots hands its weight to the others."""
+    used = log_matches.new_tensor(weights) * (slots > 0)
+    total = used.sum(-1, keepdim=True)
+    used = used * sum(weights) / total.masked_fill(total == 0, 1)
+    return (used * (slots.clamp(min=1).log() - log_matches)).sum(-1)

@@ -1,0 +1,1 @@
+"""Scores of text: for corpora, for rewards, and for significance."""
