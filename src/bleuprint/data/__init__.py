@@ -1,0 +1,1 @@
+"""From files to batches: one reader per format, cleaning, splitting and batching."""

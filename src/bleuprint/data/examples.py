@@ -1,0 +1,99 @@
+"""What a reader is given, and what it yields."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from bleuprint.errors import InputError
+from bleuprint.text.languages import matching
+
+
+class Example(NamedTuple):
+    source: str
+    targets: tuple[str, ...]
+
+
+class NotThereError(InputError):
+    """A file does not hold the languages or the columns that are wanted. In a folder, it is passed over."""
+
+
+@dataclass
+class Tally:
+    """What was read, and what was left out and why."""
+
+    kept: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+    def summary(self) -> str:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.most_common())
+        return f"{self.kept:,} example{'s' * (self.kept != 1)}" + (
+            f"; left out: {reasons}" if reasons else ""
+        )
+
+
+@dataclass
+class Reading:
+    """The user's choices. A reader fills in the languages where its file names them."""
+
+    source_lang: str | None = None
+    target_lang: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+    tally: Tally = field(default_factory=Tally)
+    photos: bool = False
+    """A file's sources were the names of photos."""
+
+    def choose_languages(self, path: Path, found: Sequence[str], ordered: bool = False) -> tuple[str, str]:
+        """The source's and the target's tag among those `found` in a file.
+
+        With `ordered`, the file itself calls the first its source.
+        """
+        listing = f"the languages found are {', '.join(found) or 'none'}"
+        chosen: list[str | None] = []
+        for wanted, option in ((self.source_lang, "--source-lang"), (self.target_lang, "--target-lang")):
+            matches = matching(wanted, [tag for tag in found if tag not in chosen]) if wanted else []
+            if wanted and len(matches) != 1:
+                fault = "is ambiguous" if matches else "is not there"
+                raise (InputError if matches else NotThereError)(
+                    path, f"{option} {wanted} {fault}; {listing}"
+                )
+            chosen.append(matches[0] if matches else None)
+        source, target = chosen
+        rest = [tag for tag in found if tag not in chosen]
+        if source is None and rest and (ordered or (target and len(rest) == 1)):
+            source = rest.pop(0)
+        if target is None and source and len(rest) == 1:
+            target = rest[0]
+        if source is None or target is None:
+            raise InputError(path, f"choose with --source-lang and --target-lang; {listing}")
+        self.source_lang, self.target_lang = self.source_lang or source, self.target_lang or target
+        return source, target
+
+    def is_flipped(
+        self, path: Path, source: str | None, target: str | None, usual_source: str | None = None
+    ) -> bool:
+        """Whether the user wants the other direction of a file that may name its two languages."""
+        if source and target and source != target:
+            return self.choose_languages(path, [source, target], ordered=True)[0] == target
+        if target is None:
+            return False
+        if (
+            self.source_lang
+            and matching(self.source_lang, [target])
+            and not matching(self.target_lang or "", [target])
+        ):
+            self.target_lang = self.target_lang or usual_source
+            return True
+        if self.target_lang and not matching(self.target_lang, [target]):
+            raise NotThereError(
+                path, f"--target-lang {self.target_lang} is not there; this file translates into {target}"
+            )
+        self.source_lang, self.target_lang = self.source_lang or usual_source, self.target_lang or target
+        return False

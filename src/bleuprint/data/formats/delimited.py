@@ -1,0 +1,127 @@
+"""TSV and CSV with any usual separator, as spreadsheets and scripts write them.
+
+The `csv` module lets a cell that opens a quote and never closes it swallow the rows below, and text
+corpora are full of those. Here a cell counts as quoted only if it is well formed as a whole.
+"""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from bleuprint.data.containers import open_bytes
+from bleuprint.data.examples import Example, Reading
+from bleuprint.data.formats.table import Row, is_header, read_table
+from bleuprint.data.lines import read_lines, wide_or_marked_encoding
+from bleuprint.errors import InputError
+
+_SEPARATORS = ("\t", " ||| ", ";", ",", "|")
+_LINES_SNIFFED = 200
+_MOST_LINES_IN_A_CELL = 100
+_INSIDE = r'(?:[^"]|"")*+'
+
+
+def read(path: Path, reading: Reading) -> Iterator[Example]:
+    lines = read_lines(path, reading.tally, reading.source_lang, reading.target_lang)
+    top = list(islice(lines, _LINES_SNIFFED))
+    if top and (declared := re.fullmatch(r'"?sep=(.)"?', top[0], re.IGNORECASE)):  # Excel's
+        separator, top[0] = declared[1], ""
+    else:
+        separator = _separator(path, top, reading)
+    width = _usual_width(list(_rows(top, separator, 0, True)))
+    # Only a file whose every quoted cell is well formed was written by a program that quotes.
+    cells = [cell for row in _rows(top, separator, width, True, keep_quotes=True) for cell in row.cells]
+    quoting = separator != "\t" or not any(
+        '"' in cell and not re.fullmatch(f'"{_INSIDE}"', cell) for cell in cells
+    )
+    rows = _rows(chain(top, lines), separator, width, quoting)
+    return read_table(path, rows if separator == "\t" else _checked(path, rows, separator, width), reading)
+
+
+def has_tabs_throughout(path: Path) -> bool:
+    """Whether a file of no telling name is a table, and not a read-me or a licence."""
+    with open_bytes(path) as file:
+        head = file.read(1 << 14)
+    lines = [
+        line
+        for line in head.decode(wide_or_marked_encoding(head) or "utf-8", "replace").split("\n")
+        if line.strip()
+    ]
+    return "\0" not in "".join(lines) and 2 * sum("\t" in line.strip() for line in lines) > len(lines)
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows if row.filled and len(row.cells) > 1)
+    return widths.most_common(1)[0][0] if widths else 1
+
+
+def _separator(path: Path, top: list[str], reading: Reading) -> str:
+    """The one that splits the most rows alike. Prose is full of commas, so those need more evidence."""
+    named_csv = ".csv" in path.name.lower()
+    evidence = {}
+    for separator in _SEPARATORS:
+        rows = [row for row in _rows(top, separator, 0, True) if row.filled]
+        width = _usual_width(rows)
+        alike = sum(len(row.cells) == width > 1 for row in rows) / max(len(rows), 1)
+        headed = any(len(row.cells) > 1 and is_header(row, reading) for row in rows[:5])
+        if alike and (headed or named_csv or separator in _SEPARATORS[:2] or (alike > 0.9 and len(rows) > 2)):
+            evidence[separator] = (headed, alike + 0.5 * (separator == "\t"))
+    return max(evidence, key=evidence.__getitem__, default="\t")
+
+
+def _rows(
+    lines: Iterable[str], separator: str, width: int, quoting: bool, keep_quotes: bool = False
+) -> Iterator[Row]:
+    quoted = re.compile(f' *("{_INSIDE}") *(?={re.escape(separator)}|\\Z)')
+    unclosed = re.compile(f' *"{_INSIDE}\\Z')
+    numbered, ahead = enumerate(lines, start=1), deque[tuple[int, str]]()
+
+    def peek(index: int) -> str | None:
+        ahead.extend(islice(numbered, max(0, index + 1 - len(ahead))))
+        return ahead[index][1] if index < len(ahead) else None
+
+    while peek(0) is not None:
+        number, text = ahead.popleft()
+        if not quoting or '"' not in text:
+            yield Row(number, text.split(separator))
+            continue
+        cells, start = list[str](), 0
+        while start <= len(text):
+            match = quoted.match(text, start)
+            # A cell may run on over lines, unless this row is whole as it stands and so is the next.
+            if (
+                match is None
+                and unclosed.match(text, start)
+                and not _two_rows(text, peek(0), separator, width)
+            ):
+                longer, taken = text, 0
+                while (
+                    taken < _MOST_LINES_IN_A_CELL
+                    and (more := peek(taken)) is not None
+                    and unclosed.match(longer, start)
+                ):
+                    longer, taken = f"{longer}\n{more}", taken + 1
+                if match := quoted.match(longer, start):
+                    text = longer
+                    for _ in range(taken):
+                        ahead.popleft()
+            end = match.end() if match else (text + separator).index(separator, start)
+            cells.append(text[start:end] if keep_quotes or not match else match[1][1:-1].replace('""', '"'))
+            start = end + len(separator)
+        yield Row(number, cells)
+
+
+def _two_rows(line: str, following: str | None, separator: str, width: int) -> bool:
+    if separator != "\t":
+        return False
+    return all(text.count(separator) + 1 >= max(width, 2) for text in (line, following or ""))
+
+
+def _checked(path: Path, rows: Iterable[Row], separator: str, width: int) -> Iterator[Row]:
+    """A separator within unquoted text would shift every cell after it."""
+    for row in rows:
+        if row.filled and row.filled[-1] >= width > 1:
+            cause = f"{len(row.cells)} cells where the other rows have {width}; quote text that holds {separator!r}"
+            raise InputError(path, cause, row.line)
+        yield row

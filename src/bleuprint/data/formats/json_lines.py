@@ -1,0 +1,49 @@
+"""JSON lines; also a JSON array of the same records, or records printed over several lines."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from bleuprint.data.examples import Example, Reading
+from bleuprint.data.formats.records import read_records
+from bleuprint.data.lines import check_decoded, open_text
+from bleuprint.errors import InputError
+
+LONGEST_RECORD = 1_000_000
+"""In characters."""
+
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+
+
+def read(path: Path, reading: Reading) -> Iterator[Example]:
+    return read_records(path, _records(path, reading), reading)
+
+
+def _records(path: Path, reading: Reading) -> Iterator[tuple[int, Any]]:
+    decoder = json.JSONDecoder(strict=False)
+    with open_text(path, reading.tally, reading.source_lang, reading.target_lang) as file:
+        text, start, line, more = "", 0, 1, True
+        while True:
+            if more and len(text) - start < LONGEST_RECORD:
+                block = file.read(2 * LONGEST_RECORD)
+                text, start, more = text[start:] + block, 0, bool(block)
+                check_decoded(path, text, file.encoding, line)
+                continue
+            skipped = _BETWEEN.match(text, start).end()  # type: ignore[union-attr]
+            if skipped > start:
+                line, start = line + text.count("\n", start, skipped), skipped
+                continue
+            if start == len(text):
+                return
+            try:
+                record, end = decoder.raw_decode(text, start)
+            except (RecursionError, ValueError) as error:
+                cause = getattr(error, "msg", "nested too deeply, or a number is too long").lower()
+                limit = f" (a record may have {LONGEST_RECORD:,} characters)" if more else ""
+                raise InputError(
+                    path, f"this record is not valid JSON: {cause.removesuffix(' at')}{limit}", line
+                ) from None
+            yield line, record
+            line, start = line + text.count("\n", start, end), end

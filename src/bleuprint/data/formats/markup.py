@@ -1,0 +1,118 @@
+"""Reading XML as a stream, with no DTD, no entities of its own, and limits on what it may ask for."""
+
+import re
+from collections.abc import Collection, Iterator
+from html.entities import html5
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from bleuprint.data.examples import Tally
+from bleuprint.data.lines import check_decoded, open_text
+from bleuprint.errors import InputError
+
+DEEPEST = 256
+"""libxml2's own limit on nesting. It also refuses a text node of over 10 MB."""
+
+FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+"""Characters that XML 1.0 cannot hold."""
+
+_BLOCK = 1 << 18
+_FORBIDDEN_OR_REFERRED = re.compile(
+    FORBIDDEN.pattern + r"|&#(?:x0*(?:[0-8bcef]|1[0-9a-f])|0*(?:[0-8]|1[124-9]|2[0-9]|3[01]));", re.IGNORECASE
+)
+_DECLARATION = re.compile(r"\A\s*<\?xml[^>]*\?>")
+
+
+def local_name(element: Any) -> str:
+    return element.tag.rpartition("}")[2].lower() if isinstance(element.tag, str) else ""
+
+
+def attribute(element: Any, name: str) -> str | None:
+    """By its lower-case name, in whatever namespace."""
+    return next((value for key, value in element.items() if key.rpartition("}")[2].lower() == name), None)
+
+
+def children(element: Any, name: str) -> list[Any]:
+    return [child for child in element if local_name(child) == name]
+
+
+def elements(path: Path, tally: Tally, names: Collection[str], keep: bool = False) -> Iterator[Any]:
+    """Each element with one of `names`, once it is whole. Unless told to `keep` it, it is then freed."""
+    parser = etree.XMLPullParser(
+        resolve_entities=False,
+        load_dtd=False,
+        no_network=True,
+        huge_tree=False,
+        strip_cdata=False,
+        encoding="utf-8",
+    )
+    checked = False
+    try:
+        for block in _blocks(path, tally):
+            parser.feed(block.encode())
+            for _, element in parser.read_events():
+                if not checked:
+                    _refuse_entities(path, element)
+                    checked = True
+                if local_name(element) in names:
+                    yield element
+                    while (
+                        not keep
+                        and (earlier := element.getprevious()) is not None
+                        and element.getparent() is not None
+                    ):
+                        element.getparent().remove(earlier)
+                    if not keep:
+                        element.clear(keep_tail=True)
+        parser.close()
+    except etree.XMLSyntaxError as error:
+        cause = re.sub(r", line \d+, column \d+$|,? (use|try) XML_PARSE_HUGE.*", "", error.msg.strip())
+        raise InputError(path, f"this is not valid XML: {cause}", error.lineno or None) from None
+
+
+def text_of(path: Path, element: Any, code: Collection[str]) -> str:
+    """The text in and between inline tags, without what the tags named in `code` hold."""
+    parts = [element.text or ""]
+    for child in element:
+        if child.tag is etree.Entity:
+            if f"{child.name};" not in html5:
+                raise InputError(
+                    path, f"the entity {child.text} is not defined; DTDs are never loaded", child.sourceline
+                )
+            parts.append(html5[f"{child.name};"])
+        elif local_name(child) and local_name(child) not in code:
+            parts.append(text_of(path, child, code))
+        parts.append(child.tail or "")
+    return "".join(parts)
+
+
+def _refuse_entities(path: Path, element: Any) -> None:
+    declarations = element.getroottree().docinfo.internalDTD
+    if declarations is not None and (entity := next(declarations.iterentities(), None)) is not None:
+        raise InputError(
+            path, f"it declares the entity {entity.name}, and such entities are never expanded", 1
+        )
+
+
+def _blocks(path: Path, tally: Tally) -> Iterator[str]:
+    """The text, decoded by us since declarations often lie, and without what XML forbids."""
+    line, dropped, first_dropped = 1, 0, 0
+    with open_text(path, tally) as file:
+        block = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), file.read(_BLOCK))
+        while block:
+            if "&" in block[-12:]:  # do not part a character reference
+                block += file.read(12)
+            check_decoded(path, block, file.encoding, line)
+            if fault := _FORBIDDEN_OR_REFERRED.search(block):
+                first_dropped = first_dropped or line + block.count("\n", 0, fault.start())
+                block, count = _FORBIDDEN_OR_REFERRED.subn(" ", block)
+                dropped += count
+            line += block.count("\n")
+            yield block
+            block = file.read(_BLOCK)
+    if dropped:
+        tally.note(
+            f"{path}:{first_dropped}: a control character that XML forbids was read as a space ({dropped:,} in all)"
+        )

@@ -1,0 +1,52 @@
+"""XLSX, XLS and ODS workbooks. Every visible sheet that holds a table is read."""
+
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from bleuprint.data.containers import check_expansion
+from bleuprint.data.examples import Example, Reading
+from bleuprint.data.formats.table import Row, has_header, read_table
+from bleuprint.errors import InputError
+
+
+def read(path: Path, reading: Reading) -> Iterator[Example]:
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                check_expansion(path, sum(member.file_size for member in archive.infolist()))
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+            names = [
+                sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
+            ]
+            # Rows keep their numbers only with the empty area left in.
+            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(path, f"this workbook cannot be read: {error}") from None
+    tables = {
+        name: [Row(number, list(map(_shown, cells))) for number, cells in enumerate(rows, start=1)]
+        for name, rows in sheets.items()
+    }
+    # Where some sheets name their columns, the others are notes.
+    chosen = [name for name, rows in tables.items() if has_header(rows, reading)]
+    chosen = (
+        chosen
+        or [name for name, rows in tables.items() if any(len(row.filled) > 1 for row in rows)]
+        or names[:1]
+    )
+    for name, rows in tables.items():
+        if name in chosen:
+            yield from read_table(Path(f"{path}[{name}]") if len(tables) > 1 else path, rows, reading)
+        elif any(row.filled for row in rows):
+            reading.tally.note(f"{path}: the sheet {name} holds no table of translations, and was not read")
+
+
+def _shown(value: Any) -> str:
+    """A cell as the spreadsheet shows it: 42, not 42.0."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
