@@ -1,0 +1,77 @@
+"""What a checkpoint family must say, and how its weights become our Transformer's."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from torch import nn
+
+from bleuprint.errors import BleuprintError
+from bleuprint.interface import Tokens
+from bleuprint.models.transformer import Shape, Transformer
+from bleuprint.text.languages import matching
+
+
+@dataclass(frozen=True)
+class Request:
+    """The languages that a user asked for."""
+
+    source_lang: str | None = None
+    target_lang: str | None = None
+    for_training: bool = False
+    """Training can teach a pair that the checkpoint does not know yet."""
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The ids around a text, for one pair of languages."""
+
+    start: int
+    source_prefix: tuple[int, ...] = ()
+    source_suffix: tuple[int, ...] = ()
+    forced: tuple[int, ...] = ()
+    prefix_text: str = ""
+    """`source_prefix` as text, where the tokenizer does not add it by itself."""
+
+
+@dataclass(frozen=True)
+class Family:
+    shape: Callable[[Any], Shape]
+    """From a transformers configuration."""
+    names: Callable[[Any], Mapping[str, str]]
+    """From a configuration: patterns that, applied in order, turn our weights' names into theirs."""
+    framing: Callable[[Any, Any, Request], Framing]
+    """From a transformers model and tokenizer. It also sets both up to be saved for that pair."""
+
+    def their_name(self, config: Any, name: str) -> str:
+        for pattern, replacement in self.names(config).items():
+            name = re.sub(pattern, replacement, name)
+        return name
+
+    def network(self, model: Any, tokens: Tokens, prefix_length: int = 0) -> Transformer:
+        """Our Transformer on the very parameters of `model`: training one trains the other."""
+        network = Transformer(self.shape(model.config), tokens, len(model.lm_head.weight), prefix_length)
+        for name, _ in list(network.named_parameters()):
+            weight = reduce(getattr, self.their_name(model.config, name).split("."), model)
+            owner, _, field = name.rpartition(".")
+            shared = weight if isinstance(weight, nn.Parameter) else nn.Parameter(weight, requires_grad=False)
+            setattr(network.get_submodule(owner), field, shared)
+        if hasattr(model, "final_logits_bias"):
+            network.output_bias += model.final_logits_bias[0].cpu()
+        return network.eval()
+
+
+def choose_code(option: str, wanted: str | None, codes: Iterable[str]) -> str:
+    """The one of a checkpoint's language codes that the user means by `wanted`."""
+    codes = sorted(codes)
+    matches = matching(wanted, codes) if wanted else []
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise BleuprintError(
+            f"{option} {wanted} is ambiguous for this model; choose from {', '.join(matches)}"
+        )
+    fault = f"does not know {option} {wanted}" if wanted else f"needs {option}"
+    raise BleuprintError(f"this model {fault}; it supports {', '.join(codes)}")

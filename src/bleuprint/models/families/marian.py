@@ -1,0 +1,71 @@
+"""Marian (OPUS-MT), which is also the form of a Transformer that we train from scratch.
+
+The decoder starts from the padding id, whose embedding is zero and must stay so: CTranslate2 drops
+that row and starts from a zero vector.
+"""
+
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import MarianConfig, MarianMTModel
+
+from bleuprint.errors import BleuprintError
+from bleuprint.models.families import bart
+from bleuprint.models.families.base import Family, Framing, Request, choose_code
+from bleuprint.models.sizes import TransformerSettings
+from bleuprint.text.languages import language_of, matching
+
+_POSITIONS = 512
+
+
+def _framing(model: Any, tokenizer: Any, request: Request) -> Framing:
+    codes = [tag[2:-2] for tag in getattr(tokenizer, "supported_language_codes", ())]
+    tags = [f">>{choose_code('--target-lang', request.target_lang, codes)}<<"] if codes else []
+    if not request.for_training:
+        sides = (("source", request.source_lang), ("target", None if codes else request.target_lang))
+        for side, wanted in sides:
+            own = getattr(tokenizer, f"{side}_lang", None) or ""
+            # A name such as `ROMANCE` or `mul` stands for a group whose members are not listed.
+            if wanted and len(language_of(own) or "") == 2 and "+" not in own and not matching(wanted, [own]):
+                raise BleuprintError(f"this model does not know --{side}-lang {wanted}; it supports {own}")
+    prefix, text = tuple(tokenizer.convert_tokens_to_ids(tags)), "".join(f"{tag} " for tag in tags)
+    return Framing(model.config.decoder_start_token_id, prefix, (tokenizer.eos_token_id,), prefix_text=text)
+
+
+def untrained(settings: TransformerSettings, size: int, end: int, banned: tuple[int, ...]) -> Any:
+    """A transformers model for a vocabulary of `size` ids, the last of which is the padding."""
+    config = MarianConfig(
+        vocab_size=size,
+        decoder_vocab_size=size,
+        max_position_embeddings=_POSITIONS,
+        d_model=settings.width,
+        encoder_layers=settings.encoder_layers,
+        decoder_layers=settings.decoder_layers,
+        encoder_attention_heads=settings.heads,
+        decoder_attention_heads=settings.heads,
+        encoder_ffn_dim=settings.feed_forward,
+        decoder_ffn_dim=settings.feed_forward,
+        activation_function="relu",
+        dropout=settings.dropout,
+        scale_embedding=True,
+        pad_token_id=size - 1,
+        decoder_start_token_id=size - 1,
+        eos_token_id=end,
+        forced_eos_token_id=end,
+    )
+    model = MarianMTModel(config)
+    model.generation_config.update(
+        bad_words_ids=[[token] for token in banned], max_length=_POSITIONS, renormalize_logits=True
+    )
+    with torch.no_grad():
+        for module in model.model.modules():
+            if isinstance(module, nn.Linear):
+                # Small branches keep a post-norm stack close to the identity, so it bears a high rate.
+                nn.init.xavier_uniform_(module.weight, gain=0.5)
+        nn.init.normal_(model.model.shared.weight, std=settings.width**-0.5)[-1] = 0
+        model.final_logits_bias[0, list(banned)] = -1e4  # so that every runtime bans them
+    return model
+
+
+MARIAN = Family(bart.common_shape, lambda config: bart.NAMES, _framing)

@@ -1,0 +1,86 @@
+"""T5 and FLAN-T5: relative positions, no biases, and the task named in words before each source."""
+
+from typing import Any
+
+from transformers.activations import ACT2FN
+
+from bleuprint.errors import BleuprintError
+from bleuprint.models.families.base import Family, Framing, Request
+from bleuprint.models.transformer import Shape, Side
+from bleuprint.text.languages import english_name, language_of
+
+_TASK = "translation_{}_to_{}"
+
+
+def _shape(config: Any) -> Shape:
+    return Shape(
+        width=config.d_model,
+        encoder=Side(config.num_layers, config.num_heads, config.d_ff),
+        decoder=Side(config.num_decoder_layers, config.num_heads, config.d_ff),
+        activation=ACT2FN[config.dense_act_fn],
+        dropout=config.dropout_rate,
+        attention_dropout=config.dropout_rate,
+        activation_dropout=config.dropout_rate,
+        head_width=config.d_kv,
+        gated=config.is_gated_act,
+        biases=False,
+        norm_first=True,
+        rms_norm=True,
+        norm_epsilon=config.layer_norm_epsilon,
+        output_scale=config.d_model**-0.5 if config.scale_decoder_outputs else 1.0,
+        scale_attention=False,
+        relative_distance=config.relative_attention_max_distance,
+    )
+
+
+def _names(config: Any) -> dict[str, str]:
+    return {
+        r"^output$": "lm_head.weight",
+        r"\.embeddings$": ".embed_tokens.weight",
+        r"\.positions$": ".block.0.layer.0.SelfAttention.relative_attention_bias.weight",
+        r"\.last_norm\.": ".final_layer_norm.",
+        r"\.layers\.": ".block.",
+        r"\.attention_norm\.": ".layer.0.layer_norm.",
+        r"\.attention\.(.)\w+": r".layer.0.SelfAttention.\1",
+        r"\.cross_norm\.": ".layer.1.layer_norm.",
+        r"\.cross\.(.)\w+": r".layer.1.EncDecAttention.\1",
+        r"\.feed_norm\.": ".FEED.layer_norm.",
+        r"\.gate\.": ".FEED.DenseReluDense.wi_0.",
+        r"\.up\.": ".FEED.DenseReluDense.wi_1." if config.is_gated_act else ".FEED.DenseReluDense.wi.",
+        r"\.down\.": ".FEED.DenseReluDense.wo.",
+        r"^(encoder.*)FEED": r"\1layer.1",
+        r"^(decoder.*)FEED": r"\1layer.2",
+    }
+
+
+def _framing(model: Any, tokenizer: Any, request: Request) -> Framing:
+    text = _task_prefix(model.config, request)
+    prefix = tuple(tokenizer.encode(text.strip(), add_special_tokens=False))
+    start = getattr(model.config, "decoder_start_token_id", None)
+    start = model.config.pad_token_id if start is None else start
+    return Framing(start, prefix, (tokenizer.eos_token_id,), prefix_text=text)
+
+
+def _task_prefix(config: Any, request: Request) -> str:
+    """Without languages there is none: each source then says what is wanted."""
+    if not request.source_lang and not request.target_lang:
+        return ""
+    tasks = getattr(config, "task_specific_params", None) or {}
+    pairs = [name.split("_")[1::2] for name in tasks if name.startswith("translation_")]
+    supported = f"; it supports {', '.join(map('-'.join, pairs))}" if pairs else ""
+    if not request.source_lang or not request.target_lang:
+        raise BleuprintError(f"this model needs both --source-lang and --target-lang{supported}")
+    languages = (request.source_lang, request.target_lang)
+    task = _TASK.format(*map(language_of, languages))
+    if task not in tasks:
+        names = [english_name(language) for language in languages]
+        # FLAN-T5 lists T5's three pairs too, but it follows any instruction.
+        if None in names or (pairs and not config.is_gated_act and not request.for_training):
+            raise BleuprintError(f"this model does not know {'-'.join(languages)}{supported}")
+        config.task_specific_params = tasks = tasks | {
+            task: {"prefix": "translate {} to {}: ".format(*names)}
+        }
+    return str(tasks[task]["prefix"])
+
+
+T5 = Family(_shape, _names, _framing)

@@ -1,0 +1,62 @@
+"""Parts that the networks share."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class Dropout(nn.Dropout):
+    """Dropout that draws 16 random bits per element on a CPU, several times faster than torch's."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training or self.p == 0 or input.device.type != "cpu":
+            return super().forward(input)
+        count = input.numel()
+        bits = torch.empty((count + 3) // 4, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+        kept = bits[:count].view(input.shape) >= round(self.p * 2**16) - 2**15
+        return input * kept.to(input.dtype).div_(1 - self.p)
+
+
+def look_up(tokens: Tensor, table: Tensor) -> Tensor:
+    """Rows of `table` [V, D] for ids [...], or their weighted means for distributions [..., V]."""
+    return tokens @ table if tokens.is_floating_point() else F.embedding(tokens, table)
+
+
+def ban_bias(size: int, banned: tuple[int, ...]) -> Tensor:
+    """[V]: minus infinity at the banned ids and 0 elsewhere, to add to an output layer's bias."""
+    bias = torch.zeros(size, device="cpu")
+    bias[list(banned)] = -torch.inf
+    return bias
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """[B, S, D] and [B, S] to [B, D]."""
+    return (values * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
+class NodeStore:
+    """One entry per node of each source's tree, written once and never moved by a search step.
+
+    Entries are [B, ..., N, W]. Room doubles when it runs out, so appending costs O(N).
+    """
+
+    _FIRST_ROOM = 16
+
+    def __init__(self, entries: Tensor) -> None:
+        self._room, self.size = entries, entries.shape[-2]
+
+    @property
+    def entries(self) -> Tensor:
+        return self._room[..., : self.size, :]
+
+    def append(self, new: Tensor) -> None:
+        end = self.size + new.shape[-2]
+        if end > self._room.shape[-2]:
+            old, room = self.entries, max(2 * end, self._FIRST_ROOM * new.shape[-2])
+            self._room = new.new_empty(*new.shape[:-2], room, new.shape[-1])
+            self._room[..., : self.size, :] = old
+        self._room[..., self.size : end, :] = new
+        self.size = end
+
+    def select(self, rows: Tensor) -> "NodeStore":
+        return NodeStore(self.entries[rows])

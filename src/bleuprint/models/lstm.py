@@ -1,0 +1,185 @@
+"""A bidirectional LSTM encoder and an LSTM decoder with attention.
+
+Source: section 4.1 of the DEBLEU paper, after Bahdanau et al. 2014. The first decoder layer asks
+the attention; later layers and the output layer read its answer. Without input feeding, no layer
+depends on a later one, so teacher forcing runs each as one fused call.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from bleuprint.interface import ROOT, Source, Tokens
+from bleuprint.models.layers import Dropout, NodeStore, ban_bias, look_up, masked_mean
+from bleuprint.settings import Settings
+
+
+class LstmSettings(Settings):
+    kind: Literal["lstm"] = "lstm"
+    embedding: PositiveInt = 256
+    hidden: PositiveInt = 256
+    encoder_layers: PositiveInt = 1
+    decoder_layers: PositiveInt = 2
+    attention: Literal["dot", "additive"] = "dot"
+    input_feeding: bool = False
+    dropout: float = Field(0.3, ge=0, lt=1)
+
+
+@dataclass
+class LstmState:
+    keys: Tensor  # [B, S, H]
+    values: Tensor  # [B, S, H]
+    mask: Tensor  # [B, S]
+    summary: Tensor  # [B, H]
+    carry: Tensor  # [B, 1, W] at the chain's tip: each layer's h and c, then the context if it is fed
+    nodes: NodeStore  # the carry of the root, then of each node of a tree
+
+    @property
+    def lengths(self) -> Tensor:
+        return self.mask.sum(1)
+
+    def select(self, rows: Tensor) -> "LstmState":
+        tensors = (self.keys, self.values, self.mask, self.summary, self.carry)
+        keys, values, mask, summary, carry = (tensor[rows] for tensor in tensors)
+        return LstmState(keys, values, mask, summary, carry, self.nodes.select(rows))
+
+
+class Lstm(nn.Module):
+    ban: Tensor
+
+    def __init__(self, settings: LstmSettings, tokens: Tokens, size: int, source_size: int | None) -> None:
+        """`size` is V. Without a `source_size`, both sides share one vocabulary and its embeddings."""
+        super().__init__()
+        self.settings, self.tokens = settings, tokens
+        width, hidden = settings.embedding, settings.hidden
+        self._scale = math.sqrt(width)
+        self.dropout = Dropout(settings.dropout)
+        self.embeddings = nn.Parameter(torch.randn(size, width) * width**-0.5)
+        self.source_embeddings = (
+            None if source_size is None else nn.Parameter(torch.randn(source_size, width) * width**-0.5)
+        )
+        self.encoder = nn.ModuleList(
+            _Bidirectional(2 * hidden if layer else width, hidden) for layer in range(settings.encoder_layers)
+        )
+        self.to_values = nn.Linear(2 * hidden, hidden)
+        self.to_keys = nn.Linear(2 * hidden, hidden)
+        self.bridge = nn.Linear(hidden, hidden)
+        self.attention = _Attention(hidden, settings.attention == "additive")
+        first_width = width + hidden * settings.input_feeding
+        self.decoder = nn.ModuleList(
+            _Recurrence(2 * hidden if layer else first_width, hidden)
+            for layer in range(settings.decoder_layers)
+        )
+        self.output = nn.Sequential(nn.Linear(2 * hidden, width), nn.LayerNorm(width))
+        self.bias = nn.Parameter(torch.zeros(size))
+        self.register_buffer("ban", ban_bias(size, tokens.banned), persistent=False)
+
+    def start(self, source: Source) -> LstmState:
+        table = self.embeddings if self.source_embeddings is None else self.source_embeddings
+        states = look_up(source.values, table) * self._scale
+        for layer in self.encoder:
+            states = layer(self.dropout(states), source.mask)
+        states = self.dropout(states)
+        values = self.to_values(states)
+        summary = masked_mean(values, source.mask)
+        first_h = self.bridge(summary).tanh()[:, None]
+        rest = 2 * len(self.decoder) - 1 + self.settings.input_feeding
+        carry = F.pad(first_h, (0, rest * self.settings.hidden))
+        return LstmState(self.to_keys(states), values, source.mask, summary, carry, NodeStore(carry.detach()))
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        return look_up(tokens, self.embeddings) * self._scale
+
+    def extend(self, state: LstmState, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
+        if parents is not None:
+            rows = torch.arange(len(parents), device=parents.device)[:, None]
+            hidden, carry = self._decode(state, inputs, state.nodes.entries[rows, parents - ROOT])
+            state.nodes.append(carry.detach())
+            return hidden
+        runs = []
+        for run in inputs.split(1, dim=1) if self.settings.input_feeding else [inputs]:
+            hidden, state.carry = self._decode(state, run, state.carry)
+            runs.append(hidden)
+        return torch.cat(runs, dim=1)
+
+    def head(self, hidden: Tensor) -> Tensor:
+        return F.linear(hidden, self.embeddings, self.bias + self.ban)
+
+    def _decode(self, state: LstmState, inputs: Tensor, carry: Tensor) -> tuple[Tensor, Tensor]:
+        """Read `inputs` [B, N, D]: side by side from a `carry` [B, N, W], or in turn from [B, 1, W]."""
+        old = carry.split(self.settings.hidden, dim=-1)
+        inputs = self.dropout(inputs)
+        if self.settings.input_feeding:
+            inputs = torch.cat([inputs, old[-1]], dim=-1)
+        outputs, *new = self.decoder[0](inputs, old[0], old[1])
+        context = self.attention(outputs, state)
+        for layer in range(1, len(self.decoder)):
+            inputs = self.dropout(torch.cat([outputs, context], dim=-1))
+            change, h, c = self.decoder[layer](inputs, old[2 * layer], old[2 * layer + 1])
+            outputs = outputs + change
+            new += [h, c]
+        if self.settings.input_feeding:
+            new.append(context)
+        return self.dropout(self.output(torch.cat([outputs, context], dim=-1))), torch.cat(new, dim=-1)
+
+
+class _Recurrence(nn.Module):
+    """One LSTM layer that can take one step from many states, or many steps from one."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(width, hidden, batch_first=True)
+
+    def forward(self, inputs: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        if h.shape[1] < inputs.shape[1]:
+            first = (h.transpose(0, 1).contiguous(), c.transpose(0, 1).contiguous())
+            outputs, (h, c) = self.lstm(inputs, first)
+            return outputs, h.transpose(0, 1), c.transpose(0, 1)
+        by_input, by_state, input_bias, state_bias = self.lstm.parameters()
+        gates = F.linear(inputs, by_input, input_bias) + F.linear(h.contiguous(), by_state, state_bias)
+        write, keep, candidate, read = gates.chunk(4, dim=-1)
+        c = keep.sigmoid() * c + write.sigmoid() * candidate.tanh()
+        h = read.sigmoid() * c.tanh()
+        return h, h, c
+
+
+class _Bidirectional(nn.Module):
+    """Reverses each sentence within its padding: packed sequences would lose the CPU's fused LSTM."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.forwards = nn.LSTM(width, hidden, batch_first=True)
+        self.backwards = nn.LSTM(width, hidden, batch_first=True)
+
+    def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
+        count, length = mask.shape
+        positions = torch.arange(length, device=mask.device)
+        mirrored = (mask.sum(1, keepdim=True) - 1 - positions) % length
+        order = (mirrored + length * torch.arange(count, device=mask.device)[:, None]).flatten()
+
+        def reverse(states: Tensor) -> Tensor:
+            return states.flatten(0, 1).index_select(0, order).view(count, length, -1)
+
+        return torch.cat([self.forwards(inputs)[0], reverse(self.backwards(reverse(inputs))[0])], dim=-1)
+
+
+class _Attention(nn.Module):
+    def __init__(self, hidden: int, additive: bool) -> None:
+        super().__init__()
+        self.to_query = nn.Linear(hidden, hidden, bias=False) if additive else nn.Identity()
+        self.energy = nn.Linear(hidden, 1, bias=False) if additive else None
+
+    def forward(self, outputs: Tensor, state: LstmState) -> Tensor:
+        """Decoder outputs [B, N, H] to contexts [B, N, H]."""
+        queries = self.to_query(outputs)
+        if self.energy is None:
+            scores = queries @ state.keys.mT
+        else:
+            scores = self.energy((queries[:, :, None] + state.keys[:, None]).tanh())[..., 0]
+        context: Tensor = scores.masked_fill(~state.mask[:, None], -torch.inf).softmax(-1) @ state.values
+        return context

@@ -1,0 +1,68 @@
+"""What every network owes to objectives and searches."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from support.networks import NETWORKS, SIZE, random_rows
+
+from bleuprint.interface import ROOT, Source
+from bleuprint.models.layers import Dropout
+
+
+@pytest.fixture(params=NETWORKS)
+def network(request):
+    return NETWORKS[request.param]()
+
+
+def chain(network, row, tokens):
+    return network.extend(network.start(Source.of([row])), network.embed(torch.tensor([tokens])))[0]
+
+
+@torch.no_grad()
+def test_each_node_of_a_tree_equals_its_path_as_a_chain_of_its_source_alone(network):
+    rows = random_rows(3, 8, 5)
+    state, paths, kept = network.start(Source.of(rows)), [[], [], []], [0, 1, 2]
+    for step in range(12):
+        if step == 5:
+            kept = [2, 0, 2]
+            state, paths = state.select(torch.tensor(kept)), [list(paths[row]) for row in kept]
+        parents, tokens = torch.randint(ROOT, len(paths[0]), (3, 3)), torch.randint(3, SIZE - 1, (3, 3))
+        hidden = network.extend(state, network.embed(tokens), parents)
+        for row, own in enumerate(paths):
+            for parent, token in zip(parents[row].tolist(), tokens[row].tolist(), strict=True):
+                own.append([*([] if parent == ROOT else own[parent]), token])
+            expected = chain(network, rows[kept[row]], own[-1])[-1]
+            torch.testing.assert_close(hidden[row, -1], expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_chain_grown_by_soft_tokens_equals_one_pass_in_value_and_gradient(network):
+    (row,), tokens = random_rows(5), [4, 9, 5, 6]
+    state = network.start(Source.of([row]))
+    soft = F.one_hot(torch.tensor([tokens]), SIZE).float()
+    steps = torch.cat([network.extend(state, network.embed(token)) for token in soft.split(1, dim=1)], dim=1)[
+        0
+    ]
+    whole = chain(network, row, tokens)
+    torch.testing.assert_close(steps, whole, atol=1e-4, rtol=1e-4)
+    weights, direction = (
+        [each for each in network.parameters() if each.requires_grad],
+        torch.randn_like(whole),
+    )
+    gradients = (
+        torch.autograd.grad(each, weights, direction, materialize_grads=True) for each in (steps, whole)
+    )
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+def test_banned_ids_are_masked_before_the_softmax(network):
+    logits = network.head(chain(network, [3, 4], [5]))[0]
+    assert logits.isinf().nonzero()[:, 0].tolist() == list(network.tokens.banned)
+
+
+def test_dropout_drops_and_rescales_as_torchs_does():
+    ones = torch.ones(501, 399)
+    ours, theirs = Dropout(0.3)(ones), F.dropout(ones, 0.3)
+    torch.testing.assert_close(ours.unique(), theirs.unique())
+    for lane in range(4):  # four elements share one random draw
+        assert ours.flatten()[lane::4].mean() == pytest.approx(1, abs=0.015)
+    assert Dropout(0.3).eval()(ones).equal(ones)
