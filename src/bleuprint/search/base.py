@@ -1,0 +1,26 @@
+"""What every search has: its settings are the object, and calling it searches a batch."""
+
+import torch
+from pydantic import PositiveInt
+
+from bleuprint.interface import Model, Source
+from bleuprint.search.outcome import Outcome
+from bleuprint.search.tree import Aids, Rules, Tree
+
+_NO_AIDS = Aids()
+
+
+class Search(Rules):
+    beam_size: PositiveInt = 5
+    """Hypotheses expanded per step, in the searches that keep several."""
+    n_best: PositiveInt = 1
+    """Outputs wanted for each source. Asking for more never changes the first."""
+
+    def __call__(self, model: Model, source: Source, aids: Aids = _NO_AIDS) -> list[Outcome]:
+        with torch.no_grad():
+            outcomes = self.explore(Tree(model, source, model.start(source), self, aids))
+        return [Outcome(outcome.hypotheses[: self.n_best], outcome.trace) for outcome in outcomes]
+
+    def explore(self, tree: Tree) -> list[Outcome]:
+        """Search a fresh tree, and return all that finished."""
+        raise NotImplementedError

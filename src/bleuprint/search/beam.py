@@ -1,0 +1,43 @@
+"""Beam search with length normalization. B nodes per step and source.
+
+An output scores log p(y|X) / |y|^λ. One that ends counts only if it ranks among its step's best B,
+and takes no place in the beam. The search stops when B have ended.
+"""
+
+from typing import Self
+
+from pydantic import model_validator
+from torch import Tensor
+
+from bleuprint.search.base import Search
+from bleuprint.search.nodes import Nodes
+from bleuprint.search.outcome import Outcome
+from bleuprint.search.tree import Tree
+
+
+class Beam(Search):
+    length_exponent: float = 1.0
+    """λ. Higher values favour longer outputs."""
+
+    @model_validator(mode="after")
+    def _has_room_for_outputs(self) -> Self:
+        if self.n_best > self.beam_size:
+            raise ValueError(
+                f"{self.n_best} best outputs need a beam size of {self.n_best}, not {self.beam_size}"
+            )
+        return self
+
+    def likelihood(self, nodes: Nodes) -> Tensor:
+        return nodes.log_probs / nodes.lengths**self.length_exponent
+
+    def explore(self, tree: Tree) -> list[Outcome]:
+        size = self.beam_size
+        beam = tree.root()
+        while tree.searching:
+            children = tree.children(beam, size + 1)  # one may be the end token
+            leaders = children.best(size, children.log_probs)
+            tree.finish(leaders, {"likelihood": self.likelihood(leaders)})
+            children = children.without(tree.is_final(children))
+            beam = children.best(size, children.log_probs)
+            beam = beam.select(tree.retire((tree.finished_counts >= size) | ~beam.alive[:, 0]))
+        return tree.outcomes()

@@ -1,0 +1,61 @@
+"""Minimum Bayes risk decoding: of many candidates, the one most like the rest.
+
+Source: Kumar and Byrne 2004; over samples, Eikema and Aziz 2020. Cost: finding the candidates,
+then a metric between every pair of them.
+"""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from bleuprint.errors import BleuprintError
+from bleuprint.interface import Hypothesis
+from bleuprint.metrics.pairwise import pairwise_bleu, pairwise_chrf
+from bleuprint.search.base import Search
+from bleuprint.search.beam import Beam
+from bleuprint.search.outcome import Outcome, best_first
+from bleuprint.search.sample import Sample
+from bleuprint.search.sqd import Sqd
+from bleuprint.search.tree import Aids, Rules, Tree
+
+
+class Mbr(Search):
+    metric: Literal["chrf", "bleu"] = "chrf"
+    candidates: Literal["sample", "beam", "sqd"] = "sample"
+    samples: PositiveInt = 32
+    epsilon: float = Field(0.05, ge=0, lt=1)
+    """As in sampling."""
+    candidate_settings: dict[str, Any] = Field(default_factory=dict)
+    """Further settings of the search that finds the candidates."""
+
+    def explore(self, tree: Tree) -> list[Outcome]:
+        given = {name: getattr(self, name) for name in self.model_fields_set & Rules.model_fields.keys()}
+        settings = self.candidate_settings | given
+        search: Search
+        if self.candidates == "sample":
+            search = Sample.parse({"epsilon": self.epsilon, **settings, "n_best": self.samples})
+        else:
+            search = (Beam if self.candidates == "beam" else Sqd).parse(
+                settings | {"beam_size": self.beam_size}
+            )
+        tree = Tree(tree.model, tree.source, tree.state, search, tree.aids)
+        return [
+            Outcome(self._ranked(found.hypotheses, tree.aids), found.trace) for found in search.explore(tree)
+        ]
+
+    def _ranked(self, candidates: list[Hypothesis], aids: Aids) -> list[Hypothesis]:
+        """Every candidate stands for the reference with equal weight, as often as it was found."""
+        if aids.detokenize is None:
+            raise BleuprintError("minimum Bayes risk decoding needs a function from ids to text")
+        texts = [aids.detokenize(candidate.tokens) for candidate in candidates]
+        distinct = list(dict.fromkeys(texts))
+        pairwise = pairwise_chrf if self.metric == "chrf" else pairwise_bleu
+        weights = np.array([texts.count(text) for text in distinct]) / len(texts)
+        utilities = (pairwise(distinct, aids.scoring) @ weights).tolist()
+        ranked = [
+            replace(candidates[texts.index(text)], score=utility, terms={f"expected_{self.metric}": utility})
+            for text, utility in zip(distinct, utilities, strict=True)
+        ]
+        return best_first(ranked)

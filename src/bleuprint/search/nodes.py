@@ -1,0 +1,36 @@
+"""Hypotheses as tensors, so that no search does Python work per open hypothesis."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Nodes(NamedTuple):
+    """N hypotheses for each source, [B, N] in every field. Each is a parent node plus one token."""
+
+    parents: Tensor
+    tokens: Tensor
+    lengths: Tensor
+    """The poster's |y|: tokens generated, this one included."""
+    log_probs: Tensor
+    """Of the whole hypothesis. Minus infinity marks an empty place."""
+
+    @property
+    def alive(self) -> Tensor:
+        return self.log_probs > -torch.inf
+
+    def take(self, places: Tensor) -> "Nodes":
+        """The hypotheses at `places` [B, K]."""
+        return Nodes(*(values.gather(1, places) for values in self))
+
+    def select(self, rows: Tensor | slice) -> "Nodes":
+        return Nodes(*(values[rows] for values in self))
+
+    def without(self, dropped: Tensor) -> "Nodes":
+        """Empty the places where `dropped` is true."""
+        return self._replace(log_probs=self.log_probs.masked_fill(dropped, -torch.inf))
+
+    def best(self, count: int, scores: Tensor) -> "Nodes":
+        """The `count` hypotheses with the highest `scores` [B, N], best first."""
+        return self.take(scores.topk(min(count, scores.shape[1])).indices)

@@ -1,0 +1,120 @@
+"""Single-queue decoding.
+
+Source: Shu and Nakayama, "Improving Beam Search by Removing Monotonic Constraint for Neural Machine
+Translation", Algorithm 1. Cost: B nodes per step, as in beam search, and one more step for each
+round of hypotheses that it goes back to.
+
+    open:      log p(y|X) / |y|^λ + α PG(y) + β LMP(y)
+    finished:  log p(y|X) / |y|^λ - length_weight |log(|y| / μx)| - repeat_weight (repeated bigrams / |y|)
+
+The last two terms are ours; with both weights at 0 this is the poster's score. A child that ends
+is finished only if it ranks among its step's best B when scored as an open one. Otherwise poor
+endings fill the B places and stop the search early.
+"""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import torch
+from pydantic import Field, NonNegativeFloat, NonPositiveFloat, PositiveFloat
+from torch import Tensor
+
+from bleuprint.errors import BleuprintError
+from bleuprint.interface import Gaussian, Hypothesis, LengthPredictor
+from bleuprint.search.beam import Beam
+from bleuprint.search.nodes import Nodes
+from bleuprint.search.outcome import Outcome, best_first
+from bleuprint.search.queue import Queue
+from bleuprint.search.tree import Tree
+
+
+class Sqd(Beam):
+    alpha: NonNegativeFloat = 1.0
+    gamma: PositiveFloat = 1.0
+    """The progress penalty is α (|y| / |X|)^γ."""
+    beta: NonPositiveFloat = 0.0
+    tau: float | None = None
+    """The length matching penalty is β where H > τ. Without τ, the predictors' own threshold."""
+    length_weight: NonNegativeFloat = 0.0
+    repeat_weight: NonNegativeFloat = 0.0
+    max_lag: int = Field(10, ge=0, le=1000)
+    """How many steps a hypothesis may fall behind beam search. It bounds the steps, as T does."""
+
+    def explore(self, tree: Tree) -> list[Outcome]:
+        size = self.beam_size
+        expected = _predictor(tree).from_source(tree.state) if self.beta or self.length_weight else None
+        queue = Queue(len(tree.rows), size * (size + 1), self.max_lag, tree.rows.device)
+        popped = tree.root()
+        while tree.searching:
+            children = tree.children(popped, size + 1)  # one may be the end token
+            final = tree.is_final(children)
+            scores = self._open_scores(children, final, tree, expected)
+            leaders = children.best(size, scores)
+            tree.finish(leaders, self._finished_terms(leaders, expected))
+            queue.push(children, scores.masked_fill_(final, -torch.inf))
+            popped = queue.pop(size)
+            kept = tree.retire((tree.finished_counts >= size) | ~popped.alive[:, 0])
+            popped, expected = popped.select(kept), expected and expected.select(kept)
+            queue.keep(kept)
+        return [self._with_repeats(outcome) for outcome in tree.outcomes()]
+
+    def _open_scores(self, children: Nodes, final: Tensor, tree: Tree, expected: Gaussian | None) -> Tensor:
+        progress = (children.lengths / tree.state.lengths[:, None]) ** self.gamma
+        scores = self.likelihood(children) + self.alpha * progress
+        if expected is not None and self.beta:
+            scores += self.beta * (self._mismatched(children, tree, expected) & ~final)
+        if expected is not None and self.length_weight:
+            # An ending that comes too early competes with what it will lose for that.
+            scores += self.length_weight * final * _log_length_ratio(children, expected).clamp(max=0)
+        return scores
+
+    def _mismatched(self, children: Nodes, tree: Tree, expected: Gaussian) -> Tensor:
+        predictor, by_parent = _predictor(tree), (tree.hidden.shape[1], -1)
+        embedded = tree.model.embed(children.tokens).unflatten(1, by_parent)
+        likely = predictor.from_prefix(
+            tree.hidden, embedded, children.lengths.unflatten(1, by_parent), expected.mean
+        )
+        threshold = predictor.threshold if self.tau is None else self.tau
+        return length_cross_entropy(expected, likely).flatten(1) > threshold
+
+    def _finished_terms(self, nodes: Nodes, expected: Gaussian | None) -> dict[str, Tensor]:
+        terms = {"likelihood": self.likelihood(nodes)}
+        if expected is not None and self.length_weight:
+            terms["length"] = -self.length_weight * _log_length_ratio(nodes, expected).abs()
+        return terms
+
+    def _with_repeats(self, outcome: Outcome) -> Outcome:
+        def rescored(hypothesis: Hypothesis) -> Hypothesis:
+            bigrams = list(pairwise(hypothesis.tokens))
+            term = self.repeat_weight * (len(set(bigrams)) - len(bigrams)) / (len(hypothesis.tokens) + 1)
+            return replace(
+                hypothesis, score=hypothesis.score + term, terms={**hypothesis.terms, "repeats": term}
+            )
+
+        return (
+            Outcome(best_first(map(rescored, outcome.hypotheses)), outcome.trace)
+            if self.repeat_weight
+            else outcome
+        )
+
+
+def length_cross_entropy(source: Gaussian, prefix: Gaussian) -> Tensor:
+    """The poster's H(p_x, p_y), for `source` [B] and `prefix` [B, N, K].
+
+    σ_y is floored at σ_x. Below that H grows as a prefix becomes sure of its length, even the
+    right one, and the penalty would fall on every hypothesis that is about to end.
+    """
+    mean, deviation = source.mean[:, None, None], source.deviation[:, None, None]
+    variance = prefix.deviation.maximum(deviation) ** 2
+    return 0.5 * (2 * math.pi * variance).log() + (deviation**2 + (prefix.mean - mean) ** 2) / (2 * variance)
+
+
+def _log_length_ratio(nodes: Nodes, expected: Gaussian) -> Tensor:
+    return (nodes.lengths / expected.mean[:, None]).log()
+
+
+def _predictor(tree: Tree) -> LengthPredictor:
+    if tree.aids.predictor is None:
+        raise BleuprintError("beta and length_weight need the model's length predictors, which tuning fits")
+    return tree.aids.predictor

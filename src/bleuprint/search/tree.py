@@ -1,0 +1,217 @@
+"""The bookkeeping that all searches share: running the model on nodes, limits, and finished outputs.
+
+A search only decides which nodes to expand next, which are finished, and when a source is done.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from bleuprint.interface import ROOT, Detokenize, Hypothesis, LengthPredictor, Model, Source, State
+from bleuprint.metrics.corpus import Scoring
+from bleuprint.search.constraints import Constraint, NoRepeatedNgram
+from bleuprint.search.nodes import Nodes
+from bleuprint.search.outcome import EMPTY, Outcome, Trace, best_first
+from bleuprint.settings import Settings
+
+_LENGTH_ALLOWANCE = 10  # tokens that even the shortest source may be given
+_IDLE_SHARE = 0.2  # of a batch's sources, before dropping them is worth copying the state
+
+
+class Rules(Settings):
+    """What may be generated, and how probable it counts as."""
+
+    temperature: PositiveFloat = 1.0
+    max_length: PositiveInt | None = None
+    """Tokens in an output, its end token included. Without it, the limit follows the source."""
+    max_length_ratio: NonNegativeFloat = 2.0
+    min_length: NonNegativeInt = 1
+    """Tokens before the end token."""
+    no_repeat_ngram: NonNegativeInt = 0
+    """No n-gram of this many tokens appears twice in an output; 0 allows all."""
+
+
+@dataclass(frozen=True)
+class Aids:
+    """What some searches need beside the model."""
+
+    detokenize: Detokenize | None = None
+    scoring: Scoring = field(default_factory=Scoring)
+    predictor: LengthPredictor | None = None
+    constraints: Sequence[Constraint] = ()
+    longest: int | None = None
+    """The most tokens that the model can generate, if its positions are limited."""
+
+
+class _Finished(NamedTuple):
+    parent: int
+    token: int
+    log_prob: float
+    terms: dict[str, float]
+
+
+class Tree:
+    """The prefixes of a batch of sources. Tensors have one row per source still in the batch."""
+
+    def __init__(self, model: Model, source: Source, state: State, rules: Rules, aids: Aids) -> None:
+        self.model, self.source, self.state, self.rules, self.aids = model, source, state, rules, aids
+        lengths = state.lengths
+        self.rows = torch.arange(len(lengths), device=lengths.device)
+        """[B]: where each source stood in the batch at the start."""
+        self.limits = (lengths * rules.max_length_ratio).long() + _LENGTH_ALLOWANCE
+        if rules.max_length is not None:
+            self.limits.fill_(rules.max_length)
+        if aids.longest is not None:
+            self.limits.clamp_(max=aids.longest)
+        self.finished_counts = torch.zeros_like(self.rows)
+        self.step = 0
+        self.searching = True
+        self.hidden = torch.empty(0)
+        """[B, N, D] of the nodes expanded last."""
+        self._done = torch.zeros_like(self.rows, dtype=torch.bool)
+        self._constraints = [*aids.constraints]
+        if rules.no_repeat_ngram:
+            self._constraints.append(NoRepeatedNgram(rules.no_repeat_ngram))
+        # The record keeps a row for every source, dropped or not.
+        self._parents = self._tokens = self.rows.new_empty(len(lengths), 0)
+        self._steps: list[int] = []
+        self._finished: list[list[_Finished]] = [[] for _ in range(len(lengths))]
+
+    def root(self) -> Nodes:
+        """Feed the prompt, and return the empty hypothesis [B, 1]. Its token is the prompt's last."""
+        zeros = torch.zeros_like(self.rows)[:, None]
+        *leading, last = self.model.tokens.prompt
+        for node, token in enumerate(leading):
+            self.model.extend(self.state, self.model.embed(zeros + token), zeros + node - 1)
+        return Nodes(zeros + ROOT, zeros + last, zeros, zeros.float())
+
+    def expand(self, nodes: Nodes) -> Tensor:
+        """Run the model on `nodes`, and return the log-probabilities [B, N, V] of their next tokens."""
+        self._feed(nodes)
+        return self._next_log_probs(nodes)
+
+    def children(self, nodes: Nodes, count: int) -> Nodes:
+        """Expand `nodes`, and return the `count` likeliest children of each, [B, N·count]."""
+        self._feed(nodes)
+        log_probs, tokens = self._likeliest(nodes, count)
+        return self.grow(nodes, tokens, log_probs)
+
+    def grow(self, nodes: Nodes, tokens: Tensor, log_probs: Tensor) -> Nodes:
+        """The children [B, N·K] that `tokens` [B, N, K] make of the `nodes` expanded last."""
+        size = len(self._steps)
+        numbers = torch.arange(size - tokens.shape[1], size, device=tokens.device)
+        totals = nodes.without(self._done[:, None]).log_probs[..., None] + log_probs
+        fields = torch.broadcast_tensors(numbers[:, None], tokens, nodes.lengths[..., None] + 1, totals)
+        return Nodes(*(values.flatten(1) for values in fields))
+
+    def live(self, nodes: Nodes) -> Tensor:
+        """[B, N]: whether each place holds a hypothesis of a source that is not done."""
+        return nodes.alive & ~self._done[:, None]
+
+    def is_final(self, nodes: Nodes) -> Tensor:
+        """[B, N]: whether each hypothesis has ended, or has reached its source's limit."""
+        return (nodes.tokens == self.model.tokens.end) | (nodes.lengths >= self.limits[:, None])
+
+    def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
+        """Keep the final ones among `nodes` as outputs. A score is the sum of its `terms` [B, N]."""
+        final = self.is_final(nodes) & nodes.alive
+        rows, places = final.nonzero(as_tuple=True)
+        if len(rows) == 0:
+            return
+        self.finished_counts += final.sum(1)
+        fields = (nodes.parents, nodes.tokens, nodes.log_probs, *terms.values())
+        columns = (values[rows, places].tolist() for values in fields)
+        for row, parent, token, log_prob, *values in zip(self.rows[rows].tolist(), *columns, strict=True):
+            self._finished[row].append(
+                _Finished(parent, token, log_prob, dict(zip(terms, values, strict=True)))
+            )
+
+    def retire(self, done: Tensor) -> Tensor | slice:
+        """Stop searching for the sources that are `done` [B]. Returns the rows that stay in the batch."""
+        self._done |= done
+        idle = int(self._done.sum())
+        self.searching = idle < len(self.rows)
+        if not self.searching or idle < _IDLE_SHARE * len(self.rows):
+            return slice(None)
+        kept = (~self._done).nonzero()[:, 0]
+        self.state = self.state.select(kept)
+        self.rows, self.limits = self.rows[kept], self.limits[kept]
+        self.finished_counts, self._done = self.finished_counts[kept], self._done[kept]
+        return kept
+
+    def prefixes(self, nodes: Nodes) -> Tensor:
+        """The generated tokens of `nodes`, [B, N, T], padded on the left with `EMPTY`."""
+        parents, tokens = self._parents[self.rows], self._tokens[self.rows]
+        lengths = nodes.lengths * self.live(nodes)
+        prefixes = nodes.tokens.new_empty(*nodes.tokens.shape, int(lengths.max()))
+        token, parent = nodes.tokens, nodes.parents
+        for back in range(prefixes.shape[-1]):
+            prefixes[..., -1 - back] = token.masked_fill(lengths <= back, EMPTY)
+            parent = parent.clamp(min=0)
+            token, parent = tokens.gather(1, parent), parents.gather(1, parent)
+        return prefixes
+
+    def outcomes(self, ranked: bool = True) -> list[Outcome]:
+        """Each source's outputs: best first if `ranked`, or else as they were handed in."""
+        outcomes = []
+        records = zip(self._parents.tolist(), self._tokens.tolist(), self._finished, strict=True)
+        for parents, tokens, finished in records:
+            trace = Trace(parents, tokens, self._steps)
+            hypotheses = [self._hypothesis(entry, trace) for entry in finished]
+            outcomes.append(Outcome(best_first(hypotheses) if ranked else hypotheses, trace))
+        return outcomes
+
+    def _hypothesis(self, entry: _Finished, trace: Trace) -> Hypothesis:
+        cut = entry.token != self.model.tokens.end
+        tokens = [trace.tokens[node] for node in trace.path(entry.parent)] + [entry.token] * cut
+        return Hypothesis(tuple(tokens), sum(entry.terms.values()), entry.log_prob, entry.terms, cut)
+
+    def _for_all_sources(self, values: Tensor, filler: int) -> Tensor:
+        """`values` [B, N] with a row of `filler` for each source that has left the batch."""
+        return values.new_full((len(self._finished), values.shape[1]), filler).index_copy_(
+            0, self.rows, values
+        )
+
+    def _feed(self, nodes: Nodes) -> None:
+        empty = ~self.live(nodes)
+        # An empty place hangs from the root, so that it cannot grow past the model's positions.
+        parents = nodes.parents.masked_fill(empty, ROOT)
+        inputs = self.model.embed(nodes.tokens)
+        # The model numbers the prompt's nodes too.
+        self.hidden = self.model.extend(self.state, inputs, parents + len(self.model.tokens.forced))
+        tokens = nodes.tokens.masked_fill(empty, EMPTY)
+        self._parents = torch.cat([self._parents, self._for_all_sources(parents, ROOT)], dim=1)
+        self._tokens = torch.cat([self._tokens, self._for_all_sources(tokens, EMPTY)], dim=1)
+        self._steps += [self.step] * parents.shape[1]
+        self.step += 1
+
+    def _likeliest(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
+        """Log-probabilities and ids [B, N, count] of the best next tokens."""
+        log_probs = self._next_log_probs(nodes)
+        best = log_probs.topk(min(count, log_probs.shape[-1]))
+        return best.values, best.indices
+
+    def _distributions(self, hidden: Tensor, lengths: Tensor) -> Tensor:
+        """Next-token log-probabilities [..., V], by the rules that do not read the prefix."""
+        logits = self.model.head(hidden)
+        if self.rules.temperature != 1:
+            logits = logits / self.rules.temperature
+        log_probs = logits.log_softmax(-1, dtype=torch.float32)
+        ending = log_probs[..., self.model.tokens.end]
+        # A model that is certain to end has nothing else to offer, so it may.
+        ending.masked_fill_((lengths < self.rules.min_length) & (ending < 0), -torch.inf)
+        return log_probs
+
+    def _next_log_probs(self, nodes: Nodes) -> Tensor:
+        log_probs = self._distributions(self.hidden, nodes.lengths)
+        for constraint in self._constraints:
+            allowed = constraint(log_probs, nodes, self)
+            # A constraint that bans every continuation of a hypothesis is waived for that step.
+            stuck = allowed.amax(-1) == -torch.inf
+            allowed[stuck] = log_probs[stuck]
+            log_probs = allowed
+        return log_probs

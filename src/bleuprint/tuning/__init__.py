@@ -1,0 +1,1 @@
+"""Fitting the length predictors, and finding the weights of a search."""
