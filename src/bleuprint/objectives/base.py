@@ -1,0 +1,81 @@
+"""The objective interface.
+
+An objective comes in two halves. `sums` returns numbers that add up over sentences, and `loss`
+turns their total into the loss. A batch can then be split over accumulation steps or processes
+and still give the gradient of the whole, even where the loss is no mean over sentences.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol, runtime_checkable
+
+import torch
+from torch import Tensor, nn
+
+from bleuprint.interface import IGNORE, Batch, Detokenize, Model, State
+from bleuprint.metrics.corpus import Scoring
+
+Sums = Mapping[str, Tensor]
+
+
+@dataclass
+class Step:
+    """One batch before one model. Objectives that are mixed share what it has computed."""
+
+    model: Model
+    batch: Batch
+    detokenize: Detokenize
+    scoring: Scoring = field(default_factory=Scoring)
+
+    def start(self, copies: int = 1) -> State:
+        """A fresh state with each source `copies` times in a row. The encoder runs once per step."""
+        rows = torch.arange(len(self.batch.labels), device=self.batch.labels.device)
+        return self._encoded.select(rows.repeat_interleave(copies))
+
+    @cached_property
+    def logits(self) -> Tensor:
+        """[B, T, V] with the references fed, aligned with the labels."""
+        return forced_logits(self.model, self.start(), self.batch.labels)
+
+    @cached_property
+    def _encoded(self) -> State:
+        return self.model.start(self.batch.source)
+
+
+@runtime_checkable
+class Objective(Protocol):
+    def sums(self, step: Step) -> Sums: ...
+
+    def loss(self, sums: Sums) -> Tensor: ...
+
+
+class Criterion(nn.Module):
+    """A network with its objective, as the one module that autocast and gradient hooks wrap."""
+
+    def __init__(self, model: Model, objective: Objective, detokenize: Detokenize, scoring: Scoring) -> None:
+        super().__init__()
+        self.model, self.objective, self.detokenize, self.scoring = model, objective, detokenize, scoring
+
+    def forward(self, batch: Batch) -> Sums:
+        return self.objective.sums(Step(self.model, batch, self.detokenize, self.scoring))
+
+    def loss(self, sums: Sums) -> Tensor:
+        return self.objective.loss(sums)
+
+
+def as_inputs(model: Model, labels: Tensor) -> Tensor:
+    """`labels` [B, T] with a real id in place of the padding, which no loss reads."""
+    return labels.masked_fill(labels == IGNORE, model.tokens.end)
+
+
+def prompt_for(model: Model, labels: Tensor) -> Tensor:
+    """[B, P]: what the decoder reads before it predicts the first label."""
+    return labels.new_tensor(model.tokens.prompt).expand(len(labels), -1)
+
+
+def forced_logits(model: Model, state: State, labels: Tensor) -> Tensor:
+    """Teacher forcing: logits [B, T, V] for `labels` [B, T], in one pass."""
+    inputs = torch.cat([prompt_for(model, labels), as_inputs(model, labels)[:, :-1]], dim=1)
+    hidden = model.extend(state, model.embed(inputs))
+    return model.head(hidden[:, len(model.tokens.forced) :])

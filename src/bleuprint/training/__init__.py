@@ -1,0 +1,1 @@
+"""The training loop, its phases and resuming. Objectives and validation are passed in."""

@@ -1,0 +1,230 @@
+"""Training in phases.
+
+A phase starts from the best model so far with a new optimizer. It ends when validation BLEU stops
+rising or its share of the budget is spent. Each validation saves the state first and the models
+second; a resumed run writes the models again, so no interruption leaves the two at odds.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from bleuprint.data.batching import endless
+from bleuprint.data.corpus import Corpus, in_chunks
+from bleuprint.errors import BleuprintError
+from bleuprint.interface import IGNORE, Batch
+from bleuprint.training.budget import Budget, Clock
+from bleuprint.training.learner import Learner, has_fast_bfloat16
+from bleuprint.training.phase import Phase, TrainingSettings
+from bleuprint.training.state import PhaseRecord, Progress, load_state, save_state
+
+_LEAST_VALIDATIONS = 4  # in a phase with a budget, however short
+_MOST_SKIPPED_IN_A_ROW = 20
+
+
+class Keeper(Protocol):
+    """The side of a run that knows about text and model folders."""
+
+    def validate(self) -> dict[str, float]:
+        """Scores of the network as it stands, `bleu` among them."""
+
+    def keep(self, phase: PhaseRecord, best_of_run: bool) -> None:
+        """Save the network as the best of a phase, and perhaps of the run."""
+
+    def restore(self, phase: PhaseRecord) -> None:
+        """Put the best weights of a phase into the network."""
+
+    def record(self, events: Sequence[dict[str, Any]]) -> None:
+        """Write the whole log."""
+
+
+class Watcher(Protocol):
+    def stepped(
+        self, phase: PhaseRecord, loss: float, tokens: int, spent: float, seconds_left: float
+    ) -> None:
+        """`spent` is the fraction used of the phase's budget; `seconds_left` is the run's."""
+
+    def logged(self, event: dict[str, Any]) -> None: ...
+
+
+@dataclass
+class Trainer:
+    network: nn.Module
+    corpus: Corpus
+    phases: Sequence[Phase]
+    criterion_for: Callable[[Any], nn.Module]
+    settings: TrainingSettings
+    keeper: Keeper
+    watcher: Watcher
+    state_file: Path
+    accelerator: Accelerator
+    clock: Clock
+    reserved_seconds: float = 0.0
+    """Of the run's minutes, for what follows training."""
+
+    def run(self, first_events: Sequence[dict[str, Any]], pretrained: bool) -> Progress:
+        """Train or resume. A `pretrained` network is scored first, as phase 0."""
+        saved: dict[str, Tensor] = {}
+        if self.state_file.exists():
+            self.progress, saved = load_state(self.state_file)
+            self.clock.add(self.progress.seconds)
+        else:
+            self.progress = Progress(events=list(first_events))
+            if pretrained:
+                self._score_starting_model()
+        for number, phase in enumerate(self.phases, start=1):
+            record = next((record for record in self.progress.phases if record.number == number), None)
+            if record is None or (record is self.progress.phases[-1] and saved):
+                self._run_phase(number, phase, record, saved)
+        self.keeper.restore(self.progress.best_phase)
+        return self.progress
+
+    def _score_starting_model(self) -> None:
+        record = PhaseRecord("start", 0, best=self.keeper.validate(), ended="scored")
+        self.progress.phases.append(record)
+        self._log("validation", record, **record.best)
+        self.keeper.keep(record, best_of_run=True)
+
+    def _run_phase(
+        self, number: int, phase: Phase, record: PhaseRecord | None, saved: dict[str, Tensor]
+    ) -> None:
+        resumed = record is not None
+        record = record or PhaseRecord(phase.name, number, self.progress.steps, self._now())
+        whole = Budget((self.settings.minutes or math.inf) * 60, self.settings.steps or math.inf)
+        left = whole.after(record.started_seconds + self.reserved_seconds, record.started_step)
+        budget = left.first_share([later.share for later in self.phases[number - 1 :]])
+        if not resumed:
+            if self.progress.phases:
+                if budget.spent(0, 0) >= 1:
+                    self._log("skipped", record)
+                    return
+                self.keeper.restore(self.progress.best_phase)
+            self.progress.phases.append(record)
+        seeds = np.random.SeedSequence([self.settings.seed, number, self.accelerator.process_index])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        precision = self.settings.precision
+        bfloat16 = (
+            has_fast_bfloat16(self.accelerator.device) if precision == "auto" else precision == "bfloat16"
+        )
+        learner = Learner(self.criterion_for(phase), phase, self.accelerator, bfloat16)
+        if resumed:
+            learner.restore(saved)
+            saved.clear()
+            self._publish(record, learner)
+        with _dropout(self.network, phase.dropout):
+            self._train(phase, record, learner, budget)
+        self.accelerator.free_memory()
+
+    def _train(self, phase: Phase, record: PhaseRecord, learner: Learner, budget: Budget) -> None:
+        updates = self._updates(phase, record)
+        spent = validated_at = self._spent(record, budget)
+        losses: list[float] = []
+        skipped = 0
+        while record.ended is None:
+            batches = next(updates)
+            loss = learner.update(batches, phase.rate(record.steps, record.all_stalls, spent), record.steps)
+            record.steps += 1
+            spent = self._spent(record, budget)
+            if loss is None:
+                self.progress.skipped_steps += 1
+                skipped += 1
+                if skipped == _MOST_SKIPPED_IN_A_ROW:
+                    raise BleuprintError(
+                        f"the loss was not finite for {skipped} steps in a row in phase {phase.name}. Lower "
+                        f"phases.{phase.name}.learning_rate or set precision=float32, in a new run folder; "
+                        "the best model so far is kept"
+                    )
+            else:
+                skipped = 0
+                losses.append(loss)
+                tokens = sum(int((batch.labels != IGNORE).sum()) for batch in batches)
+                left = (self.settings.minutes or math.inf) * 60 - self.clock()
+                self.watcher.stepped(record, loss, tokens * self.accelerator.num_processes, spent, left)
+            # A validation on the way is dropped when the one at the end would follow at once.
+            overdue = spent - validated_at >= 1 / _LEAST_VALIDATIONS and spent < 1 - 0.5 / _LEAST_VALIDATIONS
+            if spent >= 1 or overdue or record.steps % phase.validate_every == 0:
+                self._validate(phase, record, learner, losses, spent >= 1)
+                validated_at, losses = spent, []
+
+    def _updates(self, phase: Phase, record: PhaseRecord) -> Iterator[list[Batch]]:
+        """This process's batches for each update, from where the phase stands."""
+        processes, index = self.accelerator.num_processes, self.accelerator.process_index
+        batches = endless(self.corpus.lengths, phase.batch_tokens, [self.settings.seed, record.number])
+        for update in islice(in_chunks(batches, phase.accumulate * processes), record.steps, None):
+            yield [self.corpus.batch(indices) for indices in update[index::processes]]
+
+    def _spent(self, record: PhaseRecord, budget: Budget) -> float:
+        """Counts the closing validation in advance, so that the phase ends on time."""
+        seconds = self._now(self.progress.validation_seconds) - record.started_seconds
+        return budget.spent(seconds, record.steps)
+
+    def _now(self, ahead: float = 0.0) -> float:
+        """The same on every process, so that all take the same decisions."""
+        now = torch.tensor(self.clock() + ahead, device=self.accelerator.device)
+        return float(self.accelerator.reduce(now, "mean"))
+
+    def _validate(
+        self, phase: Phase, record: PhaseRecord, learner: Learner, losses: list[float], last: bool
+    ) -> None:
+        started = self.clock()
+        with learner.average.in_place():
+            scores = self.keeper.validate()
+        if not record.best or scores["bleu"] > record.best["bleu"]:
+            record.best, record.stalls = scores, 0
+        elif record.steps > phase.warmup_steps:
+            record.stalls += 1
+            record.all_stalls += 1
+        self._log("validation", record, loss=fmean(losses) if losses else None, **scores)
+        if last or record.stalls >= phase.patience:
+            record.ended = "budget" if last else "patience"
+            before = self.progress.phases[-2] if len(self.progress.phases) > 1 else None
+            against = (
+                {"before": before.name, "gain": record.best["bleu"] - before.best["bleu"]} if before else {}
+            )
+            best = self.progress.best_phase.name
+            self._log("phase", record, ended=record.ended, best_phase=best, **record.best, **against)
+        self.progress.seconds = self.clock()
+        record.best_is_latest = record.best is scores
+        tensors = learner.tensors()
+        if self.accelerator.is_main_process:
+            save_state(self.state_file, self.progress, tensors)
+        self._publish(record, learner)
+        self.progress.validation_seconds = self.clock() - started
+
+    def _publish(self, record: PhaseRecord, learner: Learner) -> None:
+        if record.best_is_latest:
+            with learner.average.in_place():
+                self.keeper.keep(record, best_of_run=record is self.progress.best_phase)
+        self.keeper.record(self.progress.events)
+        self.accelerator.wait_for_everyone()
+
+    def _log(self, kind: str, record: PhaseRecord, **values: Any) -> None:
+        place = {"phase": record.name, "step": self.progress.steps, "seconds": round(self.clock(), 1)}
+        event = {"event": kind, **place, "skipped_steps": self.progress.skipped_steps, **values}
+        self.progress.events.append(event)
+        self.watcher.logged(event)
+
+
+@contextmanager
+def _dropout(network: nn.Module, rate: float | None) -> Iterator[None]:
+    """Within the block, every dropout that the network uses has this rate."""
+    own = {
+        module: module.p for module in network.modules() if isinstance(module, nn.Dropout) and module.p > 0
+    }
+    for module, own_rate in own.items():
+        module.p = own_rate if rate is None else rate
+    try:
+        yield
+    finally:
+        for module, own_rate in own.items():
+            module.p = own_rate

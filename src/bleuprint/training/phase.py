@@ -1,0 +1,47 @@
+"""The settings of one phase of training, and of the run around it."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from bleuprint.settings import Settings
+
+
+class Phase(Settings):
+    name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")
+    share: PositiveFloat = 1.0
+    """Of the run's minutes and steps, against the shares of the phases still to come."""
+    batch_tokens: PositiveInt = 1500
+    accumulate: PositiveInt = 1
+    """Batches per update, on each process."""
+    learning_rate: PositiveFloat = 1e-3
+    warmup_steps: NonNegativeInt = 0
+    cooldown: float = Field(0.0, ge=0, le=1)
+    """The last part of the phase's minutes or steps, over which the rate falls towards 0."""
+    decay: float = Field(1.0, gt=0, le=1)
+    """Multiplies the rate after each validation that is no better."""
+    min_learning_rate: NonNegativeFloat = 0.0
+    weight_decay: NonNegativeFloat = 0.0
+    clip: PositiveFloat = 5.0
+    dropout: float | None = Field(None, ge=0, lt=1)
+    """In place of the model's own."""
+    average: float = Field(0.995, ge=0, lt=1)
+    """Decay of the moving average of the weights, which is what is validated and saved."""
+    validate_every: PositiveInt = 500
+    patience: PositiveInt = 5
+    """Validations in a row without a better BLEU that end the phase."""
+
+    def rate(self, step: int, stalls: int, progress: float) -> float:
+        """For a step counted from 0, after `stalls` in all, with `progress` of the budget spent."""
+        rate = max(self.learning_rate * self.decay**stalls, min(self.min_learning_rate, self.learning_rate))
+        warming = min(1, (step + 1) / (self.warmup_steps + 1))
+        cooling = min(1, max(0, 1 - progress) / self.cooldown) if self.cooldown else 1
+        return rate * warming * cooling
+
+
+class TrainingSettings(Settings):
+    seed: NonNegativeInt = 1
+    minutes: PositiveFloat | None = None
+    steps: PositiveInt | None = None
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Of the training passes. "auto" takes bfloat16 where the device has instructions for it."""

@@ -1,0 +1,115 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from support.networks import NETWORKS, lstm, random_rows
+
+from bleuprint import debleu_loss
+from bleuprint.interface import IGNORE, Batch, Source, pad
+from bleuprint.metrics.corpus import Scoring
+from bleuprint.objectives import CrossEntropy, Debleu, Mixture, PolicyGradient, Step
+from bleuprint.objectives.base import Criterion
+from bleuprint.objectives.rollout import roll_out, teacher_mask
+from bleuprint.search import Greedy
+
+
+def detokenize(ids):
+    return " ".join(map(str, ids))
+
+
+def batch_for(model, sources, targets):
+    return Batch(Source.of(sources), pad(([*row, model.tokens.end] for row in targets), IGNORE))
+
+
+def loss_of(objective, model, batch):
+    return objective.loss(objective.sums(Step(model, batch, detokenize)))
+
+
+OBJECTIVES = {
+    "cross-entropy": CrossEntropy(),
+    "debleu-reference": Debleu(feed="reference"),
+    "debleu-reference-masked": Debleu(feed="reference", mask="2:2"),
+    "debleu-soft": Debleu(feed="soft", mask="4:2", overhang=False),
+    "debleu-gumbel": Debleu(feed="gumbel", mask="2:2"),
+    "debleu-greedy": Debleu(feed="greedy"),
+    "policy-gradient": PolicyGradient(samples=16),
+    "function": Mixture((1.0, debleu_loss)),
+}
+
+
+@pytest.mark.parametrize("name", OBJECTIVES)
+def test_each_objective_alone_learns_a_toy_task(name):
+    model, sources, targets = lstm(embedding=24, hidden=24, decoder_layers=1), [[3], [4]], [[5, 6, 7], [8, 9]]
+    batch, optimizer = batch_for(model, sources, targets), torch.optim.Adam(model.parameters(), 0.01)
+
+    def solved():
+        return [list(outcome.hypotheses[0].tokens) for outcome in Greedy()(model, batch.source)] == targets
+
+    def train(objective, batch, steps):
+        for _ in range(steps):
+            optimizer.zero_grad()
+            loss_of(objective, model, batch).backward()
+            optimizer.step()
+
+    if name != "cross-entropy":
+        # BLEU objectives follow pretraining. This one knows the answer, and prefers a wrong one.
+        train(CrossEntropy(), batch_for(model, sources * 3, [[5, 10, 7], [11, 9]] * 2 + targets), 60)
+    assert not solved()
+    train(OBJECTIVES[name], batch, 60)
+    assert solved()
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+@pytest.mark.parametrize("name", OBJECTIVES)
+def test_each_objective_reaches_every_weight_of_each_network_in_half_precision(name, network):
+    model, objective = NETWORKS[network]().train(), OBJECTIVES[name]
+    if name == "policy-gradient":
+        objective = PolicyGradient(reward=lambda texts, _: [len(text) % 3 for text in texts])
+    criterion = Criterion(model, objective, detokenize, Scoring())
+    with torch.autocast("cpu", torch.bfloat16):
+        sums = criterion(batch_for(model, random_rows(4, 2), random_rows(3, 6)))
+    criterion.loss(sums).backward()
+    gradients = [weight.grad for weight in model.parameters() if weight.requires_grad]
+    assert all(gradient is not None and gradient.isfinite().all() for gradient in gradients)
+
+
+def test_cross_entropy_and_the_papers_debleu_equal_their_plain_forms():
+    model = lstm()
+    batch = batch_for(model, random_rows(4, 2), random_rows(3, 6))
+    logits = Step(model, batch, detokenize).logits
+    plain = F.cross_entropy(logits.mT, batch.labels)
+    mixture = Mixture((0.5, CrossEntropy(label_smoothing=0)), (2.0, Debleu(overhang=False)))
+    torch.testing.assert_close(
+        loss_of(mixture, model, batch), 0.5 * plain + 2 * debleu_loss(logits, batch.labels)
+    )
+
+
+@pytest.mark.parametrize("feed", ["soft", "gumbel", "greedy"])
+@pytest.mark.parametrize("network", ["paper-lstm", "m2m100"])
+def test_a_feed_differs_from_the_reference_only_after_an_unmasked_position(feed, network):
+    model = NETWORKS[network]()
+    step = Step(model, batch_for(model, random_rows(4, 2), random_rows(5, 5)), detokenize)
+    logits = roll_out(step, feed, torch.tensor([True, True, False, True, True, True]), 1.0)
+    torch.testing.assert_close(logits[:, :3], step.logits[:, :3], atol=1e-4, rtol=1e-4)
+    assert not torch.allclose(logits[:, 3], step.logits[:, 3], atol=1e-3)
+
+
+def test_the_gradient_flows_through_a_soft_token_and_not_through_a_greedy_one():
+    model = lstm()
+    step = Step(model, batch_for(model, [[3]], [[4]]), detokenize)
+    for feed, flows in (("soft", True), ("greedy", False)):
+        second = roll_out(step, feed, torch.tensor([False, False]), 1.0)[0, 1, 5]
+        (by_bias,) = torch.autograd.grad(second, model.bias, retain_graph=True)
+        assert bool(by_bias[6] != 0) is flows
+
+
+def test_teacher_masks_repeat_their_pattern_at_every_shift():
+    seen = {"".join(str(int(each)) for each in teacher_mask("4:2", 8)) for _ in range(100)}
+    assert seen == {("110000" * 3)[shift : shift + 8] for shift in range(6)}
+    assert not teacher_mask("1:0", 8).any()
+
+
+def test_a_reward_is_given_text_without_forced_tokens():
+    model, calls = NETWORKS["m2m100"](), []
+    objective = PolicyGradient(samples=2, reward=lambda *texts: calls.append(texts) or [0.5] * 4)
+    assert loss_of(objective, model, batch_for(model, random_rows(2, 2), [[4, 5], [6]])) == 0
+    assert calls[0][1] == [["4 5"], ["4 5"], ["6"], ["6"]]
