@@ -1,0 +1,1 @@
+"""A loaded model: its folder, and text in and text out."""

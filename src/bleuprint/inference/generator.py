@@ -1,0 +1,157 @@
+"""A loaded model: a network with its tokenizer, length predictors and search settings."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+
+from bleuprint.data.cleaning import Cleaning, Rewriting
+from bleuprint.data.examples import Example
+from bleuprint.errors import BleuprintError, InputError, unknown
+from bleuprint.files import replacing_folder
+from bleuprint.inference.card import Card
+from bleuprint.inference.checkpoint import Checkpoint
+from bleuprint.inference.lines import translate_lines
+from bleuprint.inference.translation import Translation
+from bleuprint.interface import Source
+from bleuprint.metrics.corpus import Scoring, tokenizer_for
+from bleuprint.models.length import LengthHeads
+from bleuprint.search import SEARCHES, Mbr, Search
+from bleuprint.search.outcome import Outcome
+from bleuprint.search.tree import Aids
+from bleuprint.text.languages import language_of
+from bleuprint.text.placeholders import Masked
+
+BATCH_SIZE = 64
+PREDICTORS_FILE = "predictors.safetensors"
+
+_TOKENS_PER_ROW = 64  # a batch of longer sources has fewer rows
+
+
+@dataclass(repr=False)
+class Generator:
+    checkpoint: Checkpoint
+    card: Card
+    predictor: LengthHeads | None = None
+
+    def translate(
+        self,
+        texts: Iterable[str],
+        *,
+        search: str | None = None,
+        batch_size: int = BATCH_SIZE,
+        **settings: Any,
+    ) -> list[str]:
+        """One translation for each text. `settings` are the search's: `beam_size=5`, `alpha=0.5`, ..."""
+        return [
+            each.text for each in self.translations(texts, search=search, batch_size=batch_size, **settings)
+        ]
+
+    def translations(
+        self,
+        texts: Iterable[str],
+        *,
+        search: str | None = None,
+        batch_size: int = BATCH_SIZE,
+        **settings: Any,
+    ) -> list[Translation]:
+        """As `translate`, with the `n_best` hypotheses, their scores, and what the search did."""
+        if isinstance(texts, str):
+            raise BleuprintError("pass a list of texts, not one string")
+        if batch_size < 1:
+            raise BleuprintError(f"the batch size must be at least 1, not {batch_size}")
+        lines = [unicodedata.normalize("NFC", text) for text in texts]
+        return translate_lines(self, lines, self.search(search, **settings), batch_size)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a model folder, in place of an earlier one."""
+        check_replaceable(Path(folder))
+        with replacing_folder(Path(folder)) as draft:
+            self.checkpoint.save(draft)
+            self.save_tuning(draft)
+
+    def save_tuning(self, folder: Path) -> None:
+        if self.predictor is not None:
+            self.predictor.save(folder / PREDICTORS_FILE)
+        self.card.write(folder)
+
+    def to(self, device: torch.device) -> Self:
+        for module in (self.checkpoint.network, self.predictor):
+            if module is not None:
+                module.to(device)
+        return self
+
+    @property
+    def device(self) -> torch.device:
+        device: torch.device = next(self.checkpoint.network.parameters()).device
+        return device
+
+    @property
+    def scoring(self) -> Scoring:
+        usual = tokenizer_for(language_of(self.card.target_lang or ""))
+        return Scoring(self.card.tokenize or usual, self.card.lowercase)
+
+    @property
+    def aids(self) -> Aids:
+        return Aids(
+            self.checkpoint.tokenizer.decode, self.scoring, self.predictor, longest=self.checkpoint.positions
+        )
+
+    def search(self, name: str | None = None, **settings: Any) -> Search:
+        """A search with this model's own settings, and `settings` other than None on top of them."""
+        name = name or self.card.search
+        if name not in SEARCHES:
+            raise BleuprintError(unknown("search", name, SEARCHES))
+        given = {key: value for key, value in settings.items() if value is not None}
+        search = SEARCHES[name].parse(self.card.searches.get(name, {}) | given)
+        if isinstance(search, Mbr):
+            inner = self.card.searches.get(search.candidates, {}) | search.candidate_settings
+            return search.replace(candidate_settings=inner)
+        return search
+
+    def masked(self, example: Example) -> Example:
+        return masked(example, self.card.rewriting)
+
+    def within_positions(self, cleaning: Cleaning) -> Cleaning:
+        """`cleaning` with a limit on length that the network can read."""
+        if self.checkpoint.positions is None:
+            return cleaning
+        room = self.checkpoint.positions - len(self.encode([""])[0])
+        return cleaning.replace(max_length=min(cleaning.max_length, room))
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        return self.checkpoint.tokenizer.encode_sources([self.card.rewriting.rewrite(text) for text in texts])
+
+    def batches(
+        self, sources: Sequence[list[int]], size: int = BATCH_SIZE
+    ) -> Iterator[tuple[list[int], Source]]:
+        """Sources of like length together, each batch with its places in `sources`."""
+        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
+        while order:
+            rows = max(1, min(size, size * _TOKENS_PER_ROW // len(sources[order[0]])))
+            places, order = order[:rows], order[rows:]
+            yield places, Source.of(sources[place] for place in places).to(self.device)
+
+    def outcomes(
+        self, sources: Sequence[list[int]], search: Search, batch_size: int = BATCH_SIZE
+    ) -> list[Outcome]:
+        network, aids = self.checkpoint.network.eval(), self.aids
+        found: dict[int, Outcome] = {}
+        for places, source in self.batches(sources, batch_size):
+            found.update(zip(places, search(network, source, aids), strict=True))
+        return [found[place] for place in range(len(sources))]
+
+
+def masked(example: Example, rewriting: Rewriting) -> Example:
+    """An example as a network sees it: with stand-ins for its placeholders, and rewritten."""
+    mask = Masked.of(example.source)
+    return rewriting.rewritten(Example(mask.text, tuple(map(mask.mask_target, example.targets))))
+
+
+def check_replaceable(folder: Path) -> None:
+    if folder.exists() and not Card.is_in(folder) and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(folder, "holds other files; choose a new or empty folder")

@@ -1,0 +1,99 @@
+"""Opening a run folder, a model folder or a name on the Hub."""
+
+import os
+import re
+from pathlib import Path
+
+import torch
+
+from bleuprint.errors import BleuprintError, InputError
+from bleuprint.inference.card import CARD_FILE, Card
+from bleuprint.inference.checkpoint import LSTM_FILE, Checkpoint, LstmCheckpoint
+from bleuprint.inference.generator import PREDICTORS_FILE, Generator
+from bleuprint.models.length import LengthHeads
+from bleuprint.search import SEARCHES
+from bleuprint.text.languages import matching
+from bleuprint.text.subwords import Subwords
+
+_PRETRAINED_LONGEST_SOURCE = 128  # tokens; translation checkpoints learn from single sentences
+
+
+def load(
+    model: str | os.PathLike[str],
+    *,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    device: str | None = None,
+) -> Generator:
+    """Open a run folder, a model folder, or a name on the Hugging Face Hub.
+
+    The languages choose a multilingual checkpoint's direction; a model that we trained knows its own.
+    Without a `device`, a GPU is used if there is one.
+    """
+    return open_model(model, source_lang, target_lang).to(choose_device(device))
+
+
+def open_model(
+    model: str | os.PathLike[str],
+    source_lang: str | None,
+    target_lang: str | None,
+    for_training: bool = False,
+) -> Generator:
+    folder = model_folder(model)
+    card = Card.read(folder) if folder and Card.is_in(folder) else None
+    own = (card.source_lang, card.target_lang) if card else (None, None)
+    wanted = (source_lang or own[0], target_lang or own[1])
+    redirected = any(old and new and not matching(new, [old]) for old, new in zip(own, wanted, strict=True))
+    is_lstm = folder is not None and (folder / LSTM_FILE).exists()
+    if redirected and not for_training and folder and (is_lstm or Subwords.is_in(folder)):
+        raise InputError(model, f"this model translates {own[0]} to {own[1]}, not {wanted[0]} to {wanted[1]}")
+    checkpoint: Checkpoint
+    if folder and is_lstm:
+        checkpoint, card = LstmCheckpoint.load(folder), card or Card.read(folder)
+    else:
+        # Importing transformers takes seconds, which an LSTM can do without.
+        from bleuprint.inference.pretrained import TransformerCheckpoint
+        from bleuprint.models.families.base import Request
+
+        name = str(folder) if folder else os.fspath(model)
+        checkpoint = TransformerCheckpoint.load(name, Request(*wanted, for_training))
+        if card is None or redirected:
+            translates = any(wanted) or checkpoint.model.config.model_type == "marian"
+            settings = checkpoint.search_settings(translates)
+            searches = {
+                name: {key: value for key, value in settings.items() if key in search.model_fields}
+                for name, search in SEARCHES.items()
+            }
+            longest = _PRETRAINED_LONGEST_SOURCE if translates else None
+            return Generator(
+                checkpoint,
+                Card(source_lang=wanted[0], target_lang=wanted[1], longest_source=longest, searches=searches),
+            )
+    assert folder is not None
+    predictor = LengthHeads.load(folder / PREDICTORS_FILE) if (folder / PREDICTORS_FILE).exists() else None
+    return Generator(checkpoint, card.replace(source_lang=wanted[0], target_lang=wanted[1]), predictor)
+
+
+def model_folder(model: str | os.PathLike[str]) -> Path | None:
+    """Where the weights are, or None for a name on the Hub."""
+    path = Path(model)
+    if not path.exists():
+        on_hub = isinstance(model, str) and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model)
+        if on_hub and not ("/" in str(model) and path.parent.is_dir()):
+            return None
+        raise InputError(path, "no such folder")
+    for folder in (path / "model", path):
+        if any((folder / name).is_file() for name in (CARD_FILE, "config.json")):
+            return folder
+    if (path / "recipe.toml").exists():
+        raise InputError(path, "this run has no model yet; repeat its command to resume it")
+    raise InputError(path, "this is neither a run folder nor a model folder")
+
+
+def choose_device(name: str | None) -> torch.device:
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise BleuprintError(f"the device {name} cannot be used: {str(error).splitlines()[0]}") from None
+    return device

@@ -1,0 +1,66 @@
+import pytest
+import torch
+import transformers as hf
+from support import checkpoints, toy
+from support.checkpoints import LINES, NAMES, languages
+
+import bleuprint
+from bleuprint import BleuprintError
+
+
+@pytest.mark.parametrize(
+    ("form", "precision"), [("transformers", "float32"), ("ctranslate2", "float32"), ("ctranslate2", "int8")]
+)
+def test_the_printed_lines_load_a_model_that_translates_as_ours(form, precision, transformer_run, tmp_path):
+    lines = [source for source, _ in toy.pairs(30, 9) if "%" not in source]
+    (tmp_path / "sample").write_text("\n".join(lines))
+    out = tmp_path / "it's {here}"
+    exported = bleuprint.export_model(
+        transformer_run, format=form, precision=precision, out=out, sample=tmp_path / "sample"
+    )
+    program = {}
+    exec(exported.usage, program)
+    ours = bleuprint.load(transformer_run).translate(lines, search="greedy")
+    same = sum(own == other for own, other in zip(ours, program["translate"](lines), strict=True))
+    assert same == exported.same >= len(lines) * (0.8 if precision == "int8" else 1)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_family_converts_to_ctranslate2_with_its_prefix_and_forced_tokens(name, tmp_path):
+    folder = checkpoints.write(name, tmp_path / "model")
+    exported = bleuprint.export_model(folder, format="ctranslate2", out=tmp_path / "out", **languages(name))
+    program, ours = {}, bleuprint.load(folder, **languages(name))
+    exec(exported.usage.replace("beam_size=beam_size", "beam_size=1, max_decoding_length=12"), program)
+    # A random model runs on to each runtime's own limit, so the openings are compared.
+    for own, other in zip(
+        ours.translate(LINES, search="greedy", max_length=4), program["translate"](LINES), strict=True
+    ):
+        assert other.replace(" ", "").startswith(own.replace(" ", "")[:2])
+
+
+def test_an_lstm_is_told_why_it_cannot_be_exported(lstm_run, tmp_path):
+    with pytest.raises(BleuprintError, match="this is an LSTM"):
+        bleuprint.export_model(lstm_run, format="ctranslate2", out=tmp_path / "out")
+
+
+def test_a_tokenizer_larger_than_the_model_names_both_sizes_and_leaves_nothing(tmp_path):
+    folder = checkpoints.write("t5", tmp_path / "model")
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+    size = len(tokenizer)
+    tokenizer.add_tokens(["neu", "neuer"])
+    tokenizer.save_pretrained(folder)
+    with pytest.raises(
+        BleuprintError, match=f"tokenizer has {size + 2} tokens, but the model {size} embeddings"
+    ):
+        bleuprint.export_model(folder, format="ctranslate2", out=tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_a_marian_padding_row_that_is_not_zero_is_refused_and_leaves_nothing(tmp_path):
+    folder = checkpoints.write("marian", tmp_path / "model")
+    weights = torch.load(folder / "pytorch_model.bin")
+    weights["model.shared.weight"][-1] = 0.1
+    torch.save(weights, folder / "pytorch_model.bin")
+    with pytest.raises(BleuprintError, match="padding embedding"):
+        bleuprint.export_model(folder, format="ctranslate2", out=tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]

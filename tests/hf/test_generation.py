@@ -1,0 +1,206 @@
+from itertools import pairwise
+
+import pytest
+import torch
+import transformers as hf
+from support import checkpoints, toy
+from support.checkpoints import LINES, languages
+from support.networks import CONFIGS, SIZE, random_rows, transformers_model
+
+import bleuprint
+from bleuprint import BleuprintError
+from bleuprint.hf import SQD, sqd, tune
+from bleuprint.interface import pad
+from bleuprint.search.tree import Tree
+
+_SMALL = {
+    "vocab_size": SIZE,
+    "bos_token_id": 0,
+    "eos_token_id": 0,
+    "pad_token_id": 1,
+    "initializer_range": 0.4,
+}
+_LAYERS = {**_SMALL, "hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+_LLAMA = {**_LAYERS, "intermediate_size": 20, "num_key_value_heads": 1}
+DECODERS = {
+    "gpt2": lambda: hf.GPT2Config(**_SMALL, n_embd=16, n_layer=2, n_head=2, n_positions=24),
+    "gpt_neox": lambda: hf.GPTNeoXConfig(**_LAYERS, intermediate_size=20),
+    "llama": lambda: hf.LlamaConfig(**_LLAMA),
+    "opt": lambda: hf.OPTConfig(**_LAYERS, ffn_dim=20, word_embed_proj_dim=16, init_std=0.4),
+    "qwen2": lambda: hf.Qwen2Config(**_LLAMA),
+    "qwen3": lambda: hf.Qwen3Config(**_LLAMA, head_dim=8),
+    # These two cannot hold a tree, and read every prefix anew.
+    "bloom": lambda: hf.BloomConfig(**_SMALL, hidden_size=16, n_layer=2, n_head=2),
+    "mistral": lambda: hf.MistralConfig(**_LLAMA, sliding_window=3),
+}
+_OTHERS = {
+    "pegasus": (hf.PegasusConfig, CONFIGS["bart"][1] | {"init_std": 0.4}),
+    "mt5": (hf.MT5Config, CONFIGS["t5"][1]),
+    "blenderbot": (
+        hf.BlenderbotConfig,
+        CONFIGS["bart"][1] | {"init_std": 0.4, "encoder_no_repeat_ngram_size": 0},
+    ),
+}
+
+
+def model_and_inputs(name):
+    rows = random_rows(6, 2, 4)
+    if name in DECODERS:
+        model, ids = hf.AutoModelForCausalLM.from_config(DECODERS[name]()), pad(rows, -1).flip(1)
+    elif name in _OTHERS:
+        model, ids = hf.AutoModelForSeq2SeqLM.from_config(_OTHERS[name][0](**_OTHERS[name][1])), pad(rows, -1)
+    else:
+        model, ids = transformers_model(name), pad(rows, -1)
+    return model.eval(), {
+        "input_ids": ids.masked_fill(ids < 0, model.config.pad_token_id),
+        "attention_mask": (ids >= 0).long(),
+    }
+
+
+def until_end(model, inputs, sequence):
+    """The generated tokens, with the end token and without the padding after it."""
+    tokens = sequence[1 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1] :].tolist()
+    end = model.config.eos_token_id
+    return tokens[: tokens.index(end) + 1] if end in tokens else tokens
+
+
+@torch.no_grad()
+def forced_log_prob(model, source, tokens):
+    if model.config.is_encoder_decoder:
+        fed = torch.tensor([[model.config.decoder_start_token_id, *tokens[:-1]]])
+        logits = model(input_ids=source[None], decoder_input_ids=fed).logits[0]
+    else:
+        logits = model(input_ids=torch.tensor([[*source.tolist(), *tokens[:-1]]])).logits[
+            0, len(source) - 1 :
+        ]
+    return float(logits.log_softmax(-1)[range(len(tokens)), tokens].sum())
+
+
+@pytest.fixture
+def recoveries(monkeypatch):
+    found, outcomes = [], Tree.outcomes
+
+    def watched(tree):
+        own = outcomes(tree)
+        found.extend(steps for outcome in own for steps in outcome.trace.recoveries().values())
+        return own
+
+    monkeypatch.setattr(Tree, "outcomes", watched)
+    return found
+
+
+@pytest.mark.parametrize("name", [*CONFIGS, *DECODERS, *_OTHERS])
+def test_scores_equal_forced_scores_on_a_search_that_goes_back(name, recoveries):
+    model, inputs = model_and_inputs(name)
+    options = {"num_beams": 4, "num_return_sequences": 2, "max_new_tokens": 16, "length_penalty": 0.1}
+    found = model.generate(**inputs, **options, return_dict_in_generate=True, custom_generate=SQD(alpha=0))
+    assert recoveries
+    assert len(found.sequences) == 6
+    for row, (sequence, score) in enumerate(zip(found.sequences, found.sequences_scores, strict=True)):
+        source, tokens = (
+            inputs["input_ids"][row // 2][inputs["attention_mask"][row // 2].bool()],
+            until_end(model, inputs, sequence),
+        )
+        assert float(score) == pytest.approx(
+            forced_log_prob(model, source, tokens) / len(tokens) ** 0.1, abs=1e-3
+        )
+    assert not any(module._forward_hooks or module._forward_pre_hooks for module in model.modules())
+
+
+@pytest.mark.parametrize("name", ["bart", "gpt2"])
+def test_the_callers_processors_see_each_source_in_its_own_rows_at_one_depth(name, recoveries):
+    model, inputs = model_and_inputs(name)
+    end, prompt = model.config.eos_token_id, 1 if name == "bart" else 6
+
+    def allowed(source, prefix):
+        return (
+            [end]
+            if len(prefix) - prompt == 3 + 3 * source
+            else [5 + 4 * source + offset for offset in range(4)]
+        )
+
+    options = {
+        "num_beams": 3,
+        "max_new_tokens": 14,
+        "prefix_allowed_tokens_fn": allowed,
+        "no_repeat_ngram_size": 2,
+    }
+    for source, sequence in enumerate(model.generate(**inputs, **options, custom_generate=SQD(alpha=0))):
+        *tokens, last = until_end(model, inputs, sequence)
+        assert (len(tokens), last) == (3 + 3 * source, end)
+        assert set(tokens) <= set(allowed(source, sequence[:prompt]))
+        assert len(set(pairwise(tokens))) == len(tokens) - 1
+    assert recoveries
+
+
+def test_length_limits_and_several_end_tokens():
+    model, inputs = model_and_inputs("gpt2")
+    options = {"num_beams": 3, "custom_generate": sqd}
+    assert model.generate(**inputs, **options, min_new_tokens=5, max_new_tokens=5).shape == (3, 11)
+    generated = model.generate(**inputs, **options, max_new_tokens=9, eos_token_id=[0, *range(8, SIZE)])[
+        :, 6:
+    ]
+    assert (generated < 8).all()
+    assert (generated == 0).any(1).all()
+
+
+def test_the_callers_stopping_criteria_end_a_hypothesis():
+    class AfterTwo(hf.StoppingCriteria):
+        def __call__(self, ids, scores, **_):
+            return torch.full((len(ids),), ids.shape[1] >= 8)
+
+    model, inputs = model_and_inputs("gpt2")
+    criteria = hf.StoppingCriteriaList([AfterTwo()])
+    assert (
+        model.generate(
+            **inputs, num_beams=3, max_new_tokens=9, stopping_criteria=criteria, custom_generate=sqd
+        ).shape[1]
+        == 9
+    )
+
+
+@pytest.mark.parametrize("name", ["marian", "t5", "mbart50", "m2m100", "bart"])
+def test_gives_the_text_of_translate(name, tmp_path):
+    ours = bleuprint.load(checkpoints.write(name, tmp_path / "start"), **languages(name))
+    ours.save(tmp_path / "model")
+    model, tokenizer = (
+        kind.from_pretrained(tmp_path / "model") for kind in (hf.AutoModelForSeq2SeqLM, hf.AutoTokenizer)
+    )
+    inputs = tokenizer(
+        [ours.checkpoint.source_prefix + line for line in LINES], padding=True, return_tensors="pt"
+    )
+    tokens = ours.checkpoint.network.tokens
+    banning = {"suppress_tokens": list(tokens.banned), "renormalize_logits": True}
+    generated = model.generate(
+        **inputs, num_beams=5, max_new_tokens=12 + len(tokens.forced), custom_generate=sqd, **banning
+    )
+    texts = [ours.checkpoint.tokenizer.decode(ids) for ids in generated.tolist()]
+    assert texts == ours.translate(LINES, search="sqd", max_length=12, min_length=0)
+
+
+def test_tune_returns_a_search_that_generate_takes_and_that_can_be_saved(transformer_run, tmp_path):
+    model, tokenizer = (
+        kind.from_pretrained(transformer_run.model) for kind in (hf.AutoModelForSeq2SeqLM, hf.AutoTokenizer)
+    )
+    sources, references = zip(*(pair for pair in toy.pairs(100, 7) if "%" not in pair[0]), strict=True)
+    inputs = tokenizer(list(sources), padding=True, return_tensors="pt")
+    options = {"num_beams": 3, "max_new_tokens": 20, "length_penalty": -8.0}  # far too fond of short outputs
+
+    def bleu(search):
+        texts = tokenizer.batch_decode(
+            model.generate(**inputs, **options, custom_generate=search), skip_special_tokens=True
+        )
+        return bleuprint.score(texts, [references])["bleu"]
+
+    tune(model, tokenizer, sources, references, minutes=0.15, **options).save(tmp_path)
+    assert bleu(SQD.load(tmp_path)) > bleu(sqd) + 5
+
+
+def test_bad_requests_get_a_message():
+    model, inputs = model_and_inputs("gpt2")
+    with pytest.raises(BleuprintError, match="did you mean 'alpha'"):
+        SQD(alfa=1)
+    with pytest.raises(BleuprintError, match="num_beams"):
+        SQD(beam_size=3)
+    with pytest.raises(BleuprintError, match="does not sample"):
+        model.generate(**inputs, do_sample=True, max_new_tokens=3, custom_generate=sqd)
