@@ -1,0 +1,11 @@
+"""Arguments as Python callers give them."""
+
+import os
+from collections.abc import Sequence
+
+Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+"""One name of data, or several to join."""
+
+
+def as_names(data: Data) -> list[str]:
+    return [os.fspath(data)] if isinstance(data, str | os.PathLike) else [os.fspath(name) for name in data]

@@ -1,0 +1,85 @@
+"""`bleuprint.demo`: the whole path, on the French translation of JupyterLab."""
+
+import json
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from bleuprint.api.display import Display
+from bleuprint.api.keeper import scorer_for
+from bleuprint.api.run_folder import Run
+from bleuprint.api.training import train
+from bleuprint.data.examples import Example, Reading
+from bleuprint.data.reading import read_examples
+from bleuprint.data.survey import Survey, keys_of, source_key
+from bleuprint.errors import BleuprintError
+from bleuprint.inference.loading import load
+from bleuprint.inference.pretrained import UnavailableError, fetch
+
+_STARTING_MODEL = "google-t5/t5-small"
+_HELD_OUT = 100  # sources for validation, and as many for the test
+_LONGEST_HELD_OUT = 20  # words
+_MINUTES = 2.5
+_SEARCHES = ("greedy", "beam", "sqd")
+
+
+def demo(out: str | os.PathLike[str] = "runs/demo") -> Run:
+    """Train English to French for a few minutes, print held-out scores, and translate a few lines."""
+    display, run = Display(), Run(Path(out))
+    splits = _splits()
+    data = run.folder.with_name(run.folder.name + "-data")
+    data.mkdir(parents=True, exist_ok=True)
+    for name, examples in splits.items():
+        lines = (json.dumps({"source": source, "targets": targets}) + "\n" for source, targets in examples)
+        (data / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")
+    display.say(f"The data is JupyterLab's French language pack (BSD licence), split into {data}.")
+    display.say(f"Starting from {_STARTING_MODEL}: 240 MB from the Hugging Face Hub, unless it is cached.")
+    options: dict[str, Any] = {"source_lang": "en", "target_lang": "fr", "minutes": _MINUTES, "out": out}
+    options |= {"train": data / "train.jsonl", "valid": data / "valid.jsonl"}
+    try:
+        fetch(_STARTING_MODEL)
+    except UnavailableError:
+        display.warn(
+            f"{_STARTING_MODEL} cannot be downloaded, so a small LSTM is trained from nothing instead"
+        )
+        train("lstm", settings={"tuning.minutes": 0, "phases.1.batch_tokens": 600}, **options)
+    else:
+        train(
+            start_from=_STARTING_MODEL,
+            settings={"tuning.minutes": 0, "phases.1.batch_tokens": 400},
+            **options,
+        )
+    _print_scores(run, splits["test"], display)
+    shown = splits["test"][:4]
+    for example, text in zip(shown, load(run).translate([example.source for example in shown]), strict=True):
+        print(f"\nEnglish    {example.source}\nbleuprint  {text}\nHuman      {example.targets[0]}")
+    display.say(f"\nTry your own: echo 'Close all open notebooks' | bleuprint translate {run.folder}")
+    return run
+
+
+def _splits() -> dict[str, list[Example]]:
+    package = find_spec("jupyterlab_language_pack_fr_FR")
+    if package is None or package.origin is None:
+        raise BleuprintError("the demo's data is missing: pip install jupyterlab-language-pack-fr-FR")
+    catalogs = sorted(map(str, Path(package.origin).parent.rglob("*.mo")))
+    examples = list(dict.fromkeys(read_examples(catalogs, Reading())))
+    # Half of the segments are a word or three, which hold no four-gram for BLEU to count.
+    held = [each for each in Survey.of(examples).sample if 5 <= len(each.source.split()) <= _LONGEST_HELD_OUT]
+    keys = keys_of(held[: 2 * _HELD_OUT])
+    rest = [example for example in examples if source_key(example.source) not in keys]
+    return {"train": rest, "valid": held[:_HELD_OUT], "test": held[_HELD_OUT : 2 * _HELD_OUT]}
+
+
+def _print_scores(run: Run, test: list[Example], display: Display) -> None:
+    sources = [example.source for example in test]
+    display.say("")
+    print(f"BLEU / chrF on {len(test)} held-out segments (few enough that a point or two is noise)")
+    print(f"{'phase':<16}" + "".join(f"{search:>14}" for search in _SEARCHES), flush=True)
+    for name, folder in run.phases.items():
+        generator = load(folder)
+        scorer = scorer_for(generator, test)
+        scores = [scorer.scores(generator.translate(sources, search=search)) for search in _SEARCHES]
+        print(
+            f"{name:<16}" + "".join(f"{own['bleu']:>7.1f} / {own['chrf']:4.1f}" for own in scores), flush=True
+        )

@@ -1,0 +1,54 @@
+"""Validating a run's network, and keeping its best weights in the run folder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+
+from bleuprint.api.run_folder import Run, write_log
+from bleuprint.data.examples import Example
+from bleuprint.errors import BleuprintError
+from bleuprint.inference.generator import BATCH_SIZE, Generator
+from bleuprint.metrics.corpus import Scorer
+from bleuprint.training.state import PhaseRecord
+
+
+def scorer_for(generator: Generator, examples: Sequence[Example]) -> Scorer:
+    """References are scored as written, unless the recipe rewrites all text."""
+    references = [generator.card.rewriting.rewritten(example).targets for example in examples]
+    return Scorer(references, generator.scoring)
+
+
+class RunKeeper:
+    def __init__(
+        self, run: Run, generator: Generator, valid: Sequence[Example], accelerator: Accelerator
+    ) -> None:
+        self._run, self._generator, self._accelerator = run, generator, accelerator
+        self._scorer = scorer_for(generator, valid)
+        self._sources = list(enumerate(example.source for example in valid))
+
+    def validate(self) -> dict[str, float]:
+        """Greedy decoding, shared out among the processes."""
+        own = dict(self._sources[self._accelerator.process_index :: self._accelerator.num_processes])
+        texts = self._generator.translate(own.values(), search="greedy", batch_size=2 * BATCH_SIZE)
+        gathered = sorted(gather_object(list(zip(own, texts, strict=True))))
+        return self._scorer.scores([text for _, text in gathered])
+
+    def keep(self, phase: PhaseRecord, best_of_run: bool) -> None:
+        if not all(weight.isfinite().all() for weight in self._generator.checkpoint.network.parameters()):
+            raise BleuprintError(
+                f"the weights are no longer finite in phase {phase.name}, and were not saved"
+            )
+        if self._accelerator.is_main_process:
+            self._generator.save(self._run.folder / "phases" / phase.folder_name)
+            if best_of_run:
+                self._generator.save(self._run.model)
+
+    def restore(self, phase: PhaseRecord) -> None:
+        self._accelerator.wait_for_everyone()
+        self._generator.checkpoint.load_weights(self._run.folder / "phases" / phase.folder_name)
+
+    def record(self, events: Sequence[dict[str, Any]]) -> None:
+        if self._accelerator.is_main_process:
+            write_log(self._run, events)

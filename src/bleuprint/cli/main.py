@@ -1,0 +1,49 @@
+"""The `bleuprint` command."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+import bleuprint
+from bleuprint.cli import text, train
+from bleuprint.errors import BleuprintError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (train.demo, train.train, text.translate, text.score, train.tune, text.data, train.export):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _before(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """Train text generators on BLEU, and search them with a single queue."""
+    if version:
+        print(bleuprint.__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results are data, whatever the locale
+    # As an exception, it lets files that are half written be cleared away.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="bleuprint")
+    except BleuprintError as error:
+        _fail(str(error))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        _fail(f"{error.filename}: {cause}" if error.filename else cause)
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(1)

@@ -1,0 +1,45 @@
+"""Options that several commands share."""
+
+import tomllib
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bleuprint.errors import BleuprintError
+
+DATA = "One file with both sides, a folder, a prefix (corpus/train), or two files joined by a comma."
+
+Model = Annotated[
+    str, Argument(metavar="MODEL", help="A run folder, a model folder, or a name on the Hugging Face Hub.")
+]
+Valid = Annotated[list[str] | None, Option("--valid", metavar="DATA", help="Validation data.")]
+Test = Annotated[list[str] | None, Option("--test", metavar="DATA", help="Test data.")]
+SourceLang = Annotated[str | None, Option(metavar="CODE", help="The source language, such as de.")]
+TargetLang = Annotated[str | None, Option(metavar="CODE", help="The target language, such as en.")]
+SourceColumn = Annotated[
+    str | None, Option(metavar="NAME", help="A table's source column, by name or number.")
+]
+TargetColumn = Annotated[
+    str | None, Option(metavar="NAME", help="A table's target column, by name or number.")
+]
+Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda. By default, a GPU if there is one.")]
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
+    """Values are read as TOML where they can be, and as plain words otherwise."""
+    settings = {}
+    for assignment in assignments or ():
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise BleuprintError(f"--set takes KEY=VALUE, not {assignment!r}")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        # TOML would read a mask such as 10:20 as a time of day.
+        settings[key.strip()] = value if isinstance(value, str | int | float | list | dict) else text
+    return settings

@@ -1,0 +1,259 @@
+import errno
+import itertools
+import os
+import shutil
+
+import pytest
+import torch
+from filelock import FileLock
+from support import toy
+
+import bleuprint
+from bleuprint import BleuprintError
+from bleuprint.api.recipe_files import load_recipe
+from bleuprint.objectives import CrossEntropy
+
+
+def weights(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+def events(run, kind):
+    return [event for event in run.log if event["event"] == kind]
+
+
+def short(corpus, steps=16, **changes):
+    return toy.options(corpus, steps, **{"validation.most": 6, "phases.1.share": 0.12} | changes)
+
+
+@pytest.mark.parametrize("name", ["lstm_run", "transformer_run"])
+def test_a_run_learns_and_keeps_the_best_of_its_phases(name, request, corpus):
+    run = request.getfixturevalue(name)
+    first, second = events(run, "phase")
+    assert list(run.phases) == ["cross-entropy", "debleu"]
+    assert second["gain"] == second["bleu"] - first["bleu"]
+    sources, references = ((corpus / f"valid.{side}").read_text().splitlines() for side in ("de", "en"))
+    bleu = bleuprint.score(bleuprint.load(run).translate(sources, search="greedy"), [references])["bleu"]
+    assert bleu == pytest.approx(max(first["bleu"], second["bleu"]))
+    assert bleu > 70
+
+
+def test_a_runs_recipe_repeats_it(corpus, tmp_path):
+    first = bleuprint.train(out=tmp_path / "first", **short(corpus))
+    second = bleuprint.train(first.recipe, out=tmp_path / "second", quiet=True)
+    assert weights(first.phases["debleu"]) == weights(second.phases["debleu"])
+
+
+def test_a_phase_that_does_harm_stops_early_and_the_starting_model_is_kept(
+    lstm_run, corpus, tmp_path, capsys
+):
+    options = toy.options(corpus, None) | {"recipe": None, "quiet": False}
+    harmful = {
+        "name": "harm",
+        "learning_rate": 0.5,
+        "validate_every": 3,
+        "patience": 2,
+        "average": 0,
+        "custom": {},
+    }
+    options["settings"] = {"phases": [harmful], "tuning.minutes": 0}
+    run = bleuprint.train(
+        start_from=lstm_run,
+        out=tmp_path / "run",
+        objective=lambda logits, _: logits[..., 0].mean(),
+        **options,
+    )
+    assert events(run, "phase")[0]["ended"] == "patience"
+    assert weights(run.model) == weights(lstm_run.model) != weights(run.phases["harm"])
+    assert "The model of start is at least as good, and is kept" in capsys.readouterr().err
+
+
+def test_a_run_that_is_interrupted_at_any_save_ends_as_an_unbroken_one(corpus, tmp_path, monkeypatch):
+    options = short(
+        corpus, **{"phases.2.debleu": {"feed": "gumbel", "mask": "2:2"}, "phases.2.accumulate": 2}
+    )
+    unbroken = bleuprint.train(out=tmp_path / "unbroken", **options)
+    moves, interruptions = 0, 0
+
+    def interrupting(move):
+        def interrupted(*paths):
+            nonlocal moves
+            moves -= 1
+            if moves == 0:
+                raise KeyboardInterrupt
+            move(*paths)
+
+        return interrupted
+
+    monkeypatch.setattr(os, "replace", interrupting(os.replace))
+    monkeypatch.setattr(os, "rename", interrupting(os.rename))
+    for allowed in itertools.cycle([2, 11, 4, 13, 7, 1, 15, 9, 17]):
+        moves = allowed
+        try:
+            run = bleuprint.train(out=tmp_path / "broken", **options)
+            break
+        except KeyboardInterrupt:
+            interruptions += 1
+    assert interruptions >= 8
+    assert [weights(folder) for folder in (run.model, *run.phases.values())] == [
+        weights(folder) for folder in (unbroken.model, *unbroken.phases.values())
+    ]
+    assert [event | {"seconds": 0} for event in run.log] == [event | {"seconds": 0} for event in unbroken.log]
+
+
+def test_a_full_disk_leaves_the_last_good_state(corpus, tmp_path, monkeypatch):
+    from bleuprint.training import state
+
+    save, calls = state.save_file, itertools.count()
+
+    def filling(tensors, path, metadata):
+        if next(calls) == 2:
+            path.write_bytes(b"half")
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(tensors, path, metadata)
+
+    monkeypatch.setattr(state, "save_file", filling)
+    with pytest.raises(OSError, match="No space"):
+        bleuprint.train(out=tmp_path, **short(corpus))
+    assert state.load_state(tmp_path / "state/state.safetensors")[0].steps == 4
+    assert not list(tmp_path.rglob(".*"))
+    assert bleuprint.train(out=tmp_path, **short(corpus)).finished
+
+
+def test_a_folder_is_never_taken_over(corpus, tmp_path):
+    data = shutil.copytree(corpus, tmp_path / "data")
+    run = bleuprint.train(out=tmp_path / "run", **short(corpus, 2))
+    before = {path: path.stat().st_mtime_ns for path in run.folder.rglob("*.*")}
+    bleuprint.train(out=run.folder, **short(data, 2))
+    with pytest.raises(BleuprintError, match=r"steps: 2, now 3; phases.2.patience: 5, now 1"):
+        bleuprint.train(out=run.folder, **short(data, 3, **{"phases.debleu.patience": 1}))
+    (data / "train.en").write_text((data / "train.en").read_text().replace("dog", "hound", 1))
+    with pytest.raises(BleuprintError, match=r"\(the train data\)"):
+        bleuprint.train(out=run.folder, **short(data, 2))
+    with FileLock(run.folder / "state/lock"), pytest.raises(BleuprintError, match="another run is using"):
+        bleuprint.train(out=run.folder, **short(corpus, 2))
+    with pytest.raises(BleuprintError, match="holds other files"):
+        bleuprint.train(out=data, **short(corpus, 2))
+    assert before == {path: path.stat().st_mtime_ns for path in run.folder.rglob("*.*")}
+
+
+class Faulty:
+    def __init__(self, faults):
+        self.steps, self.faults = itertools.count(), faults
+
+    def sums(self, step):
+        return CrossEntropy().sums(step)
+
+    def loss(self, sums):
+        return CrossEntropy().loss(sums) * (torch.nan if next(self.steps) in self.faults else 1)
+
+
+def test_steps_that_are_not_finite_are_skipped_and_many_stop_the_run(corpus, tmp_path):
+    run = bleuprint.train(out=tmp_path / "few", objective=Faulty({1, 2}), **short(corpus))
+    assert events(run, "phase")[-1]["skipped_steps"] == 2
+    assert all(
+        weight.isfinite().all()
+        for weight in bleuprint.load(run.phases["custom"]).checkpoint.network.parameters()
+    )
+    with pytest.raises(BleuprintError, match=r"not finite for 20 steps in a row.*learning_rate"):
+        bleuprint.train(out=tmp_path / "many", objective=Faulty(range(99)), **short(corpus, 50))
+
+
+def test_pairs_are_set_aside_by_source_and_seen_test_sources_are_scored_apart(corpus, tmp_path, capsys):
+    lines = [f"{source}\t{target}\n" for source, target in dict(toy.pairs(300, 4)).items()]
+    (tmp_path / "train.tsv").write_text("".join(lines * 2))
+    (tmp_path / "test.tsv").write_text("".join(lines[:40]) + "ganz neu\tall new\n")
+    options = short(corpus, 2) | {
+        "train": tmp_path / "train.tsv",
+        "valid": None,
+        "test": tmp_path / "test.tsv",
+        "quiet": False,
+    }
+    run = bleuprint.train(out=tmp_path / "run", **options)
+    assert run.log[0]["train"]["kept"] == 2 * (len(lines) - len(lines) // 10)
+    assert run.log[0]["valid_seen_in_training"] == []
+    seen = len(run.log[0]["test_seen_in_training"])
+    assert {event["part"]: event["sentences"] for event in events(run, "test")} == {
+        "all": 41,
+        "new": 41 - seen,
+        "seen": seen,
+    }
+    assert "--from" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["paper-de-en", "paper-en-fr"])
+def test_the_papers_recipes_take_a_step_in_every_phase(name, corpus, tmp_path):
+    smaller = {"model.embedding": 8, "model.hidden": 8, "tuning.minutes": 0, "validation.most": 4}
+    run = bleuprint.train(out=tmp_path, **toy.options(corpus, 4) | {"recipe": name, "settings": smaller})
+    masks = [phase.debleu.mask for phase in load_recipe(run.recipe, {}).phases[1:]]
+    assert masks == ["2:2", "4:2" if name == "paper-de-en" else "8:2", "1:0"]
+    assert [event["step"] for event in events(run, "phase")] == [1, 2, 3, 4]
+
+
+def test_policy_gradient_mixes_with_cross_entropy_in_a_recipe_and_curves_are_tracked(
+    lstm_run, corpus, tmp_path
+):
+    phase = {
+        "name": "reward",
+        "batch_tokens": 60,
+        "policy_gradient": {"weight": 0.3, "samples": 2},
+        "cross_entropy": {},
+    }
+    settings = {"phases": [phase], "tuning.minutes": 0, "trackers": ["tensorboard"], "validation.most": 4}
+    run = bleuprint.train(
+        start_from=lstm_run, out=tmp_path, **toy.options(corpus, 2) | {"settings": settings}
+    )
+    assert weights(run.phases["reward"]) != weights(run.phases["start"])
+    (curves,) = (tmp_path / "curves").glob("events.*")
+    assert b"bleu" in curves.read_bytes()
+
+
+def test_two_processes_train_one_model_and_share_the_validation(corpus, tmp_path, torchrun):
+    one = bleuprint.train(
+        out=tmp_path / "one",
+        **toy.options(corpus, 8, **{"model.dropout": 0, "phases.1.accumulate": 2, "phases.2.accumulate": 2}),
+    )
+    done = torchrun(
+        "-m",
+        "bleuprint",
+        "train",
+        one.recipe,
+        "--out",
+        tmp_path / "two",
+        "--set",
+        "phases.1.accumulate=1",
+        "--set",
+        "phases.2.accumulate=1",
+    )
+    assert done.returncode == 0, done.stderr
+    two = type(one)(tmp_path / "two")
+    for name in ("loss", "chrf"):
+        assert [each[name] for each in events(two, "validation")] == pytest.approx(
+            [each[name] for each in events(one, "validation")], abs=1e-3
+        )
+
+
+@pytest.mark.parametrize(
+    ("text", "changes", "message"),
+    [
+        (
+            '[[phases]]\nname = "a"\n\n[phases.debleu]\nfed = "soft"\n',
+            {},
+            r"r.toml:5: phases.1.debleu.fed: .*did you mean 'feed'",
+        ),
+        (
+            '[model]\nkind = "lstm"\nhidden = 0\n[[phases]]\nname = "a"\ndebleu = {}',
+            {},
+            r"r.toml:3: model.hidden: .*greater than 0",
+        ),
+        ("seed = 1\nsteps = = 2\n", {}, r"r.toml:2: this is not valid TOML"),
+        ('[[phases]]\nname = "a"\n', {}, r"r.toml:1: phases.1: a phase needs a table"),
+        ("format = 2\n", {}, r"r.toml: has format 2"),
+        ('[[phases]]\nname = "a"\ndebleu = {}', {"phases.a.debleu.mask": "0:1"}, r"^phases.1.debleu.mask: "),
+        ('[[phases]]\nname = "a"\ndebleu = {}', {"phases.b.share": 1}, r"unknown phase 'b'; choose from a"),
+    ],
+)
+def test_a_fault_in_a_recipe_is_located(text, changes, message, tmp_path):
+    (tmp_path / "r.toml").write_text(text)
+    with pytest.raises(BleuprintError, match=message):
+        load_recipe(tmp_path / "r.toml", changes)
