@@ -91,7 +91,7 @@ def test_one_line_comes_out_for_each_line_in(search, cli, lstm_run, tmp_path):
         "-",
         "hund\rsieht\u2028vogel\tund",
         "HUND Ω",
-        "Hund mag. " * 6,
+        "Hund sieht. " * 6,
         "hund mag " * 300,
         "alt %s mag {name}",
     ]

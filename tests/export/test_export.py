@@ -30,12 +30,10 @@ def test_every_family_converts_to_ctranslate2_with_its_prefix_and_forced_tokens(
     folder = checkpoints.write(name, tmp_path / "model")
     exported = bleuprint.export_model(folder, format="ctranslate2", out=tmp_path / "out", **languages(name))
     program, ours = {}, bleuprint.load(folder, **languages(name))
-    exec(exported.usage.replace("beam_size=beam_size", "beam_size=1, max_decoding_length=12"), program)
-    # A random model runs on to each runtime's own limit, so the openings are compared.
-    for own, other in zip(
-        ours.translate(LINES, search="greedy", max_length=4), program["translate"](LINES), strict=True
-    ):
-        assert other.replace(" ", "").startswith(own.replace(" ", "")[:2])
+    # A random model runs on to the limit, and CTranslate2 counts forced tokens towards that.
+    limit = 5 + len(ours.checkpoint.network.tokens.forced)
+    exec(exported.usage.replace("beam_size=beam_size", f"beam_size=1, max_decoding_length={limit}"), program)
+    assert program["translate"](LINES) == ours.translate(LINES, search="greedy", max_length=5)
 
 
 def test_an_lstm_is_told_why_it_cannot_be_exported(lstm_run, tmp_path):

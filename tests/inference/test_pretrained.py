@@ -59,6 +59,16 @@ def test_fine_tuning_saves_what_transformers_opens_and_decodes_alike(name, corpu
         assert not theirs.model.shared.weight[theirs.config.pad_token_id].any()
 
 
+@pytest.mark.parametrize("name", ["marian", "flan-t5", "bart", "nllb"])
+def test_every_weight_that_trains_is_saved(name, tmp_path):
+    model = bleuprint.load(checkpoints.write(name, tmp_path / "start"), **languages(name))
+    for weight in model.checkpoint.network.parameters():
+        weight.data += 0.5 * weight.requires_grad
+    model.save(tmp_path / "saved")
+    saved = bleuprint.load(tmp_path / "saved").checkpoint.network
+    torch.testing.assert_close(saved.state_dict(), model.checkpoint.network.state_dict())
+
+
 @pytest.mark.parametrize(
     ("name", "code"), [("m2m100", "__en__"), ("nllb", "eng_Latn"), ("mbart50", "en_XX"), ("bart", "<s>")]
 )

@@ -53,7 +53,7 @@ def settings(kind="lstm"):
         "precision": "float32",
         "tuning.minutes": 0,
         "phases.1.batch_tokens": 250,
-        "phases.1.learning_rate": 0.01,
+        "phases.1.learning_rate": 0.01 if kind == "lstm" else 0.004,
         "phases.1.warmup_steps": 20,
         "phases.2.batch_tokens": 250,
     }

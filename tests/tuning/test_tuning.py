@@ -25,7 +25,6 @@ def _few_trials(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["lstm_run", "transformer_run"])
-@torch.no_grad()
 def test_the_predictors_beat_the_mean_length_on_sentences_they_were_not_fitted_on(name, request):
     run = request.getfixturevalue(name)
     model, new = bleuprint.load(run), examples(200, 11)

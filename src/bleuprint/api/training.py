@@ -80,7 +80,7 @@ def train(
         **splits,
         **{key: value for key, value in options.items() if value is not None},
     }
-    plan = load_recipe(Path(recipe or ("fine-tune" if start_from else "default")), changes).for_objective(
+    plan = load_recipe(Path(recipe or ("fine-tune" if start_from else "lstm")), changes).for_objective(
         objective
     )
     if not plan.data.train:

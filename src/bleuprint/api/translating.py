@@ -133,8 +133,7 @@ def translate_file(
         raise InputError(output, "is a folder; -o takes a file")
     if catalog and (as_json or trace):
         raise InputError(path, "--json and --trace apply to lines of text, not to a catalog")
-    source, target = catalog.languages if catalog else (None, None)
-    generator = load(source or ("en" if kind == Kind.PO and target else None), target)
+    generator = load(*catalog.languages if catalog else (None, None))
     options = {"batch_size": BATCH_SIZE, **settings}
     generator.translations([], **options)  # faulty settings are refused before any output
     translator, card = Translator(generator, options, display), generator.card

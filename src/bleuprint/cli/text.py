@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -50,7 +50,7 @@ def translate(
         key: value for key, value in flags.items() if value is not None
     }
 
-    def load(source: str | None, target: str | None):  # type: ignore[no-untyped-def]
+    def load(source: str | None, target: str | None) -> Any:
         return bleuprint.load(
             model, source_lang=source_lang or source, target_lang=target_lang or target, device=device
         )

@@ -76,24 +76,11 @@ class Reading:
         self.source_lang, self.target_lang = self.source_lang or source, self.target_lang or target
         return source, target
 
-    def is_flipped(
-        self, path: Path, source: str | None, target: str | None, usual_source: str | None = None
-    ) -> bool:
+    def is_flipped(self, path: Path, source: str | None, target: str | None) -> bool:
         """Whether the user wants the other direction of a file that may name its two languages."""
         if source and target and source != target:
             return self.choose_languages(path, [source, target], ordered=True)[0] == target
-        if target is None:
-            return False
-        if (
-            self.source_lang
-            and matching(self.source_lang, [target])
-            and not matching(self.target_lang or "", [target])
-        ):
-            self.target_lang = self.target_lang or usual_source
-            return True
-        if self.target_lang and not matching(self.target_lang, [target]):
-            raise NotThereError(
-                path, f"--target-lang {self.target_lang} is not there; this file translates into {target}"
-            )
-        self.source_lang, self.target_lang = self.source_lang or usual_source, self.target_lang or target
+        if target and self.target_lang and not matching(self.target_lang, [target]):
+            cause = f"--target-lang {self.target_lang} is not there; this file translates into {target}"
+            raise NotThereError(path, cause)
         return False

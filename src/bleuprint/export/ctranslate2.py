@@ -19,8 +19,8 @@ translator = ctranslate2.Translator({folder!r})
 def translate(lines, beam_size=1):
     sources = [tokenizer.convert_ids_to_tokens(tokenizer.encode({line})) for line in lines]
     results = translator.translate_batch(sources, beam_size=beam_size{options})
-    outputs = [tokenizer.convert_tokens_to_string(result.hypotheses[0]{skip}) for result in results]
-    return [output.strip() for output in outputs]
+    outputs = [tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
+    return tokenizer.batch_decode(outputs, skip_special_tokens=True, clean_up_tokenization_spaces=False)
 """
 
 
@@ -80,5 +80,4 @@ def usage(checkpoint: TransformerCheckpoint, folder: Path) -> str:
         tokenizer=str(folder / "tokenizer"),
         line=f"{prefix!r} + line" if prefix else "line",
         options=options,
-        skip=f"[{len(tokens.forced)}:]" if tokens.forced else "",
     )

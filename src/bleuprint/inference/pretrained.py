@@ -9,7 +9,9 @@ from typing import Any, Self
 
 import torch
 import transformers
+from huggingface_hub.constants import HF_HUB_DISABLE_PROGRESS_BARS
 from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub.utils.tqdm import enable_progress_bars
 
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.inference.card import write_json
@@ -155,6 +157,8 @@ def quiet_transformers() -> Iterator[None]:
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+    if bars and not HF_HUB_DISABLE_PROGRESS_BARS:
+        enable_progress_bars()  # the Hub's own, since a download can take minutes
     try:
         yield
     finally:

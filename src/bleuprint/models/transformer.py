@@ -47,6 +47,7 @@ class Shape:
     output_scale: float = 1.0
     scale_attention: bool = True
     position_offset: int = 0
+    learnt_positions: bool = True
     relative_distance: int | None = None
     """With it, positions are T5's relative biases, which tell distances apart up to this one."""
     frozen_id: int | None = None

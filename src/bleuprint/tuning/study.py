@@ -26,6 +26,8 @@ class Tuned:
     start_bleu: float
     winner_bleu: float
     """Both on the sentences that the trials did not see."""
+    seen_bleu: float
+    """Of `search`, on the trials' sentences."""
 
     @property
     def bleu(self) -> float:
@@ -43,7 +45,7 @@ def tune_search(
     seen, unseen = benches
     started = time.monotonic()
     start_bleu = unseen.result(start).bleu
-    deadline = started + seconds - (time.monotonic() - started)  # the winner's check is still to come
+    deadline = started + seconds - 2 * (time.monotonic() - started)  # the winner's scores are still to come
     usual_work = seen.result(Beam(**{name: getattr(start, name) for name in Beam.model_fields})).work
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -62,7 +64,7 @@ def tune_search(
         trial_seconds = time.monotonic() - now
         show(max(len(values) / MOST_TRIALS, (time.monotonic() - started) / seconds), max(values))
     if not values:
-        return Tuned(start, False, 0, start_bleu, start_bleu)
+        return Tuned(start, False, 0, start_bleu, start_bleu, seen.result(start).bleu)
 
     # The best single trial is partly luck. The middle of the best few is steadier.
     ranked = sorted(study.trials[: len(values)], key=lambda trial: -values[trial.number])
@@ -71,4 +73,5 @@ def tune_search(
     winner = start.replace(**space.draw(optuna.trial.FixedTrial(middle)))
     winner_bleu = unseen.result(winner).bleu
     improved = winner_bleu > start_bleu
-    return Tuned(winner if improved else start, improved, len(values), start_bleu, winner_bleu)
+    kept = winner if improved else start
+    return Tuned(kept, improved, len(values), start_bleu, winner_bleu, seen.result(kept).bleu)

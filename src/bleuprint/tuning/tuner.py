@@ -78,8 +78,12 @@ def tune_generator(
         searches[name] = tune_search(
             start, spaces[name], benches, max(ends - time.monotonic(), 1e-3), progress
         )
-    # Of equals, the model's present default stays.
-    chosen = max(searches, key=lambda name: (searches[name].bleu, name == generator.card.search))
+    # The present default stays, unless the other search is better on both parts.
+    usual, other = ("beam", "sqd") if generator.card.search == "beam" else ("sqd", "beam")
+    better = (
+        searches[other].bleu > searches[usual].bleu and searches[other].seen_bleu > searches[usual].seen_bleu
+    )
+    chosen = other if better else usual
     settings = {
         name: tuned.search.model_dump(exclude_unset=True, exclude={"n_best"})
         for name, tuned in searches.items()

@@ -12,6 +12,7 @@ from bleuprint.data.containers import open_bytes
 from bleuprint.data.examples import Example, Reading, Tally
 from bleuprint.data.lines import read_lines
 from bleuprint.errors import InputError
+from bleuprint.text.languages import language_of
 
 MO_MARKS = (b"\xde\x12\x04\x95", b"\x95\x04\x12\xde")
 
@@ -25,7 +26,7 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
         catalog = _parse_mo(path, head + file.read()) if head in MO_MARKS else None
     if catalog is None:
         catalog = _parse_po(path, reading.tally)
-    flipped = reading.is_flipped(path, *_languages(catalog), usual_source="en")
+    flipped = reading.is_flipped(path, *_languages(catalog))
     for entry in catalog:
         if entry.obsolete:
             continue
@@ -41,8 +42,10 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
 
 
 def _languages(catalog: Any) -> tuple[str | None, str | None]:
+    """Sources are in English by custom, unless the header says otherwise."""
     fields = {name.lower(): value for name, value in catalog.metadata.items()}
-    return fields.get("x-source-language") or None, fields.get("language") or None
+    source, target = fields.get("x-source-language") or None, fields.get("language") or None
+    return source or ("en" if target and language_of(target) != "en" else None), target
 
 
 def _parse_mo(path: Path, content: bytes) -> Any:

@@ -58,6 +58,9 @@ class Family:
             owner, _, field = name.rpartition(".")
             shared = weight if isinstance(weight, nn.Parameter) else nn.Parameter(weight, requires_grad=False)
             setattr(network.get_submodule(owner), field, shared)
+        if not network.shape.learnt_positions:
+            # transformers loads Marian's sinusoids as trainable, and then leaves them out when it saves.
+            network.encoder.positions.requires_grad = network.decoder.positions.requires_grad = False
         if hasattr(model, "final_logits_bias"):
             network.output_bias += model.final_logits_bias[0].cpu()
         return network.eval()

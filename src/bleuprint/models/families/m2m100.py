@@ -11,7 +11,12 @@ _NAMES = bart.NAMES | {r"\.positions$": ".embed_positions.weights"}
 
 
 def _shape(config: Any) -> Shape:
-    return replace(bart.common_shape(config), norm_first=True, position_offset=config.pad_token_id + 1)
+    return replace(
+        bart.common_shape(config),
+        norm_first=True,
+        learnt_positions=False,
+        position_offset=config.pad_token_id + 1,
+    )
 
 
 def _framing(model: Any, tokenizer: Any, request: Request) -> Framing:

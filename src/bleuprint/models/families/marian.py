@@ -4,6 +4,7 @@ The decoder starts from the padding id, whose embedding is zero and must stay so
 that row and starts from a zero vector.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -14,9 +15,14 @@ from bleuprint.errors import BleuprintError
 from bleuprint.models.families import bart
 from bleuprint.models.families.base import Family, Framing, Request, choose_code
 from bleuprint.models.sizes import TransformerSettings
+from bleuprint.models.transformer import Shape
 from bleuprint.text.languages import language_of, matching
 
 _POSITIONS = 512
+
+
+def _shape(config: Any) -> Shape:
+    return replace(bart.common_shape(config), learnt_positions=False)
 
 
 def _framing(model: Any, tokenizer: Any, request: Request) -> Framing:
@@ -68,4 +74,4 @@ def untrained(settings: TransformerSettings, size: int, end: int, banned: tuple[
     return model
 
 
-MARIAN = Family(bart.common_shape, lambda config: bart.NAMES, _framing)
+MARIAN = Family(_shape, lambda config: bart.NAMES, _framing)

@@ -1,0 +1,47 @@
+"""Fuzzes the readers with atheris (`pip install atheris`). Any error but a `BleuprintError` is a fault.
+
+    python benchmarks/fuzz_readers.py CORPUS_FOLDER -max_total_time=120
+
+Put a few small files of each format in the folder as seeds.
+"""
+
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["bleuprint", "polib"]):
+    import bleuprint.data.formats.campaign
+    import bleuprint.data.formats.delimited
+    import bleuprint.data.formats.json_lines
+    import bleuprint.data.formats.karpathy
+    import bleuprint.data.formats.tmx
+    from bleuprint.data.examples import Reading, Tally
+    from bleuprint.data.formats import gettext, xliff
+    from bleuprint.data.kinds import Kind, kind_of
+    from bleuprint.data.reading import read_examples
+    from bleuprint.text.placeholders import Masked
+
+
+def try_one(content):
+    path.write_bytes(content)
+    for name in (str(path), f"{path},{path}"):
+        with suppress(bleuprint.BleuprintError):
+            for example in read_examples([name], Reading()):
+                mask = Masked.of(example.source)
+                mask.restore(mask.mask_target(example.targets[0]))
+                "".join([example.source, *example.targets]).encode()
+    with suppress(bleuprint.BleuprintError):
+        if module := {Kind.PO: gettext, Kind.XLIFF: xliff}.get(kind_of(path)):
+            catalog = module.Catalog(path, Tally())
+            for number, texts in enumerate(catalog.gaps):
+                catalog.fill(number, texts)
+            catalog.write("fr")
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    path = Path(scratch, "input")
+    atheris.Setup(sys.argv, try_one)
+    atheris.Fuzz()
