@@ -193,6 +193,12 @@ def test_quotes_in_a_tsv_never_merge_rows(tmp_path):
     assert pairs(written(tmp_path, "a.tsv", "".join(f"{a}\t{b}\n" for a, b in rows))) == rows
 
 
+def test_quotes_around_a_tsv_cell_are_text_unless_a_spreadsheet_needed_them(tmp_path):
+    assert pairs(written(tmp_path, "a.tsv", '"Yes"\tOui\nNo, sir\tNon\n'))[0] == ('"Yes"', "Oui")
+    saved = '"No, sir"\tNon\n"Say ""yes"""\tDis oui\n'
+    assert pairs(written(tmp_path, "b.tsv", saved)) == [("No, sir", "Non"), ('Say "yes"', "Dis oui")]
+
+
 @pytest.mark.parametrize("separator", ",\t")
 def test_a_quoted_cell_may_hold_a_line_break(separator, tmp_path):
     text = 'en,fr\n"two\nlines","deux\nlignes"\nplain,simple\n'.replace(",", separator)

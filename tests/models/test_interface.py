@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from support.networks import NETWORKS, SIZE, random_rows
 
 from bleuprint.interface import ROOT, Source
-from bleuprint.models.layers import Dropout
+from bleuprint.models.layers import Dropout, linear
 
 
 @pytest.fixture(params=NETWORKS)
@@ -66,3 +66,11 @@ def test_dropout_drops_and_rescales_as_torchs_does():
     for lane in range(4):  # four elements share one random draw
         assert ours.flatten()[lane::4].mean() == pytest.approx(1, abs=0.015)
     assert Dropout(0.3).eval()(ones).equal(ones)
+
+
+@torch.no_grad()
+def test_a_product_in_a_search_equals_torchs_also_with_a_banned_id():
+    inputs, weight, bias = torch.randn(50, 3, 40)[..., :24], torch.randn(33, 24), torch.randn(33)
+    bias[5] = -torch.inf
+    for own in (bias, None):
+        torch.testing.assert_close(linear(inputs, weight, own), F.linear(inputs, weight, own))

@@ -22,6 +22,9 @@ COMPRESSED_SUFFIXES = (".gz", ".xz")
 MOST_EXPANSION = 200
 """How many times its own size a compressed file may unpack to, beyond the first 16 MB."""
 
+ZIP_FAULTS = (zipfile.BadZipFile, NotImplementedError, OSError, ValueError)
+"""What zipfile raises for a damaged directory."""
+
 _ALWAYS_ALLOWED = 16 << 20
 _DAMAGE = (gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error, EOFError)
 _pipes: dict[Path, IO[bytes]] = {}
@@ -43,7 +46,7 @@ def members(path: Path) -> list[Path]:
     try:
         with zipfile.ZipFile(path) as archive:
             return [path / name.lstrip("/") for name in archive.namelist() if not name.endswith("/")]
-    except (*_DAMAGE, NotImplementedError, ValueError) as error:
+    except ZIP_FAULTS as error:
         raise InputError(path, f"this zip file is damaged or cut short: {error}") from None
 
 

@@ -5,7 +5,7 @@ import zipfile
 from enum import StrEnum
 from pathlib import Path
 
-from bleuprint.data.containers import COMPRESSED_SUFFIXES, open_bytes
+from bleuprint.data.containers import COMPRESSED_SUFFIXES, ZIP_FAULTS, open_bytes
 from bleuprint.data.lines import wide_or_marked_encoding
 
 
@@ -87,5 +87,5 @@ def _is_workbook(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return bool({"[Content_Types].xml", "content.xml"} & set(archive.namelist()))
-    except (zipfile.BadZipFile, OSError, NotImplementedError, ValueError):
+    except ZIP_FAULTS:
         return path.suffix.lower() != ".zip"

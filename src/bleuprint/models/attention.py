@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bleuprint.interface import ROOT
-from bleuprint.models.layers import Dropout, NodeStore
+from bleuprint.models.layers import Dropout, Linear, NodeStore
 
 KeysAndValues = tuple[Tensor, Tensor]
 """[B, heads, nodes or S, head width] each."""
@@ -19,8 +19,8 @@ class Attention(nn.Module):
     ) -> None:
         super().__init__()
         self.heads, self.scale = heads, scale
-        self.query, self.key, self.value = (nn.Linear(width, heads * head_width, bias) for _ in range(3))
-        self.out = nn.Linear(heads * head_width, width, bias)
+        self.query, self.key, self.value = (Linear(width, heads * head_width, bias) for _ in range(3))
+        self.out = Linear(heads * head_width, width, bias)
         self.dropout = Dropout(dropout)
 
     def keys_and_values(self, states: Tensor) -> KeysAndValues:

@@ -4,6 +4,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability().startswith("AVX") and hasattr(
+    torch.ops.mkldnn, "_linear_pointwise"
+)
+_FEWEST_ONEDNN_ROWS = 32
+
 
 class Dropout(nn.Dropout):
     """Dropout that draws 16 random bits per element on a CPU, several times faster than torch's."""
@@ -15,6 +20,25 @@ class Dropout(nn.Dropout):
         bits = torch.empty((count + 3) // 4, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
         kept = bits[:count].view(input.shape) >= round(self.p * 2**16) - 2**15
         return input * kept.to(input.dtype).div_(1 - self.p)
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`, but through oneDNN in a float32 search on a CPU, where that is about twice as fast as BLAS."""
+    if (
+        not _HAS_ONEDNN
+        or torch.is_grad_enabled()
+        or torch.is_autocast_enabled("cpu")
+        or (inputs.device.type, inputs.dtype) != ("cpu", torch.float32)
+        or inputs.numel() < _FEWEST_ONEDNN_ROWS * inputs.shape[-1]
+    ):
+        return F.linear(inputs, weight, bias)
+    outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, bias, "none", [], "")
+    return outputs
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
 
 
 def look_up(tokens: Tensor, table: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from bleuprint.interface import ROOT, Source, Tokens
-from bleuprint.models.layers import Dropout, NodeStore, ban_bias, look_up, masked_mean
+from bleuprint.models.layers import Dropout, Linear, NodeStore, ban_bias, linear, look_up, masked_mean
 from bleuprint.settings import Settings
 
 
@@ -66,16 +66,16 @@ class Lstm(nn.Module):
         self.encoder = nn.ModuleList(
             _Bidirectional(2 * hidden if layer else width, hidden) for layer in range(settings.encoder_layers)
         )
-        self.to_values = nn.Linear(2 * hidden, hidden)
-        self.to_keys = nn.Linear(2 * hidden, hidden)
-        self.bridge = nn.Linear(hidden, hidden)
+        self.to_values = Linear(2 * hidden, hidden)
+        self.to_keys = Linear(2 * hidden, hidden)
+        self.bridge = Linear(hidden, hidden)
         self.attention = _Attention(hidden, settings.attention == "additive")
         first_width = width + hidden * settings.input_feeding
         self.decoder = nn.ModuleList(
             _Recurrence(2 * hidden if layer else first_width, hidden)
             for layer in range(settings.decoder_layers)
         )
-        self.output = nn.Sequential(nn.Linear(2 * hidden, width), nn.LayerNorm(width))
+        self.output = nn.Sequential(Linear(2 * hidden, width), nn.LayerNorm(width))
         self.bias = nn.Parameter(torch.zeros(size))
         self.register_buffer("ban", ban_bias(size, tokens.banned), persistent=False)
 
@@ -108,7 +108,7 @@ class Lstm(nn.Module):
         return torch.cat(runs, dim=1)
 
     def head(self, hidden: Tensor) -> Tensor:
-        return F.linear(hidden, self.embeddings, self.bias + self.ban)
+        return linear(hidden, self.embeddings, self.bias + self.ban)
 
     def _decode(self, state: LstmState, inputs: Tensor, carry: Tensor) -> tuple[Tensor, Tensor]:
         """Read `inputs` [B, N, D]: side by side from a `carry` [B, N, W], or in turn from [B, 1, W]."""
@@ -141,7 +141,7 @@ class _Recurrence(nn.Module):
             outputs, (h, c) = self.lstm(inputs, first)
             return outputs, h.transpose(0, 1), c.transpose(0, 1)
         by_input, by_state, input_bias, state_bias = self.lstm.parameters()
-        gates = F.linear(inputs, by_input, input_bias) + F.linear(h.contiguous(), by_state, state_bias)
+        gates = linear(inputs, by_input, input_bias) + linear(h.contiguous(), by_state, state_bias)
         write, keep, candidate, read = gates.chunk(4, dim=-1)
         c = keep.sigmoid() * c + write.sigmoid() * candidate.tanh()
         h = read.sigmoid() * c.tanh()
@@ -171,8 +171,8 @@ class _Bidirectional(nn.Module):
 class _Attention(nn.Module):
     def __init__(self, hidden: int, additive: bool) -> None:
         super().__init__()
-        self.to_query = nn.Linear(hidden, hidden, bias=False) if additive else nn.Identity()
-        self.energy = nn.Linear(hidden, 1, bias=False) if additive else None
+        self.to_query = Linear(hidden, hidden, bias=False) if additive else nn.Identity()
+        self.energy = Linear(hidden, 1, bias=False) if additive else None
 
     def forward(self, outputs: Tensor, state: LstmState) -> Tensor:
         """Decoder outputs [B, N, H] to contexts [B, N, H]."""

@@ -14,7 +14,7 @@ class TransformerSettings(Settings):
     feed_forward: PositiveInt = 512
     encoder_layers: PositiveInt = 3
     decoder_layers: PositiveInt = 3
-    dropout: float = Field(0.25, ge=0, lt=1)
+    dropout: float = Field(0.2, ge=0, lt=1)
 
     @model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from bleuprint.interface import Source, Tokens
 from bleuprint.models.attention import Attention, Lineage, Memory, hiding
-from bleuprint.models.layers import Dropout, ban_bias, masked_mean
+from bleuprint.models.layers import Dropout, Linear, ban_bias, linear, masked_mean
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class Transformer(nn.Module):
         return self.decoder.leave(states) * self.shape.output_scale
 
     def head(self, hidden: Tensor) -> Tensor:
-        return F.linear(hidden, self.output, self.output_bias)
+        return linear(hidden, self.output, self.output_bias)
 
 
 class _Stack(nn.Module):
@@ -181,9 +181,9 @@ class _Layer(nn.Module):
         self.attention, self.attention_norm = shape.attention(side), shape.norm()
         if is_decoder:
             self.cross, self.cross_norm = shape.attention(side), shape.norm()
-        self.up = nn.Linear(shape.width, side.feed_forward, shape.biases)
-        self.gate = nn.Linear(shape.width, side.feed_forward, shape.biases) if shape.gated else None
-        self.down = nn.Linear(side.feed_forward, shape.width, shape.biases)
+        self.up = Linear(shape.width, side.feed_forward, shape.biases)
+        self.gate = Linear(shape.width, side.feed_forward, shape.biases) if shape.gated else None
+        self.down = Linear(side.feed_forward, shape.width, shape.biases)
         self.feed_norm = shape.norm()
         self.dropout, self.activation_dropout = Dropout(shape.dropout), Dropout(shape.activation_dropout)
 

@@ -19,6 +19,7 @@ from bleuprint.errors import InputError
 _SEPARATORS = ("\t", " ||| ", ";", ",", "|")
 _LINES_SNIFFED = 200
 _MOST_LINES_IN_A_CELL = 100
+_ANY, _NEEDED, _NONE = re.compile(""), re.compile('["\\t\\n]'), re.compile("(?!)")
 _INSIDE = r'(?:[^"]|"")*+'
 
 
@@ -29,14 +30,25 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
         separator, top[0] = declared[1], ""
     else:
         separator = _separator(path, top, reading)
-    width = _usual_width(list(_rows(top, separator, 0, True)))
-    # Only a file whose every quoted cell is well formed was written by a program that quotes.
-    cells = [cell for row in _rows(top, separator, width, True, keep_quotes=True) for cell in row.cells]
-    quoting = separator != "\t" or not any(
-        '"' in cell and not re.fullmatch(f'"{_INSIDE}"', cell) for cell in cells
-    )
-    rows = _rows(chain(top, lines), separator, width, quoting)
-    return read_table(path, rows if separator == "\t" else _checked(path, rows, separator, width), reading)
+    width = _usual_width(list(_rows(top, separator, 0, _ANY)))
+    if separator != "\t":
+        rows = _checked(path, _rows(chain(top, lines), separator, width, _ANY), separator, width)
+    else:
+        cells = [cell for row in _rows(top, separator, width, _ANY, keep_quotes=True) for cell in row.cells]
+        rows = _rows(chain(top, lines), separator, width, _tsv_quoting([cell for cell in cells if cell]))
+    return read_table(path, rows, reading)
+
+
+def _tsv_quoting(cells: list[str]) -> re.Pattern[str]:
+    """What a quoted cell must hold for its quotes to be a spreadsheet's. In a corpus, they are text."""
+    quoted = [cell for cell in cells if re.fullmatch(f'"{_INSIDE}"', cell)]
+    bare = set(cells) - set(quoted)
+    if any('"' in cell for cell in bare):
+        return _NONE
+    for_commas = any("," in cell for cell in quoted) and not any(
+        "," in cell for cell in bare
+    )  # as Excel does
+    return _ANY if for_commas or 2 * len(quoted) > len(cells) else _NEEDED
 
 
 def has_tabs_throughout(path: Path) -> bool:
@@ -61,17 +73,18 @@ def _separator(path: Path, top: list[str], reading: Reading) -> str:
     named_csv = ".csv" in path.name.lower()
     evidence = {}
     for separator in _SEPARATORS:
-        rows = [row for row in _rows(top, separator, 0, True) if row.filled]
+        rows = [row for row in _rows(top, separator, 0, _ANY) if row.filled]
         width = _usual_width(rows)
         alike = sum(len(row.cells) == width > 1 for row in rows) / max(len(rows), 1)
         headed = any(len(row.cells) > 1 and is_header(row, reading) for row in rows[:5])
-        if alike and (headed or named_csv or separator in _SEPARATORS[:2] or (alike > 0.9 and len(rows) > 2)):
+        enough = 0 if separator in _SEPARATORS[:2] else 0.5 if named_csv else 0.9 if len(rows) > 2 else 1
+        if headed or alike > enough:
             evidence[separator] = (headed, alike + 0.5 * (separator == "\t"))
     return max(evidence, key=evidence.__getitem__, default="\t")
 
 
 def _rows(
-    lines: Iterable[str], separator: str, width: int, quoting: bool, keep_quotes: bool = False
+    lines: Iterable[str], separator: str, width: int, quoting: re.Pattern[str], keep_quotes: bool = False
 ) -> Iterator[Row]:
     quoted = re.compile(f' *("{_INSIDE}") *(?={re.escape(separator)}|\\Z)')
     unclosed = re.compile(f' *"{_INSIDE}\\Z')
@@ -83,7 +96,7 @@ def _rows(
 
     while peek(0) is not None:
         number, text = ahead.popleft()
-        if not quoting or '"' not in text:
+        if quoting is _NONE or '"' not in text:
             yield Row(number, text.split(separator))
             continue
         cells, start = list[str](), 0
@@ -106,6 +119,8 @@ def _rows(
                     text = longer
                     for _ in range(taken):
                         ahead.popleft()
+            if match and not quoting.search(match[1][1:-1]):
+                match = None
             end = match.end() if match else (text + separator).index(separator, start)
             cells.append(text[start:end] if keep_quotes or not match else match[1][1:-1].replace('""', '"'))
             start = end + len(separator)

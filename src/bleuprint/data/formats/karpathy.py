@@ -21,6 +21,6 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
     for number, image in enumerate(images, start=1):
         try:
             name = PurePosixPath(image.get("filepath", ""), image["filename"])
-            yield Example(str(name), tuple(str(sentence["raw"]) for sentence in image["sentences"]))
+            yield Example(str(name), tuple(str(sentence["raw"] or "") for sentence in image["sentences"]))
         except (AttributeError, KeyError, TypeError):
             raise InputError(path, f"image {number} lacks its filename or its sentences") from None

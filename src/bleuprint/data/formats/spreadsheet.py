@@ -7,7 +7,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from bleuprint.data.containers import check_expansion
+from bleuprint.data.containers import ZIP_FAULTS, check_expansion
 from bleuprint.data.examples import Example, Reading
 from bleuprint.data.formats.table import Row, has_header, read_table
 from bleuprint.errors import InputError
@@ -25,7 +25,7 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
             ]
             # Rows keep their numbers only with the empty area left in.
             sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, *ZIP_FAULTS) as error:
         raise InputError(path, f"this workbook cannot be read: {error}") from None
     tables = {
         name: [Row(number, list(map(_shown, cells))) for number, cells in enumerate(rows, start=1)]
