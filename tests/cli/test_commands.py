@@ -327,3 +327,13 @@ def test_stored_runs_of_format_1_still_open_and_resume(name, cli, tmp_path, monk
     if name == "lstm":
         assert "Resuming" in cli("train", "interrupted/recipe.toml", "--out", "interrupted").err
         assert "is finished" in cli("train", "interrupted/recipe.toml", "--out", "interrupted").err
+
+
+def test_a_pipe_is_answered_line_by_line_in_any_usual_encoding(lstm_run):
+    command = [sys.executable, "-m", "bleuprint", "translate", lstm_run.folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
+        for line, answer in ((b"\xef\xbb\xbfhund sieht katze\r\n", "dog sees cat"), (b"\x85\n", "…")):
+            child.stdin.write(line)
+            assert child.stdout.readline().decode() == answer + "\n"
+    wide = subprocess.run(command, input="hund sieht katze".encode("utf-16"), capture_output=True)
+    assert wide.stdout == b"dog sees cat\n"

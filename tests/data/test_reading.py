@@ -138,6 +138,12 @@ def test_two_sides_are_found_by_prefix_by_comma_and_in_a_folder(name, form, spel
         assert pairs(data, **LANGUAGES) == PAIRS
 
 
+def test_a_prefix_takes_any_two_endings_that_the_user_names(tmp_path):
+    written(tmp_path, "a.src", "cat\n")
+    written(tmp_path, "a.tgt", "chat\n")
+    assert pairs(tmp_path / "a", source_lang="src", target_lang="tgt") == [("cat", "chat")]
+
+
 def test_binary_formats(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes for the agency", "by Friday"])

@@ -178,7 +178,10 @@ def test_gives_the_text_of_translate(name, tmp_path):
     assert texts == ours.translate(LINES, search="sqd", max_length=12, min_length=0)
 
 
-def test_tune_returns_a_search_that_generate_takes_and_that_can_be_saved(transformer_run, tmp_path):
+def test_tune_returns_a_search_that_generate_takes_and_that_can_be_saved(
+    transformer_run, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("bleuprint.tuning.study.MOST_TRIALS", 4)
     model, tokenizer = (
         kind.from_pretrained(transformer_run.model) for kind in (hf.AutoModelForSeq2SeqLM, hf.AutoTokenizer)
     )
@@ -192,7 +195,7 @@ def test_tune_returns_a_search_that_generate_takes_and_that_can_be_saved(transfo
         )
         return bleuprint.score(texts, [references])["bleu"]
 
-    tune(model, tokenizer, sources, references, minutes=0.15, **options).save(tmp_path)
+    tune(model, tokenizer, sources, references, minutes=100, **options).save(tmp_path)
     assert bleu(SQD.load(tmp_path)) > bleu(sqd) + 5
 
 

@@ -119,7 +119,7 @@ def test_a_model_that_is_not_ours_needs_a_folder_for_its_copy(corpus, tmp_path):
 
 def test_training_ends_with_a_tuning(lstm_run, corpus, tmp_path):
     run = bleuprint.train(
-        start_from=lstm_run, out=tmp_path, **toy.options(corpus, 2, **{"tuning.minutes": 10})
+        start_from=lstm_run, out=tmp_path, **toy.options(corpus, 2, **{"minutes": 100, "tuning.minutes": 10})
     )
     assert bleuprint.load(run).predictor is not None
     assert [event["event"] for event in run.log[-2:]] == ["tuning", "finished"]

@@ -52,7 +52,7 @@ class ValidationSettings(Settings):
 
 class TuningSettings(Settings):
     minutes: NonNegativeFloat = 2.0
-    """At the end of training; never more than a tenth of the run's minutes. 0 turns it off."""
+    """At the end of training; never more than a tenth of the run's time. 0 turns it off."""
 
 
 class _Weighted(Settings):

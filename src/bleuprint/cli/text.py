@@ -37,7 +37,7 @@ def translate(
 ) -> None:
     """Translate lines of text, or fill the gaps in a catalog."""
     import bleuprint
-    from bleuprint.api.translating import translate_file
+    from bleuprint.api.translating import Output, translate_file
 
     flags = {
         "search": search,
@@ -55,7 +55,7 @@ def translate(
             model, source_lang=source_lang or source, target_lang=target_lang or target, device=device
         )
 
-    translate_file(load, file, output, settings, as_json, trace)
+    translate_file(load, file, Output(output, as_json, trace), settings)
 
 
 def score(

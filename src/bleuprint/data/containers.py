@@ -10,7 +10,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -87,11 +87,7 @@ def _open(path: Path, stack: ExitStack) -> tuple[IO[bytes], int]:
 def _copy_of_pipe(path: Path) -> IO[bytes]:
     """A pipe can be read once, and finding a file's encoding and format takes more."""
     if path not in _pipes:
-        with (
-            open(sys.stdin.fileno(), "rb", closefd=False)
-            if path == STANDARD_INPUT
-            else path.open("rb") as pipe
-        ):
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as pipe:
             _pipes[path] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             shutil.copyfileobj(pipe, _pipes[path])
     _pipes[path].seek(0)

@@ -61,7 +61,10 @@ def bare_name(path: Path) -> str:
 
 def kind_of(path: Path) -> Kind:
     with open_bytes(path) as file:
-        head = file.read(1 << 14)
+        return kind_of_content(file.read(1 << 14), path)
+
+
+def kind_of_content(head: bytes, path: Path) -> Kind:
     if head.startswith(b"PK\x03\x04"):
         return Kind.SPREADSHEET if _is_workbook(path) else Kind.ARCHIVE
     if head[:4] in _BY_FIRST_BYTES:

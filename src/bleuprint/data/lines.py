@@ -50,14 +50,18 @@ def read_lines(path: Path, tally: Tally, *languages: str | None, compose: bool =
     """
     with open_text(path, tally, *languages) as file:
         for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE + 2), ""), start=1):
-            line = line.rstrip("\r\n")
-            if len(line) > LONGEST_LINE:
-                raise InputError(path, f"the line is longer than {LONGEST_LINE:,} characters", number)
-            if "\0" in line:
-                raise InputError(path, "this is not text: it holds a zero byte", number)
-            check_decoded(path, line, file.encoding, number)
-            line = line.lstrip("\ufeff")  # files joined with `cat` have such marks in their middle
+            line = checked_line(path, line, number, file.encoding)
             yield unicodedata.normalize("NFC", line) if compose else line
+
+
+def checked_line(path: Path, line: str, number: int, encoding: str) -> str:
+    line = line.rstrip("\r\n")
+    if len(line) > LONGEST_LINE:
+        raise InputError(path, f"the line is longer than {LONGEST_LINE:,} characters", number)
+    if "\0" in line:
+        raise InputError(path, "this is not text: it holds a zero byte", number)
+    check_decoded(path, line, encoding, number)
+    return line.lstrip("\ufeff")  # files joined with `cat` have such marks in their middle
 
 
 def check_decoded(path: Path, text: str, encoding: str, first_line: int) -> None:
@@ -75,7 +79,7 @@ def open_text(path: Path, tally: Tally, *languages: str | None) -> Iterator[io.T
         file.seek(0)
         encoding = wide_or_marked_encoding(head)
         if encoding is None:
-            encoding = "utf-8" if _is_mostly_utf8(file) else _code_page(head, languages)
+            encoding = "utf-8" if _is_mostly_utf8(file) else code_page(head, languages)
             if encoding != "utf-8":
                 tally.note(f"{path} is not UTF-8; it was read as {encoding}")
             file.seek(0)
@@ -111,7 +115,7 @@ def _is_mostly_utf8(file: IO[bytes]) -> bool:
     return good >= bad + len(decoder.getstate()[0])
 
 
-def _code_page(head: bytes, languages: tuple[str | None, ...]) -> str:
+def code_page(head: bytes, languages: tuple[str | None, ...]) -> str:
     """The code page that the file declares, or its language's usual one, or a guess."""
     if declared := _DECLARED.search(head[:4096]):
         with suppress(LookupError, UnicodeError):

@@ -76,6 +76,9 @@ def _read_name(name: str, reading: Reading) -> Iterator[Example]:
         reading.source_lang = reading.source_lang or _side(source)[1]
         reading.target_lang = reading.target_lang or _side(target)[1]
         return plain.read_pair(source, target, reading)
+    source, target = (Path(f"{name}.{tag}") for tag in (reading.source_lang, reading.target_lang))
+    if source.is_file() and target.is_file():  # any two endings will do, such as `src` and `tgt`
+        return plain.read_pair(source, target, reading)
     files = sorted(file for file in path.parent.glob(glob.escape(path.name) + "[.-]*") if file.is_file())
     groups = _by_stem(files)
     # `train` means `train.de` rather than `train.clean.de`, and `news` finds `news-src.de.sgm`.

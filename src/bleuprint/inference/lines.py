@@ -1,6 +1,5 @@
 """Translating whole lines: splitting long ones, protecting placeholders, and joining the results."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
 
 LONGEST_UNSPLIT = 4096
 """Tokens in a source for a model that takes it whole and has no limit of its own."""
-
-_EDGES = re.compile(r"(\s*)(.*?)(\s*)", re.DOTALL)
 
 
 class TooLongError(BleuprintError):
@@ -72,8 +69,7 @@ def _pieced(mask: Masked, gaps: list[Translation]) -> Candidate:
     parts = list(mask.parts)
     for number, gap in enumerate(gaps):
         if gap.source:
-            before, _, after = _EDGES.fullmatch(parts[2 * number]).groups()  # type: ignore[union-attr]
-            parts[2 * number] = before + gap.text + after
+            parts[2 * number] = parts[2 * number].replace(gap.source, gap.text)  # within its spacing
     return Candidate.joined("".join(parts).strip(), [gap.hypotheses[0] for gap in gaps])
 
 

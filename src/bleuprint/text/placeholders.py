@@ -13,7 +13,7 @@ _PLACEHOLDER = re.compile(
       %(?:\d+\$|\(\w+\))?[-+\#0]?\d*(?:\.\d+)?(?:hh?|ll?|z)?[sdiufgexXcr@]  # printf
     | %\w+% | %L?\d+ | %%                                                # Symfony, Qt, a literal %
     | \{\{[^{}]{0,80}\}\} | [$%]?\{[\w.\[\]]{0,80}(?:[!:,][^{}]{0,80})?\}   # templates
-    | </?[A-Za-z][\w:.-]*(?:\s[^<>]{0,300})?/?> | &(?:[A-Za-z]{2,8}|\#\d+);  # markup
+    | </?[A-Za-z][\w:.-]*(?:\s[^<>]{0,300})?/?>                          # tags
     """,
     re.VERBOSE,
 )
@@ -67,7 +67,10 @@ class Masked:
         if fixed != sorted(fixed):
             return None
         restored = _STAND_IN.sub(self._put_back, output)
-        return restored if sorted(Masked.of(restored).placeholders) == sorted(self.placeholders) else None
+        return restored if self.has_same_placeholders(restored) else None
+
+    def has_same_placeholders(self, text: str) -> bool:
+        return sorted(Masked.of(text).placeholders) == sorted(self.placeholders)
 
     @cached_property
     def _glued(self) -> list[tuple[bool, bool]]:

@@ -35,6 +35,10 @@ class Budget:
             steps = min(steps, max(1, min(round(steps * part), steps - len(shares) + 1)))
         return Budget(self.seconds * part, steps)
 
+    def gap(self, validation_seconds: float) -> float:
+        """The fraction between validations: a quarter, or more where they would take over a fifth of the time."""
+        return max(0.25, 5 * validation_seconds / self.seconds) if self.seconds > 0 else 1.0
+
     def spent(self, seconds: float, steps: int) -> float:
         """The fraction used of whichever limit is nearer; 0 without limits."""
         if self.seconds <= 0 or self.steps <= 0:

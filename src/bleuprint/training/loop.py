@@ -28,7 +28,6 @@ from bleuprint.training.learner import Learner, has_fast_bfloat16
 from bleuprint.training.phase import Phase, TrainingSettings
 from bleuprint.training.state import PhaseRecord, Progress, load_state, save_state
 
-_LEAST_VALIDATIONS = 4  # in a phase with a budget, however short
 _MOST_SKIPPED_IN_A_ROW = 20
 
 
@@ -90,7 +89,9 @@ class Trainer:
         return self.progress
 
     def _score_starting_model(self) -> None:
+        started = self._now()
         record = PhaseRecord("start", 0, best=self.keeper.validate(), ended="scored")
+        self.progress.validation_seconds = self._now() - started
         self.progress.phases.append(record)
         self._log("validation", record, **record.best)
         self.keeper.keep(record, best_of_run=True)
@@ -151,7 +152,8 @@ class Trainer:
                 left = (self.settings.minutes or math.inf) * 60 - self.clock()
                 self.watcher.stepped(record, loss, tokens * self.accelerator.num_processes, spent, left)
             # A validation on the way is dropped when the one at the end would follow at once.
-            overdue = spent - validated_at >= 1 / _LEAST_VALIDATIONS and spent < 1 - 0.5 / _LEAST_VALIDATIONS
+            gap = budget.gap(self.progress.validation_seconds)
+            overdue = validated_at + gap <= spent < 1 - gap / 2
             if spent >= 1 or overdue or record.steps % phase.validate_every == 0:
                 self._validate(phase, record, learner, losses, spent >= 1)
                 validated_at, losses = spent, []
@@ -164,19 +166,20 @@ class Trainer:
             yield [self.corpus.batch(indices) for indices in update[index::processes]]
 
     def _spent(self, record: PhaseRecord, budget: Budget) -> float:
-        """Counts the closing validation in advance, so that the phase ends on time."""
-        seconds = self._now(self.progress.validation_seconds) - record.started_seconds
+        """Counts in advance the validation that closes each phase, so that the run ends on time."""
+        closing = self.progress.validation_seconds * (1 + len(self.phases) - record.number)
+        seconds = self._now() + closing - record.started_seconds
         return budget.spent(seconds, record.steps)
 
-    def _now(self, ahead: float = 0.0) -> float:
+    def _now(self) -> float:
         """The same on every process, so that all take the same decisions."""
-        now = torch.tensor(self.clock() + ahead, device=self.accelerator.device)
+        now = torch.tensor(self.clock(), device=self.accelerator.device)
         return float(self.accelerator.reduce(now, "mean"))
 
     def _validate(
         self, phase: Phase, record: PhaseRecord, learner: Learner, losses: list[float], last: bool
     ) -> None:
-        started = self.clock()
+        started = self._now()
         with learner.average.in_place():
             scores = self.keeper.validate()
         if not record.best or scores["bleu"] > record.best["bleu"]:
@@ -199,7 +202,7 @@ class Trainer:
         if self.accelerator.is_main_process:
             save_state(self.state_file, self.progress, tensors)
         self._publish(record, learner)
-        self.progress.validation_seconds = self.clock() - started
+        self.progress.validation_seconds = self._now() - started
 
     def _publish(self, record: PhaseRecord, learner: Learner) -> None:
         if record.best_is_latest:
