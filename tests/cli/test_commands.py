@@ -268,7 +268,7 @@ def test_data_ends_with_what_was_left_out_and_the_overlap(cli, tmp_path):
 def test_score_takes_references_from_a_table(cli, tmp_path):
     pairs = list(toy.pairs(5, 0))
     table = file_with(tmp_path, "refs.tsv", "de\ten\n" + "".join(f"{a}\t{b}\n" for a, b in pairs))
-    hypotheses = file_with(tmp_path, "hyp", "".join(f"{b}\n" for _, b in pairs))
+    hypotheses = file_with(tmp_path, "hyp", "".join(f"{b}\r\n" for _, b in pairs) + "\r\n")
     assert cli("score", hypotheses, "--ref", table).out.startswith("BLEU 100.00  nrefs:1|")
 
 

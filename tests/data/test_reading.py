@@ -48,7 +48,7 @@ TEXT_FORMATS = {
     "comma.csv": csv(","),
     "bare.csv": csv(",", ""),
     "semicolon.csv": csv(";", "Export of May;\n;\nEnglish{}FRENCH\n"),
-    "declared.csv": csv("|", "sep=|\nsource{}target\n"),
+    "declared.csv": csv("|", "sep=|\nSource (en){}Target text\n"),
     "flat.jsonl": "".join(
         json.dumps({"source": a, "targets": [b]}, ensure_ascii=False) + "\n" for a, b in PAIRS
     ),
@@ -274,7 +274,7 @@ LAUGHS = (
         ("a.tsv", "é\tà\nü\tö\n".encode() + b"bad\t\xff\n", {}, r"a.tsv:3: this is not valid utf-8"),
         ("a.tsv", "a\tb\n" + "x" * 200_000, {}, r"a.tsv:2: the line is longer than 100,000"),
         ("a.txt", "One side only.\nAnd more.\n", {}, r"a.txt:1: one column"),
-        ("a.csv", "en,fr\na,b\nc,d\ne, f,g\n", {}, r"a.csv:4: 3 cells where the other rows have 2"),
+        ("a.csv", "en,fr\na, b,c\nd, e,f\n", {}, r"a.csv:2: 3 cells where the table has 2"),
         (
             "a.csv",
             "en,fr,de\na,b,c\n",

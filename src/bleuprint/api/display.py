@@ -43,7 +43,7 @@ class Display:
         """
         columns = [
             TextColumn(title, markup=False),
-            BarColumn(20),
+            BarColumn(20 if title else 12),
             TextColumn("{task.description}", markup=False),
         ]
         with Progress(

@@ -98,7 +98,7 @@ class Job:
             generator.checkpoint.tokenizer.decode,
         )
         self.accelerator.init_trackers("curves")
-        with self.display.bar("training", timed=False) as show:
+        with self.display.bar("", timed=False) as show:
             progress = Trainer(
                 network=network,
                 corpus=corpus,

@@ -56,26 +56,32 @@ def score_files(
     tokenize: str | None,
     lowercase: bool,
 ) -> list[dict[str, Any]]:
-    sets = [list(read_side(path, reading)) for path in references]
-    if not sets[0]:
-        raise InputError(references[0], "there is nothing to score")
-
-    def check(path: Path, lines: Sequence[object]) -> None:
-        if len(lines) != len(sets[0]):
-            raise InputError(path, f"{len(lines):,} lines, but {references[0]} has {len(sets[0]):,}")
-
-    for path, own in zip(references, sets, strict=True):
-        check(path, own)
-    by_sentence = [[text for texts in row for text in texts] for row in zip(*sets, strict=True)]
+    hypotheses = hypotheses or [STANDARD_INPUT]
+    files = _aligned({path: list(read_side(path, reading)) for path in (*references, *hypotheses)})
+    rows = zip(*(files[path] for path in references), strict=True)
+    by_sentence = [[text for texts in row for text in texts] for row in rows]
     scorer = _scorer(by_sentence, metrics, tokenize, lowercase, reading.target_lang)
-    results = []
-    for path in hypotheses or [STANDARD_INPUT]:
-        lines = [texts[0] for texts in read_side(path, reading)]
-        check(path, lines)
-        results.append({"file": str(path), **_result(scorer, lines)})
+    results = [
+        {"file": str(path), **_result(scorer, [texts[0] for texts in files[path]])} for path in hypotheses
+    ]
     for note in reading.tally.notes:
         print(f"warning: {note}", file=sys.stderr)
     return results
+
+
+def _aligned(files: dict[Path, list[tuple[str, ...]]]) -> dict[Path, list[tuple[str, ...]]]:
+    """The files at one length. Lines that are blank to the end of every file shift nothing, and go."""
+    first = next(iter(files))
+    filled = (
+        number for lines in files.values() for number, texts in enumerate(lines, start=1) if texts[0].strip()
+    )
+    length = max(filled, default=0)
+    for path, lines in files.items():
+        if len(lines) != len(files[first]) and min(len(lines), len(files[first])) < length:
+            raise InputError(path, f"{len(lines):,} lines, but {first} has {len(files[first]):,}")
+    if length == 0:
+        raise InputError(first, "there is nothing to score")
+    return {path: lines[:length] for path, lines in files.items()}
 
 
 def _scorer(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bleuprint.data.containers import open_bytes
 from bleuprint.data.examples import Example, Reading
-from bleuprint.data.formats.table import Row, is_header, read_table
+from bleuprint.data.formats.table import Row, find_header, read_table
 from bleuprint.data.lines import read_lines, wide_or_marked_encoding
 from bleuprint.errors import InputError
 
@@ -30,7 +30,9 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
         separator, top[0] = declared[1], ""
     else:
         separator = _separator(path, top, reading)
-    width = _usual_width(list(_rows(top, separator, 0, _ANY)))
+    sniffed = list(_rows(top, separator, 0, _ANY))
+    header = find_header(sniffed, reading)
+    width = _usual_width([header] if header else sniffed)
     if separator != "\t":
         rows = _checked(path, _rows(chain(top, lines), separator, width, _ANY), separator, width)
     else:
@@ -76,7 +78,7 @@ def _separator(path: Path, top: list[str], reading: Reading) -> str:
         rows = [row for row in _rows(top, separator, 0, _ANY) if row.filled]
         width = _usual_width(rows)
         alike = sum(len(row.cells) == width > 1 for row in rows) / max(len(rows), 1)
-        headed = any(len(row.cells) > 1 and is_header(row, reading) for row in rows[:5])
+        headed = find_header(rows, reading) is not None
         enough = 0 if separator in _SEPARATORS[:2] else 0.5 if named_csv else 0.9 if len(rows) > 2 else 1
         if headed or alike > enough:
             evidence[separator] = (headed, alike + 0.5 * (separator == "\t"))
@@ -137,6 +139,6 @@ def _checked(path: Path, rows: Iterable[Row], separator: str, width: int) -> Ite
     """A separator within unquoted text would shift every cell after it."""
     for row in rows:
         if row.filled and row.filled[-1] >= width > 1:
-            cause = f"{len(row.cells)} cells where the other rows have {width}; quote text that holds {separator!r}"
+            cause = f"{len(row.cells)} cells where the table has {width}; quote text that holds {separator!r}"
             raise InputError(path, cause, row.line)
         yield row

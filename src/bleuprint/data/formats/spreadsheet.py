@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from bleuprint.data.containers import ZIP_FAULTS, check_expansion
 from bleuprint.data.examples import Example, Reading
-from bleuprint.data.formats.table import Row, has_header, read_table
+from bleuprint.data.formats.table import Row, find_header, read_table
 from bleuprint.errors import InputError
 
 
@@ -32,7 +32,7 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
         for name, rows in sheets.items()
     }
     # Where some sheets name their columns, the others are notes.
-    chosen = [name for name, rows in tables.items() if has_header(rows, reading)]
+    chosen = [name for name, rows in tables.items() if find_header(rows, reading)]
     chosen = (
         chosen
         or [name for name, rows in tables.items() if any(len(row.filled) > 1 for row in rows)]

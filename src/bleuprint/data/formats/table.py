@@ -12,9 +12,10 @@ from bleuprint.errors import InputError, unknown
 from bleuprint.text.languages import is_common_language, matching
 
 _ROWS_SEARCHED_FOR_A_HEADER = 30
-_SOURCE_NAME = re.compile(r"(source|src|input|original|msgid|image)([ _-]?(text|sentence|segment|string))?")
+_ENDING = r"([ _-]?(text|sentence|segment|string))?"
+_SOURCE_NAME = re.compile(rf"(source|src|input|original|msgid|image){_ENDING}( ?\(.+\))?")
 _TARGET_NAME = re.compile(
-    r"(target|tgt|trg|output|translation|translated|reference|ref|msgstr|caption)s?([ _-]?(text|sentence|segment|string))?[ _-]?\d*"
+    rf"(target|tgt|trg|output|translation|translated|reference|ref|msgstr|caption)s?{_ENDING}[ _-]?\d*( ?\(.+\))?"
 )
 _ID_NAME = re.compile(r"id|no|nr")  # also the codes of Indonesian, Norwegian and Ndebele
 
@@ -38,11 +39,15 @@ def read_table(path: Path, rows: Iterable[Row], reading: Reading) -> Iterator[Ex
     if first is None:
         cause = "one column, where a source and a target are needed; join two files with a comma"
         raise InputError(path, cause, top[0].line)
-    header = _header(top, reading)
+    header = find_header(top, reading)
     if header is None:
         source, targets = _by_position(path, top[first:], reading)
     else:
         source, targets = choose_columns(path, header, reading)
+        if header is not top[first]:
+            reading.tally.note(
+                f"{path}:{header.line}: this row was taken as the header, and those above it as a title"
+            )
         top = top[top.index(header) + 1 :]
     for row in chain(top, rows):
         if header is not None and row.cells == header.cells:  # files joined with `cat`
@@ -51,16 +56,10 @@ def read_table(path: Path, rows: Iterable[Row], reading: Reading) -> Iterator[Ex
         yield Example(cells[0], tuple(cells[1:]))
 
 
-def has_header(rows: Iterable[Row], reading: Reading) -> bool:
-    return (
-        _header(list(islice((row for row in rows if row.filled), _ROWS_SEARCHED_FOR_A_HEADER)), reading)
-        is not None
-    )
-
-
-def _header(top: list[Row], reading: Reading) -> Row | None:
-    candidates = [row for row in top if len(row.filled) > 1][:5]
-    return next((row for row in candidates if is_header(row, reading)), None)
+def find_header(rows: Iterable[Row], reading: Reading) -> Row | None:
+    top = islice((row for row in rows if row.filled), _ROWS_SEARCHED_FOR_A_HEADER)
+    candidates = islice((row for row in top if len(row.filled) > 1), 5)
+    return next((row for row in candidates if _is_header(row, reading)), None)
 
 
 def choose_columns(path: Path, header: Row, reading: Reading) -> tuple[int, list[int]]:
@@ -105,7 +104,7 @@ def _language_columns(names: list[str]) -> dict[str, int]:
     return sure if len(sure) > 1 else columns
 
 
-def is_header(row: Row, reading: Reading) -> bool:
+def _is_header(row: Row, reading: Reading) -> bool:
     names = [_plain(cell) for cell in row.cells]
     wanted = [_plain(name) for name in (reading.source_column, reading.target_column) if name]
     if any(name in names and not name.isdigit() for name in wanted):
