@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -45,12 +46,16 @@ class Tokens:
 @dataclass(frozen=True)
 class Source:
     values: Tensor
-    """[B, S] ids."""
+    """[B, S] ids, or the features [B, S, D] of a photo's regions."""
     mask: Tensor
     """[B, S], false on the padding."""
 
     @classmethod
     def of(cls, rows: Iterable[Any]) -> Self:
+        rows = list(rows)
+        if getattr(rows[0], "ndim", 1) == 2:
+            features = torch.from_numpy(np.stack(rows)).float()
+            return cls(features, torch.ones(features.shape[:2], dtype=torch.bool))
         ids = pad(rows, -1)
         return cls(ids.clamp(min=0), ids >= 0)
 
@@ -63,9 +68,17 @@ class Batch:
     source: Source
     labels: Tensor
     """[B, T]: each reference with its end token, then `IGNORE`."""
+    several: Tensor | None = None
+    """`references`, where any source has more than one."""
+
+    @property
+    def references(self) -> Tensor:
+        """[B, R, T']: all that are known for each source, the labels among them. Spare rows are `IGNORE`."""
+        return self.labels[:, None] if self.several is None else self.several
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch(self.source.to(device), self.labels.to(device))
+        several = None if self.several is None else self.several.to(device)
+        return Batch(self.source.to(device), self.labels.to(device), several)
 
 
 @dataclass(frozen=True)
@@ -88,7 +101,7 @@ class State(Protocol):
 
     @property
     def lengths(self) -> Tensor:
-        """[B]: tokens in each source, without any task prefix."""
+        """[B]: tokens in each source, without any task prefix; for a photo, the usual length of a caption."""
 
     @property
     def summary(self) -> Tensor:

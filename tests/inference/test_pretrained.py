@@ -81,6 +81,25 @@ def test_the_first_token_is_forced_and_is_no_label(name, code, tmp_path):
     assert forced not in checkpoint.tokenizer.encode_targets(["hund"])[0]
 
 
+@pytest.mark.parametrize("early_stopping", [True, False])
+def test_beam_search_stops_where_transformers_does(early_stopping, transformer_run):
+    ours = bleuprint.load(transformer_run)
+    theirs, tokenizer = ours.checkpoint.model, hf.AutoTokenizer.from_pretrained(transformer_run.model)
+    lines = [source for source, _ in toy.pairs(12, 8) if "%" not in source]
+    search = ours.search("beam", beam_size=3, n_best=3, early_stopping=early_stopping, min_length=0)
+    options = {"num_beams": 3, "num_return_sequences": 3, "early_stopping": early_stopping, "max_length": 60}
+    generated = theirs.generate(
+        **tokenizer(lines, padding=True, return_tensors="pt"),
+        **options,
+        return_dict_in_generate=True,
+        output_scores=True,
+    )
+    scores = [
+        each.score for outcome in ours.outcomes(ours.encode(lines), search) for each in outcome.hypotheses
+    ]
+    assert scores == pytest.approx(generated.sequences_scores.tolist(), abs=1e-3)
+
+
 def test_marian_spells_targets_with_its_target_model(tmp_path):
     tokenizer = bleuprint.load(checkpoints.write("marian", tmp_path / "model")).checkpoint.tokenizer
     text = "cat chases small bird"

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bleuprint import BleuprintError, score
-from bleuprint.metrics.corpus import Scoring
 from bleuprint.metrics.pairwise import pairwise_bleu, pairwise_chrf
-from bleuprint.metrics.rewards import SentenceBleu
+from bleuprint.metrics.rewards import Rewards
+from bleuprint.metrics.scoring import Scoring
 
 texts = st.lists(st.sampled_from(["a", "cat", "Cat", "sat", "on.", "aa"]), max_size=9).map(" ".join)
 
@@ -22,7 +22,7 @@ def test_pairwise_scores_equal_sacrebleus(candidates):
 
 def test_a_reward_counts_the_ending_and_only_the_orders_that_exist():
     def reward(hypothesis, *references, tokenize="13a"):
-        return SentenceBleu(Scoring(tokenize))([hypothesis], [references])[0]
+        return Rewards(Scoring(tokenize)).bleu([hypothesis], [references])[0]
 
     assert reward("Save file", "Save file") == pytest.approx(1)
     assert reward("", "Save file") == 0

@@ -5,7 +5,7 @@ from support.networks import NETWORKS, lstm, random_rows
 
 from bleuprint import debleu_loss
 from bleuprint.interface import IGNORE, Batch, Source, pad
-from bleuprint.metrics.corpus import Scoring
+from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives import CrossEntropy, Debleu, Mixture, PolicyGradient, Step
 from bleuprint.objectives.base import Criterion
 from bleuprint.objectives.rollout import roll_out, teacher_mask
@@ -64,7 +64,7 @@ def test_each_objective_reaches_every_weight_of_each_network_in_half_precision(n
     model, objective = NETWORKS[network]().train(), OBJECTIVES[name]
     if name == "policy-gradient":
         objective = PolicyGradient(reward=lambda texts, _: [len(text) % 3 for text in texts])
-    criterion = Criterion(model, objective, detokenize, Scoring())
+    criterion = Criterion(model, objective, detokenize, Rewards())
     with torch.autocast("cpu", torch.bfloat16):
         sums = criterion(batch_for(model, random_rows(4, 2), random_rows(3, 6)))
     criterion.loss(sums).backward()

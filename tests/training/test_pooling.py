@@ -4,7 +4,7 @@ from accelerate import Accelerator
 from support.networks import lstm, random_rows
 
 from bleuprint.interface import IGNORE, Batch, Source, pad
-from bleuprint.metrics.corpus import Scoring
+from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives import CrossEntropy, Debleu
 from bleuprint.objectives.base import Criterion
 from bleuprint.training.pooling import backward
@@ -14,7 +14,7 @@ OBJECTIVES = [CrossEntropy(), Debleu(feed="soft")]
 
 def problem(objective, **settings):
     torch.manual_seed(0)
-    criterion = Criterion(lstm(**settings).train(), objective, str, Scoring())
+    criterion = Criterion(lstm(**settings).train(), objective, str, Rewards())
     sources, targets = random_rows(3, 7, 2, 5, 4, 6, 3), random_rows(9, 2, 5, 1, 6, 4, 8)
     return criterion, lambda rows: Batch(Source.of(sources[rows]), pad(targets[rows], IGNORE))
 

@@ -14,8 +14,9 @@ from bleuprint.data.examples import Example, Reading
 from bleuprint.data.reading import read_examples
 from bleuprint.data.survey import Survey, keys_of, source_key
 from bleuprint.errors import BleuprintError
+from bleuprint.inference.hub import UnavailableError
 from bleuprint.inference.loading import load
-from bleuprint.inference.pretrained import UnavailableError, fetch
+from bleuprint.inference.pretrained import fetch
 
 _STARTING_MODEL = "google-t5/t5-small"
 _HELD_OUT = 100  # sources for validation, and as many for the test

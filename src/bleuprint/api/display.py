@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from bleuprint.data.examples import Tally
+from bleuprint.metrics.corpus import TITLES
 
 if TYPE_CHECKING:
     from bleuprint.training.state import PhaseRecord
@@ -103,7 +104,7 @@ class TrainingWatcher:
         self._recent.clear()
         if event["event"] == "validation":
             self._bleu = f"{event['bleu']:.1f}"
-            curves = {name: event[name] for name in ("loss", "bleu", "chrf") if event.get(name) is not None}
+            curves = {name: event[name] for name in ("loss", *TITLES) if event.get(name) is not None}
             self._track(curves, step=event["step"])
         self._display.say(describe(event))
 
@@ -114,7 +115,7 @@ def describe(event: dict[str, Any]) -> str:
         return f"Phase {name} is skipped: no time or steps are left."
     if event["event"] == "validation":
         loss = "" if event.get("loss") is None else f"  loss {event['loss']:.3f}"
-        scores = f"BLEU {event['bleu']:.2f}  chrF {event['chrf']:.2f}  length {event['length_ratio']:.2f}"
+        scores = f"{scores_line(event)}  length {event['length_ratio']:.2f}"
         skipped = f"  ({event['skipped_steps']} steps skipped: not finite)" if event["skipped_steps"] else ""
         return f"{_clock(event['seconds'])}  {name}  step {event['step']}{loss}  {scores}{skipped}"
     why = "BLEU stopped rising" if event["ended"] == "patience" else "its share is spent"
@@ -124,6 +125,10 @@ def describe(event: dict[str, Any]) -> str:
     if event["best_phase"] != name:
         message += f". The model of {event['best_phase']} is at least as good, and is kept"
     return message + "."
+
+
+def scores_line(scores: Mapping[str, Any]) -> str:
+    return "  ".join(f"{title} {scores[name]:.2f}" for name, title in TITLES.items() if name in scores)
 
 
 def _clock(seconds: float) -> str:

@@ -13,8 +13,10 @@ from bleuprint.data.lines import read_lines
 from bleuprint.errors import BleuprintError, InputError, unknown
 from bleuprint.export import ctranslate2, transformers
 from bleuprint.files import replacing_folder
+from bleuprint.inference.captioning import PhotoGenerator
+from bleuprint.inference.hub import quiet_transformers
 from bleuprint.inference.loading import open_model
-from bleuprint.inference.pretrained import TransformerCheckpoint, quiet_transformers
+from bleuprint.inference.pretrained import TransformerCheckpoint
 from bleuprint.text.languages import language_of
 from bleuprint.text.tokenizer import one_line
 
@@ -68,10 +70,10 @@ def export_model(
     generator = open_model(model, source_lang, target_lang)
     checkpoint, card, writer = generator.checkpoint, generator.card, _FORMATS[format]
     if not isinstance(checkpoint, TransformerCheckpoint):
-        raise InputError(
-            model,
-            f"this is an LSTM, and {format} runs Transformers only; train with the recipe `transformer` or --from",
+        advice = (
+            "" if isinstance(generator, PhotoGenerator) else "; train with the recipe `transformer` or --from"
         )
+        raise InputError(model, f"this is an LSTM, and {format} runs Transformers only{advice}")
     lines = _SENTENCES.get(language_of(card.source_lang or "") or "", _SENTENCES["en"])
     if sample is not None:
         lines = list(

@@ -8,17 +8,19 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from bleuprint.api.display import Display, TrainingWatcher
+from bleuprint.api.display import Display, TrainingWatcher, scores_line
 from bleuprint.api.keeper import RunKeeper, scorer_for
-from bleuprint.api.preparing import Splits, first_generator, write_corpus
+from bleuprint.api.preparing import first_generator, open_corpus, write_corpus
 from bleuprint.api.recipe_files import as_toml, differences, load_recipe
 from bleuprint.api.run_folder import Run, corpus_folder, write_log
+from bleuprint.api.splits import Splits
 from bleuprint.api.tuning import tune_and_tell
 from bleuprint.data.corpus import Corpus
 from bleuprint.errors import InputError
 from bleuprint.files import replacing_file
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.loading import open_model
+from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives import Objective
 from bleuprint.objectives.base import Criterion
 from bleuprint.objectives.mixture import LossFunction
@@ -28,6 +30,8 @@ from bleuprint.training.state import Progress
 from bleuprint.tuning.tuner import TooLittleError, affordable, usable
 
 _MOST_TUNING_SHARE = 0.1
+_MOST_RATED = 200_000  # pairs from which CIDEr learns how rare each n-gram is
+_MOST_ALIKE = 0.5
 _SPARE_SECONDS = 10  # of a run's minutes, for starting Python and for the last save
 
 
@@ -52,7 +56,10 @@ class Job:
         old, new = load_recipe(self.run.recipe, {}), self.splits.recipe
         # Data may move: it is compared by content.
         changed = differences(
-            old, new.replace(data=new.data.replace(train=old.data.train, valid=old.data.valid))
+            old,
+            new.replace(
+                data=new.data.replace(train=old.data.train, valid=old.data.valid, images=old.data.images)
+            ),
         )
         changed += [
             f"the {split} data"
@@ -67,7 +74,8 @@ class Job:
 
     def carry_out(self, custom: Objective | LossFunction | None) -> None:
         generator = self._prepared()
-        corpus = Corpus.open(corpus_folder(self.run.folder))
+        with self.accelerator.main_process_first():
+            corpus = open_corpus(corpus_folder(self.run.folder), self.splits, generator, self.display)
         whole = 60 * (self.splits.recipe.minutes or 0)
         spare, tuning_seconds = min(_SPARE_SECONDS, whole / 10), self._tuning_seconds(generator, whole)
         progress = self._trained(generator, corpus, custom, spare + tuning_seconds)
@@ -76,6 +84,11 @@ class Job:
         left = whole - spare - self.clock() if whole else _MOST_TUNING_SHARE * self.clock()
         closing = self._tuned(generator, corpus, min(tuning_seconds, left)) + self._tested(generator)
         best = progress.best_phase
+        if best.best.get("commonest", 0) > _MOST_ALIKE:
+            share = f"{best.best['commonest']:.0%} of the validation outputs are the same text"
+            self.display.warn(
+                f"{share}: the model hardly looks at its source. It needs more data or more time"
+            )
         finished = {"event": "finished", "phase": best.name, "seconds": round(self.clock(), 1), **best.best}
         write_log(self.run, [*progress.events, *closing, finished])
         # Several copies of the weights, which only resuming needed.
@@ -97,15 +110,17 @@ class Job:
             generator.checkpoint.network,
             generator.checkpoint.tokenizer.decode,
         )
+        rewards = Rewards(
+            generator.scoring,
+            lambda: ([decode(ids[:-1]) for ids in own] for own in corpus.documents(_MOST_RATED)),
+        )
         self.accelerator.init_trackers("curves")
         with self.display.bar("", timed=False) as show:
             progress = Trainer(
                 network=network,
                 corpus=corpus,
                 phases=recipe.phases,
-                criterion_for=lambda phase: Criterion(
-                    network, phase.objective(custom), decode, generator.scoring
-                ),
+                criterion_for=lambda phase: Criterion(network, phase.objective(custom), decode, rewards),
                 settings=recipe,
                 keeper=RunKeeper(self.run, generator, self.splits.valid_in_use, self.accelerator),
                 watcher=TrainingWatcher(self.display, show, self.accelerator.log),
@@ -168,7 +183,7 @@ class Job:
     def _tested(self, generator: Generator) -> list[dict[str, Any]]:
         """Sources that were also trained on are scored apart."""
         test, seen = self.splits.test, set(self.run.log[0]["test_seen_in_training"])
-        outputs = generator.translate([example.source for example in test])
+        outputs = [each.text for each in generator.generate([example.source for example in test])]
         parts = {"all": list(range(len(test)))}
         if seen:
             parts |= {"new": [place for place in parts["all"] if place not in seen], "seen": sorted(seen)}
@@ -179,7 +194,5 @@ class Job:
                 scores = scorer.scores([outputs[place] for place in places])
                 about = {"part": part, "sentences": len(places), "search": generator.card.search}
                 events.append({"event": "test", **about, **scores, "signatures": scorer.signatures()})
-                self.display.say(
-                    f"test, {part} sources ({len(places):,}): BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}"
-                )
+                self.display.say(f"test, {part} sources ({len(places):,}): {scores_line(scores)}")
         return events

@@ -1,5 +1,6 @@
 """Validating a run's network, and keeping its best weights in the run folder."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,15 +10,17 @@ from accelerate.utils import gather_object
 from bleuprint.api.run_folder import Run, write_log
 from bleuprint.data.examples import Example
 from bleuprint.errors import BleuprintError
+from bleuprint.inference.captioning import PhotoGenerator
 from bleuprint.inference.generator import BATCH_SIZE, Generator
-from bleuprint.metrics.corpus import Scorer
+from bleuprint.metrics.corpus import METRICS, Scorer
 from bleuprint.training.state import PhaseRecord
 
 
-def scorer_for(generator: Generator, examples: Sequence[Example]) -> Scorer:
+def scorer_for(generator: Generator, examples: Sequence[Example], metrics: Sequence[str] = ()) -> Scorer:
     """References are scored as written, unless the recipe rewrites all text."""
     references = [generator.card.rewriting.rewritten(example).targets for example in examples]
-    return Scorer(references, generator.scoring)
+    usual = ("bleu", "cider") if isinstance(generator, PhotoGenerator) else METRICS
+    return Scorer(references, generator.scoring, metrics or usual)
 
 
 class RunKeeper:
@@ -29,11 +32,13 @@ class RunKeeper:
         self._sources = list(enumerate(example.source for example in valid))
 
     def validate(self) -> dict[str, float]:
-        """Greedy decoding, shared out among the processes."""
+        """Greedy decoding, shared out among the processes. `commonest` is the share of a text that recurs."""
         own = dict(self._sources[self._accelerator.process_index :: self._accelerator.num_processes])
-        texts = self._generator.translate(own.values(), search="greedy", batch_size=2 * BATCH_SIZE)
-        gathered = sorted(gather_object(list(zip(own, texts, strict=True))))
-        return self._scorer.scores([text for _, text in gathered])
+        outputs = self._generator.generate(own.values(), "greedy", 2 * BATCH_SIZE)
+        gathered = gather_object([(place, each.text) for place, each in zip(own, outputs, strict=True)])
+        texts = [text for _, text in sorted(gathered)]
+        commonest = max(Counter(texts).values())
+        return self._scorer.scores(texts) | {"commonest": commonest / len(texts) * (commonest > 1)}
 
     def keep(self, phase: PhaseRecord, best_of_run: bool) -> None:
         if not all(weight.isfinite().all() for weight in self._generator.checkpoint.network.parameters()):

@@ -1,19 +1,20 @@
 """`bleuprint.read`, and the account behind `bleuprint data`."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from bleuprint.api.arguments import Data, as_names
 from bleuprint.api.display import Display
 from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.examples import Example, Reading, Tally
+from bleuprint.data.examples import Example, Photo, Reading, Split, Tally
 from bleuprint.data.reading import read_examples
 from bleuprint.data.survey import source_key
-from bleuprint.errors import BleuprintError, InputError
+from bleuprint.errors import BleuprintError, InputError, unknown
 
-__all__ = ["Reading", "json_line", "read", "read_and_tell"]
+__all__ = ["Reading", "Split", "json_line", "read", "read_and_tell"]
 
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
@@ -30,30 +31,46 @@ def read(
     target_lang: str | None = None,
     source_column: str | None = None,
     target_column: str | None = None,
+    images: str | os.PathLike[str] | None = None,
+    split: Split | None = None,
 ) -> Iterator[Example]:
     """The examples in any data that `train` reads, each with a `source` and its `targets`."""
-    return read_examples(as_names(data), Reading(source_lang, target_lang, source_column, target_column))
+    if split not in (None, *get_args(Split)):
+        raise BleuprintError(unknown("split", str(split), get_args(Split)))
+    folder = None if images is None else os.fspath(images)
+    return read_examples(
+        as_names(data), Reading(source_lang, target_lang, source_column, target_column, folder, split)
+    )
 
 
 def read_and_tell(
-    names: Sequence[str], others: Mapping[str, Sequence[str]], reading: Reading, settings: Mapping[str, Any]
+    names: Sequence[str], others: Mapping[Split, Sequence[str]], reading: Reading, settings: Mapping[str, Any]
 ) -> Iterator[Example]:
     """The cleaned examples of `names`; then an account of them, and of their overlap with other splits."""
     if stray := [key for key in settings if not key.startswith("cleaning.")]:
         raise BleuprintError(f"{stray[0]}: only the settings under `cleaning.` apply here")
     cleaning = Cleaning.parse({key.removeprefix("cleaning."): value for key, value in settings.items()})
-    readings = {split: replace(reading, tally=Tally()) for split, own in others.items() if own}
+    readings = {split: replace(reading, split=split, tally=Tally()) for split, own in others.items() if own}
     keys = {
         split: [source_key(example.source) for example in read_examples(others[split], own)]
         for split, own in readings.items()
     }
     unseen = {key for own in keys.values() for key in own}
+    missing = []
     for example in cleaning.clean(read_examples(names, reading), reading.tally):
+        if reading.photos and not os.path.isfile(example.source):  # noqa: PTH113 (it bears any name)
+            missing.append(example.source)
         if unseen:
             unseen.discard(source_key(example.source))
-        yield cleaning.rewritten(example)
+        yield cleaning.rewritten(
+            example._replace(source=Photo(example.source)) if reading.photos else example
+        )
     if not reading.tally.kept:
         raise InputError(", ".join(names), f"nothing to use: {reading.tally.summary()}")
+    if missing:
+        reading.tally.note(
+            f"{len(missing):,} of the photos are not there, such as {missing[0]}; see --images"
+        )
     display = Display()
     display.tell(", ".join(names), reading.tally)
     for split, own in readings.items():

@@ -5,18 +5,24 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.examples import Reading
+from bleuprint.data.examples import Reading, Split
 from bleuprint.errors import BleuprintError, unknown
+from bleuprint.metrics.rewards import RewardName
+from bleuprint.models.captioner import CaptionerSettings
 from bleuprint.models.lstm import LstmSettings
 from bleuprint.models.sizes import TransformerSettings
-from bleuprint.objectives import CrossEntropy, Debleu, PolicyGradient
+from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, PolicyGradient
 from bleuprint.objectives.mixture import Mixture
 from bleuprint.settings import Settings
 from bleuprint.training.phase import Phase, TrainingSettings
 
 FORMAT = 1
 
-_MODELS: dict[str, type[Settings]] = {"lstm": LstmSettings, "transformer": TransformerSettings}
+_MODELS: dict[str, type[Settings]] = {
+    "lstm": LstmSettings,
+    "transformer": TransformerSettings,
+    "captioner": CaptionerSettings,
+}
 
 
 class DataSettings(Settings):
@@ -27,9 +33,12 @@ class DataSettings(Settings):
     target_lang: str | None = None
     source_column: str | None = None
     target_column: str | None = None
+    images: str | None = None
 
-    def reading(self) -> Reading:
-        return Reading(self.source_lang, self.target_lang, self.source_column, self.target_column)
+    def reading(self, split: Split) -> Reading:
+        return Reading(
+            self.source_lang, self.target_lang, self.source_column, self.target_column, self.images, split
+        )
 
 
 class TokenizerSettings(Settings):
@@ -46,7 +55,7 @@ class ValidationSettings(Settings):
     """Sources taken from the training data when there is no validation data; at most a tenth."""
     most: PositiveInt = 2000
     """Sentences translated at each validation, spread evenly over a larger set."""
-    tokenize: Literal["none", "13a", "intl", "char", "zh", "ja-mecab"] | None = None
+    tokenize: Literal["none", "13a", "intl", "char", "zh", "ja-mecab", "coco"] | None = None
     lowercase: bool = False
 
 
@@ -65,7 +74,12 @@ class _CrossEntropy(CrossEntropy, _Weighted): ...
 class _Debleu(Debleu, _Weighted): ...
 
 
-class _PolicyGradient(PolicyGradient, _Weighted): ...
+class _PolicyGradient(PolicyGradient, _Weighted):
+    reward: RewardName = "bleu"
+
+
+class _MinimumRisk(MinimumRisk, _Weighted):
+    reward: RewardName = "bleu"
 
 
 class PhaseRecipe(Phase):
@@ -74,20 +88,24 @@ class PhaseRecipe(Phase):
     cross_entropy: _CrossEntropy | None = None
     debleu: _Debleu | None = None
     policy_gradient: _PolicyGradient | None = None
+    minimum_risk: _MinimumRisk | None = None
     custom: _Weighted | None = None
     """The objective that a program passes to `train`."""
 
     @model_validator(mode="after")
     def _has_an_objective(self) -> Self:
-        if not (self.cross_entropy or self.debleu or self.policy_gradient or self.custom):
-            raise ValueError("a phase needs a table cross_entropy, debleu, policy_gradient or custom")
+        if not (self._built_in() or self.custom):
+            raise ValueError(
+                "a phase needs a table cross_entropy, debleu, policy_gradient, minimum_risk or custom"
+            )
         return self
 
     def objective(self, custom: Any) -> Mixture:
-        parts = [
-            (part.weight, part) for part in (self.cross_entropy, self.debleu, self.policy_gradient) if part
-        ]
-        return Mixture(*parts, *([(self.custom.weight, custom)] if self.custom else []))
+        return Mixture(*self._built_in(), *([(self.custom.weight, custom)] if self.custom else []))
+
+    def _built_in(self) -> list[tuple[float, Any]]:
+        parts = (self.cross_entropy, self.debleu, self.policy_gradient, self.minimum_risk)
+        return [(part.weight, part) for part in parts if part]
 
 
 class Recipe(TrainingSettings):
@@ -99,7 +117,7 @@ class Recipe(TrainingSettings):
     data: DataSettings = DataSettings()
     cleaning: Cleaning = Cleaning()
     tokenizer: TokenizerSettings = TokenizerSettings()
-    model: LstmSettings | TransformerSettings = LstmSettings()
+    model: LstmSettings | TransformerSettings | CaptionerSettings = LstmSettings()
     validation: ValidationSettings = ValidationSettings()
     tuning: TuningSettings = TuningSettings()
     phases: tuple[PhaseRecipe, ...] = Field(min_length=1)

@@ -9,7 +9,8 @@ from bleuprint.data.containers import STANDARD_INPUT
 from bleuprint.data.examples import Reading
 from bleuprint.data.reading import read_side
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.metrics.corpus import METRICS, Scorer, Scoring, guess_unspaced_language, tokenizer_for
+from bleuprint.metrics.corpus import METRICS, Scorer
+from bleuprint.metrics.scoring import Scoring, guess_unspaced_language, tokenizer_for
 from bleuprint.text.languages import language_of
 
 __all__ = ["Reading", "score", "score_files"]

@@ -11,10 +11,10 @@ from accelerate import Accelerator
 from bleuprint.api.arguments import Data, as_names
 from bleuprint.api.display import Display
 from bleuprint.api.job import Job
-from bleuprint.api.preparing import Splits
 from bleuprint.api.recipe import Recipe
 from bleuprint.api.recipe_files import load_recipe
 from bleuprint.api.run_folder import Run, claimed
+from bleuprint.api.splits import Splits, holds_photos
 from bleuprint.errors import BleuprintError
 from bleuprint.inference.loading import choose_device
 from bleuprint.objectives import Objective
@@ -39,6 +39,7 @@ def train(
     target_lang: str | None = None,
     source_column: str | None = None,
     target_column: str | None = None,
+    images: str | os.PathLike[str] | None = None,
     device: str | None = None,
     quiet: bool = False,
 ) -> Run:
@@ -62,15 +63,14 @@ def train(
         "data.target_lang": target_lang,
         "data.source_column": source_column,
         "data.target_column": target_column,
+        "data.images": images and os.fspath(images),
     }
     changes = {
         **(settings or {}),
         **splits,
         **{key: value for key, value in options.items() if value is not None},
     }
-    plan = load_recipe(Path(recipe or ("fine-tune" if start_from else "lstm")), changes).for_objective(
-        objective
-    )
+    plan = load_recipe(Path(recipe or _usual_recipe(changes)), changes).for_objective(objective)
     if not plan.data.train:
         raise BleuprintError("give the training data with --train")
     accelerator = _accelerator(plan, Path(out), device)
@@ -84,6 +84,13 @@ def train(
         else:
             job.carry_out(objective)
     return run
+
+
+def _usual_recipe(changes: Mapping[str, Any]) -> str:
+    data = {key: value for key, value in changes.items() if key.partition(".")[0] == "data"}
+    if holds_photos(load_recipe("lstm", data)):
+        return "adapt-captioner" if changes.get("start_from") else "captioner"
+    return "fine-tune" if changes.get("start_from") else "lstm"
 
 
 def _accelerator(recipe: Recipe, out: Path, device: str | None) -> Accelerator:

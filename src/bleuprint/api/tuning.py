@@ -2,24 +2,24 @@
 
 import os
 from collections.abc import Sequence
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
 
 from bleuprint.api.arguments import Data, as_names
 from bleuprint.api.display import Display
-from bleuprint.api.preparing import read_all
+from bleuprint.api.preparing import look_at
 from bleuprint.api.run_folder import corpus_folder
-from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.corpus import Corpus, tokenize
-from bleuprint.data.examples import Example, Reading, Tally
-from bleuprint.data.reading import read_examples
+from bleuprint.api.splits import read_all
+from bleuprint.data.corpus import Corpus
+from bleuprint.data.examples import Example, Reading
 from bleuprint.errors import BleuprintError, InputError
+from bleuprint.inference.captioning import PhotoGenerator
 from bleuprint.inference.card import Card
 from bleuprint.inference.generator import Generator, check_replaceable
 from bleuprint.inference.loading import load, model_folder
-from bleuprint.tuning.tuner import Tuning, tune_generator
+from bleuprint.tuning.tuner import Tuning, corpus_for, tune_generator
 
-_MOST_PAIRS_READ = 100_000
+_MOST_PAIRS_READ, _MOST_PHOTOS_READ = 100_000, 2000
 
 
 def tune(
@@ -33,6 +33,7 @@ def tune(
     target_lang: str | None = None,
     source_column: str | None = None,
     target_column: str | None = None,
+    images: str | os.PathLike[str] | None = None,
     device: str | None = None,
     quiet: bool = False,
 ) -> Tuning:
@@ -48,14 +49,21 @@ def tune(
     elif folder is None or not Card.is_in(folder):
         raise InputError(model, "this model is not ours to change; give --out, a folder for the tuned copy")
     generator = load(model, source_lang=source_lang, target_lang=target_lang, device=device)
-    reading = Reading(generator.card.source_lang, generator.card.target_lang, source_column, target_column)
-    examples = read_all(as_names(valid), reading)
+    card, photos = generator.card, isinstance(generator, PhotoGenerator)
+    reading = Reading(
+        card.source_lang, card.target_lang, source_column, target_column, images and os.fspath(images)
+    )
+    examples = read_all(as_names(valid), replace(reading, split="valid"), photos=photos)
+    look_at(generator, examples, display)
     if train is not None:
-        corpus = _corpus(generator, list(islice(read_examples(as_names(train), reading), _MOST_PAIRS_READ)))
-    elif folder is not None and corpus_folder(folder.resolve().parent).exists():
+        most = _MOST_PHOTOS_READ if photos else _MOST_PAIRS_READ
+        pairs = read_all(as_names(train), replace(reading, split="train"), photos=photos, most=most)
+        look_at(generator, pairs, display)
+        corpus = corpus_for(generator, list(map(generator.masked, pairs)))
+    elif not photos and folder is not None and corpus_folder(folder.resolve().parent).exists():
         corpus = Corpus.open(corpus_folder(folder.resolve().parent))
     else:
-        corpus = _corpus(generator, examples[2::3])
+        corpus = corpus_for(generator, list(map(generator.masked, examples[2::3])))
         examples = examples[0::3] + examples[1::3]
     for note in reading.tally.notes:
         display.warn(note)
@@ -84,14 +92,3 @@ def tune_and_tell(
         )
     display.say(f"The model's default search is {tuning.chosen}.")
     return tuning
-
-
-def _corpus(generator: Generator, examples: Sequence[Example]) -> Corpus:
-    tally = Tally()
-    cleaning = generator.within_positions(Cleaning(max_length=1024))
-    corpus = Corpus.of(
-        tokenize(map(generator.masked, examples), generator.checkpoint.tokenizer, cleaning, tally)
-    )
-    if not len(corpus):
-        raise BleuprintError(f"nothing to fit the length predictors on: {tally.summary()}")
-    return corpus

@@ -22,6 +22,17 @@ SourceColumn = Annotated[
 TargetColumn = Annotated[
     str | None, Option(metavar="NAME", help="A table's target column, by name or number.")
 ]
+Images = Annotated[
+    str | None,
+    Option(metavar="FOLDER", help="Where the photos are. By default, in or under their captions' folder."),
+]
+Search = Annotated[
+    str | None, Option(metavar="NAME", help="greedy, beam, sqd, sample or mbr. By default, the model's own.")
+]
+BeamSize = Annotated[int | None, Option(metavar="N", min=1)]
+NBest = Annotated[int | None, Option(metavar="N", min=1, help="Outputs for each source.")]
+BatchSize = Annotated[int | None, Option(metavar="N", min=1)]
+MaxLength = Annotated[int | None, Option(metavar="N", min=1, help="Tokens in an output.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda. By default, a GPU if there is one.")]
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
@@ -29,8 +40,8 @@ Set = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
-    """Values are read as TOML where they can be, and as plain words otherwise."""
+def parse_settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """Values are read as TOML where they can be, and as plain words otherwise. `flags` that were given win."""
     settings = {}
     for assignment in assignments or ():
         key, equals, text = assignment.partition("=")
@@ -42,4 +53,4 @@ def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
             value = text
         # TOML would read a mask such as 10:20 as a time of day.
         settings[key.strip()] = value if isinstance(value, str | int | float | list | dict) else text
-    return settings
+    return settings | {key: value for key, value in flags.items() if value is not None}

@@ -33,6 +33,7 @@ def train(
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
+    images: options.Images = None,
     device: options.Device = None,
 ) -> None:
     """Train with cross-entropy, then on BLEU. The same command again resumes."""
@@ -51,6 +52,7 @@ def train(
         target_lang=target_lang,
         source_column=source_column,
         target_column=target_column,
+        images=images,
         device=device,
     )
 
@@ -67,6 +69,7 @@ def tune(
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
+    images: options.Images = None,
     device: options.Device = None,
 ) -> None:
     """Find the best search and its weights, and make them the model's default."""
@@ -80,6 +83,7 @@ def tune(
         target_lang=target_lang,
         source_column=source_column,
         target_column=target_column,
+        images=images,
         device=device,
     )
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from bleuprint.data.examples import Example, Tally
+from bleuprint.data.examples import Example, Photo, Tally
 from bleuprint.settings import Settings
 
 _NOT_A_WORD = re.compile(r"[^\w\s]|_")
@@ -30,7 +30,8 @@ class Rewriting(Settings):
         return text
 
     def rewritten(self, example: Example) -> Example:
-        return Example(self.rewrite(example.source), tuple(map(self.rewrite, example.targets)))
+        source = example.source if isinstance(example.source, Photo) else self.rewrite(example.source)
+        return Example(source, tuple(map(self.rewrite, example.targets)))
 
     def _mark(self, match: re.Match[str]) -> str:
         if not unicodedata.category(match[0]).startswith("P"):
@@ -53,6 +54,8 @@ class Cleaning(Rewriting):
     drop_duplicates: bool = False
     drop_copies: bool = False
     """Targets that are the same as their source."""
+    skip_bad_photos: bool = False
+    """Leave out missing and damaged photos, in every split. Without it, they stop the run before it starts."""
 
     @property
     def rewriting(self) -> Rewriting:

@@ -1,7 +1,7 @@
 """Tokenized pairs on disk, memory-mapped, so that a corpus may be larger than memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice, takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.examples import Example, Tally
+from bleuprint.data.features import Features
 from bleuprint.files import replacing_folder
 from bleuprint.interface import IGNORE, Batch, Source, pad
 from bleuprint.text.tokenizer import Tokenizer
 
 _Item = TypeVar("_Item")
 _Pair = tuple[list[int], list[int]]
+_MOST_REFERENCES = 5  # on each side of a pair
 
 
 def in_chunks(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
@@ -35,36 +37,58 @@ def tokenize(
         for source, target in zip(
             tokenizer.encode_sources(sources), tokenizer.encode_targets(targets), strict=True
         ):
-            shorter, longer = sorted((len(source) - overheads[0], len(target) - overheads[1]))
-            if longer > cleaning.max_length:
-                tally.left_out[f"over {cleaning.max_length} tokens"] += 1
-            elif shorter < cleaning.min_length:
-                tally.left_out[f"under {cleaning.min_length} tokens"] += 1
-            elif tokenizer.unknown in target:
-                tally.left_out["with characters that the tokenizer lacks"] += 1
-            else:
-                tally.kept += 1
+            lengths = len(source) - overheads[0], len(target) - overheads[1]
+            if _is_learnable(lengths, tokenizer.unknown in target, cleaning, tally):
                 yield source, target
 
 
-class Corpus:
-    """`ids` holds each source and then its target; `lengths` [pairs, 2] says where they end."""
+def tokenize_captions(
+    examples: Iterable[Example], tokenizer: Tokenizer, cleaning: Cleaning, tally: Tally
+) -> Iterator[_Pair]:
+    """As `tokenize`, where a source is its example's number."""
+    for number, example in enumerate(examples):
+        for target in tokenizer.encode_targets(example.targets):
+            if _is_learnable([len(target) - 1], tokenizer.unknown in target, cleaning, tally):
+                yield [number], target
 
-    def __init__(self, ids: NDArray[np.int32], lengths: NDArray[np.int32]) -> None:
-        self._ids, self.lengths = ids, lengths
+
+def _is_learnable(lengths: Sequence[int], unspellable: bool, cleaning: Cleaning, tally: Tally) -> bool:
+    if max(lengths) > cleaning.max_length:
+        tally.left_out[f"over {cleaning.max_length} tokens"] += 1
+    elif min(lengths) < cleaning.min_length:
+        tally.left_out[f"under {cleaning.min_length} tokens"] += 1
+    elif unspellable:
+        tally.left_out["with characters that the tokenizer lacks"] += 1
+    else:
+        tally.kept += 1
+        return True
+    return False
+
+
+class Corpus:
+    """`ids` holds each source and then its target; `lengths` [pairs, 2] says where they end.
+
+    Neighbours with the same source are one another's references. With `photos`, a source is one id:
+    its place among them.
+    """
+
+    def __init__(
+        self, ids: NDArray[np.int32], lengths: NDArray[np.int32], photos: Sequence[Features] = ()
+    ) -> None:
+        self._ids, self.lengths, self._photos = np.asarray(ids), lengths, photos
         sizes = lengths.sum(1, dtype=np.int64)
         self._starts = sizes.cumsum() - sizes
 
     @classmethod
-    def of(cls, pairs: Iterable[_Pair]) -> "Corpus":
+    def of(cls, pairs: Iterable[_Pair], photos: Sequence[Features] = ()) -> "Corpus":
         """A corpus in memory."""
-        return cls(*_arrays(list(pairs)))
+        return cls(*_arrays(list(pairs)), photos)
 
     @classmethod
-    def open(cls, folder: Path) -> "Corpus":
+    def open(cls, folder: Path, photos: Sequence[Features] = ()) -> "Corpus":
         lengths = np.fromfile(folder / "lengths.int32", dtype="<i4").reshape(-1, 2)
         ids = np.memmap(folder / "ids.int32", dtype="<i4", mode="r") if len(lengths) else lengths.ravel()
-        return cls(ids, lengths)
+        return cls(ids, lengths, photos)
 
     @classmethod
     def write(cls, folder: Path, pairs: Iterable[_Pair]) -> "Corpus":
@@ -83,13 +107,35 @@ class Corpus:
         return len(self.lengths)
 
     def batch(self, indices: Iterable[int]) -> Batch:
-        sources, targets = [], []
-        for index in indices:
-            start, (source_length, target_length) = self._starts[index], self.lengths[index]
-            ids = np.array(self._ids[start : start + source_length + target_length], dtype=np.int64)
-            sources.append(ids[:source_length])
-            targets.append(ids[source_length:])
-        return Batch(Source.of(sources), pad(targets, IGNORE))
+        indices = list(indices)
+        sources, targets = zip(*map(self._pair, indices), strict=True)
+        source = Source.of([self._photos[ids[0]] for ids in sources] if self._photos else sources)
+        references = [self.references(index) for index in indices]
+        most = max(map(len, references))
+        if most == 1:
+            return Batch(source, pad(targets, IGNORE))
+        rows = (ids for own in references for ids in own + [[]] * (most - len(own)))
+        return Batch(source, pad(targets, IGNORE), pad(rows, IGNORE).unflatten(0, (-1, most)))
+
+    def references(self, index: int) -> list[list[int]]:
+        """A pair's own target, and then its neighbours' for the same source."""
+        source, target = self._pair(index)
+        found = [target]
+        for side in (range(index - 1, -1, -1), range(index + 1, len(self))):
+            neighbours = map(self._pair, side[:_MOST_REFERENCES])
+            found += [ids for _, ids in takewhile(lambda pair: pair[0] == source, neighbours)]
+        return found
+
+    def documents(self, most: int) -> Iterator[list[list[int]]]:
+        """The references of each source in turn, or of about `most` pairs spread over a larger corpus."""
+        indices = range(0, len(self), 1 + len(self) // most)
+        for _, group in groupby(indices, key=lambda index: self._pair(index)[0]):
+            yield self.references(next(group))
+
+    def _pair(self, index: int) -> _Pair:
+        start, (source_length, target_length) = int(self._starts[index]), self.lengths[index].tolist()
+        ids = self._ids[start : start + source_length + target_length].tolist()
+        return ids[:source_length], ids[source_length:]
 
 
 def _arrays(pairs: Sequence[_Pair]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -4,15 +4,29 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from bleuprint.errors import InputError
 from bleuprint.text.languages import matching
 
+Split = Literal["train", "valid", "test"]
+
 
 class Example(NamedTuple):
     source: str
+    """A text, or a photo's path."""
     targets: tuple[str, ...]
+
+
+class Photo(str):
+    """A photo's path, with the digest of its content: a copy is the same photo, and an edit another."""
+
+    digest: bytes
+
+    def __new__(cls, path: str, digest: bytes = b"") -> Self:
+        photo = super().__new__(cls, path)
+        photo.digest = digest
+        return photo
 
 
 class NotThereError(InputError):
@@ -46,9 +60,23 @@ class Reading:
     target_lang: str | None = None
     source_column: str | None = None
     target_column: str | None = None
+    images: str | None = None
+    """The folder of the photos, if it is not that of the file that names them."""
+    split: Split | None = None
+    """The part to read of a file that divides itself. Without it, all is read."""
+    locate: bool = True
+    """Whether to find photos on the disk. Scoring needs only their names."""
     tally: Tally = field(default_factory=Tally)
     photos: bool = False
     """A file's sources were the names of photos."""
+    divided: dict[Split, list[str]] = field(default_factory=dict)
+    """For each split, the files that said they have one."""
+
+    def wants(self, path: Path, split: Split | None) -> bool:
+        """Whether to read an example that its file puts in this split, or in none."""
+        if split is not None and str(path) not in self.divided.setdefault(split, []):
+            self.divided[split].append(str(path))
+        return self.split in (None, split)
 
     def choose_languages(self, path: Path, found: Sequence[str], ordered: bool = False) -> tuple[str, str]:
         """The source's and the target's tag among those `found` in a file.

@@ -12,6 +12,9 @@ from bleuprint.data.lines import wide_or_marked_encoding
 class Kind(StrEnum):
     ARCHIVE = "a zip file"
     CAMPAIGN = "WMT's XML"
+    CAPTION_MAP = "a JSON object of captions"
+    COCO = "COCO's JSON"
+    FLICKR = "Flickr's token file"
     JSON = "JSON"
     KARPATHY = "Karpathy's split file"
     MO = "an MO catalog"
@@ -50,6 +53,7 @@ _BY_SUFFIX |= {
     ".tsv": Kind.TABLE,
     ".sgm": Kind.SEGMENTS,
 }
+_STRING = r'"(?:[^"\\]|\\.)*+"'
 _ROOT = re.compile(
     r"(?:\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^\[>]|\[.*?\])*+>)*+<(?:\w+:)?(\w+)", re.DOTALL
 )
@@ -78,12 +82,24 @@ def kind_of_content(head: bytes, path: Path) -> Kind:
     if re.match(r'(#.*[\r\n]\s*)*+msg(id|ctxt) +"', text):
         return Kind.PO
     if re.match(r'(\[\s*)?\{\s*"', text):
-        return (
-            Kind.KARPATHY if re.search(r'"images"\s*:\s*\[\s*\{.*"sentences"', text, re.DOTALL) else Kind.JSON
-        )
+        return _kind_of_json(text)
+    if re.match(r"[^\t\r\n]*\.(jpe?g|png)#\d+\s", text, re.IGNORECASE):
+        return Kind.FLICKR
     return _BY_SUFFIX.get(
         Path(bare_name(path)).suffix.lower(), Kind.XML if text.startswith("<?xml") else Kind.TEXT
     )
+
+
+def _kind_of_json(head: str) -> Kind:
+    if re.search(r'"images"\s*:\s*\[\s*\{.*"sentences"', head, re.DOTALL):
+        return Kind.KARPATHY
+    if re.search(r'"(images|annotations)"\s*:\s*\[\s*\{[^}]*"(file_name|image_id)"', head):
+        return Kind.COCO
+    # A record may open with a list too, but another kind of value or another record follows.
+    lists = re.match(rf"\{{(\s*{_STRING}\s*:\s*\[(\s*{_STRING}\s*,?)*+\s*\]\s*,?)++", head)
+    if lists and not re.match(rf"\s*({_STRING}\s*:\s*[^\[\s]|\}}\s*\S)", head[lists.end() :]):
+        return Kind.CAPTION_MAP
+    return Kind.JSON
 
 
 def _is_workbook(path: Path) -> bool:

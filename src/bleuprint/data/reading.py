@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
 
+from bleuprint.data.albums import with_photos
 from bleuprint.data.containers import members
 from bleuprint.data.examples import Example, NotThereError, Reading
-from bleuprint.data.formats import plain
+from bleuprint.data.formats import flickr, plain, sidecars
 from bleuprint.data.kinds import Kind, bare_name, kind_of
 from bleuprint.data.lines import LONGEST_LINE
 from bleuprint.errors import InputError
@@ -18,6 +19,9 @@ from bleuprint.text.languages import is_common_language
 # Imported on first use, since most bring a library of their own.
 _READERS = {
     Kind.CAMPAIGN: "campaign",
+    Kind.CAPTION_MAP: "caption_map",
+    Kind.COCO: "coco",
+    Kind.FLICKR: "flickr",
     Kind.JSON: "json_lines",
     Kind.KARPATHY: "karpathy",
     Kind.MO: "gettext",
@@ -29,6 +33,7 @@ _READERS = {
     Kind.TMX: "tmx",
     Kind.XLIFF: "xliff",
 }
+_ONLY_TEXT = (Kind.CAMPAIGN, Kind.MO, Kind.PO, Kind.TMX, Kind.XLIFF)
 _HIDDEN = (".", "__MACOSX", "~$")
 # `train.de`, `train.de.txt`, `dev2010.fr-en.fr.xml`, `newstest2014-deen-src.de.sgm`
 _SIDE_NAME = re.compile(
@@ -40,7 +45,7 @@ def read_examples(names: Iterable[str], reading: Reading) -> Iterator[Example]:
     """The examples of each name in turn. Pairs with a blank side are left out and counted."""
     for name in names:
         for example in _read_name(name, reading):
-            source = _tidy(example.source)
+            source = example.source if reading.photos else _tidy(example.source)
             targets = tuple(filter(None, map(_tidy, example.targets)))
             if not source or not targets:
                 reading.tally.left_out["with a blank side"] += 1
@@ -75,7 +80,7 @@ def _read_name(name: str, reading: Reading) -> Iterator[Example]:
         source, target = next((pair for pair in splits if pair[0].exists()), splits[0])
         reading.source_lang = reading.source_lang or _side(source)[1]
         reading.target_lang = reading.target_lang or _side(target)[1]
-        return plain.read_pair(source, target, reading)
+        return with_photos(source, plain.read_pair(source, target, reading), reading)
     source, target = (Path(f"{name}.{tag}") for tag in (reading.source_lang, reading.target_lang))
     if source.is_file() and target.is_file():  # any two endings will do, such as `src` and `tgt`
         return plain.read_pair(source, target, reading)
@@ -104,7 +109,7 @@ def _read_file(path: Path, reading: Reading) -> Iterator[Example]:
     examples: Iterator[Example] = import_module(f"bleuprint.data.formats.{_READERS[kind]}").read(
         path, reading
     )
-    return examples
+    return examples if kind in _ONLY_TEXT else with_photos(path, examples, reading)
 
 
 def _side(path: Path) -> tuple[Path, str | None]:
@@ -137,17 +142,23 @@ def _read_files(folder: Path, files: list[Path], reading: Reading) -> Iterator[E
     present = {
         file for file in files if not any(part.startswith(_HIDDEN) for part in file.relative_to(folder).parts)
     }
-    files = sorted(
-        file for file in present if not (file.suffix == ".mo" and file.with_suffix(".po") in present)
-    )
+    photos = sidecars.find(sorted(present))
+    if 2 * sum(map(bool, photos.values())) > len(photos):
+        yield from sidecars.read(photos, reading)
+        return
+    compiled = {file.with_suffix(".mo") for file in present if file.suffix == ".po"}
+    files = sorted(file for file in present - compiled - photos.keys() if not flickr.is_split_list(file))
     groups = {stem: sides for stem, sides in _by_stem(files).items() if len(sides) > 1}
     paired = {file for sides in groups.values() for file in sides.values()}
     chosen: list[tuple[Path, dict[str, Path] | None]] = [*groups.items()]
     chosen += [
         (file, None) for file in files if file not in paired and _holds_pairs(file, alone=len(files) == 1)
     ]
+    if not chosen and any(photos.values()):
+        yield from sidecars.read(photos, reading)
+        return
     if not chosen:
-        raise InputError(folder, "nothing here is in a format that holds pairs")
+        raise InputError(folder, "nothing here is in a format that holds pairs or captions")
     faults = []
     for path, sides in chosen:
         try:

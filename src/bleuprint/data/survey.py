@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bleuprint.data.cleaning import fingerprint
-from bleuprint.data.examples import Example
+from bleuprint.data.examples import Example, Photo
 
 _SAMPLED_SOURCES = 100_000
 _MOST_TARGETS = 10  # kept for one source, however often it recurs
@@ -14,7 +14,11 @@ _MOST_TARGETS = 10  # kept for one source, however often it recurs
 
 def source_key(source: str) -> int:
     """Sources that differ only in case or spacing count as the same when data is split."""
-    return fingerprint(" ".join(source.casefold().split()))
+    return fingerprint(" ".join(_content(source).casefold().split()))
+
+
+def _content(source: str) -> str:
+    return source.digest.hex() if isinstance(source, Photo) else source
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Survey:
         largest_first: list[int] = []  # the sample is the sources with the smallest keys
         for example in examples:
             count += 1
-            text = "\0".join([example.source, *example.targets])
+            text = "\0".join([_content(example.source), *example.targets])
             digest.update(text.encode(errors="replace") + b"\n")
             alphabet.update(text)
             key = source_key(example.source)

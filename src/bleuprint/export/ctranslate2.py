@@ -5,7 +5,8 @@ from pathlib import Path
 
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.inference.card import read_json, write_json
-from bleuprint.inference.pretrained import TransformerCheckpoint, quiet_transformers
+from bleuprint.inference.hub import quiet_transformers
+from bleuprint.inference.pretrained import TransformerCheckpoint
 
 _PRECISIONS = ("float32", "int8")
 _USAGE = """\

@@ -80,6 +80,7 @@ def read_request(
     settings = {
         "beam_size": beams,
         "length_exponent": config.length_penalty,
+        "early_stopping": config.early_stopping is True,
         "min_length": 0,
         "max_length": 1 << 30,
     }

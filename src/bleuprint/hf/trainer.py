@@ -11,8 +11,9 @@ from bleuprint.errors import BleuprintError, unknown
 from bleuprint.hf.generation import SQD, sqd
 from bleuprint.hf.user_model import UserModel
 from bleuprint.interface import IGNORE, Batch, Source, Tokens
-from bleuprint.metrics.corpus import Scoring, tokenizer_for
-from bleuprint.objectives import CrossEntropy, Debleu, Mixture, Objective, PolicyGradient, Step
+from bleuprint.metrics.rewards import Rewards
+from bleuprint.metrics.scoring import Scoring, tokenizer_for
+from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, Mixture, Objective, PolicyGradient, Step
 from bleuprint.objectives.base import Sums
 from bleuprint.objectives.mixture import LossFunction, as_objective
 from bleuprint.search import Sqd
@@ -22,6 +23,7 @@ from bleuprint.training.pooling import Pool
 _OBJECTIVES: dict[str, Objective] = {
     "cross_entropy": CrossEntropy(),
     "debleu": Debleu(),
+    "minimum_risk": Mixture((1.0, MinimumRisk()), (0.3, CrossEntropy())),
     "policy_gradient": Mixture((0.3, PolicyGradient()), (1.0, CrossEntropy())),
 }
 
@@ -53,7 +55,7 @@ class SequenceTrainer(Seq2SeqTrainer):
             raise BleuprintError(unknown("search", search, ["sqd"]))
         self._criterion = None if objective is None else as_objective(objective)
         self._search = sqd if isinstance(search, str) else search
-        self._scoring = Scoring(tokenizer_for(language_of(target_lang or "")))
+        self._rewards = Rewards(Scoring(tokenizer_for(language_of(target_lang or ""))))
         if self._criterion is not None:
             if not self._bare.config.is_encoder_decoder:
                 raise BleuprintError(
@@ -121,7 +123,7 @@ class SequenceTrainer(Seq2SeqTrainer):
         )
         with self.accelerator.autocast():
             return self._criterion.sums(
-                Step(model, Batch(Source(ids, mask), labels), self._decode, self._scoring)
+                Step(model, Batch(Source(ids, mask), labels), self._decode, self._rewards)
             )
 
     def _decode(self, ids: Sequence[int]) -> str:

@@ -14,7 +14,7 @@ from bleuprint.errors import BleuprintError
 from bleuprint.hf.generation import SQD
 from bleuprint.hf.request import Request, read_request
 from bleuprint.interface import IGNORE, Batch, pad
-from bleuprint.metrics.corpus import Scoring, guess_unspaced_language, tokenizer_for
+from bleuprint.metrics.scoring import Scoring, guess_unspaced_language, tokenizer_for
 from bleuprint.search import Sqd
 from bleuprint.tuning.bench import Bench, Case
 from bleuprint.tuning.predictors import fit_predictors
@@ -99,7 +99,7 @@ def tune(
         )
     finally:
         model.train(was_training)
-    found = tuned.search.model_dump(exclude_unset=True, exclude={"min_length"})
+    found = tuned.search.model_dump(exclude_unset=True, exclude={"early_stopping", "min_length"})
     return SQD._fitted(found, predictor) if tuned.improved else SQD()
 
 

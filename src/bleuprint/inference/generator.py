@@ -10,7 +10,8 @@ from typing import Any, Self
 import torch
 
 from bleuprint.data.cleaning import Cleaning, Rewriting
-from bleuprint.data.examples import Example
+from bleuprint.data.corpus import Corpus, tokenize
+from bleuprint.data.examples import Example, Photo, Tally
 from bleuprint.errors import BleuprintError, InputError, unknown
 from bleuprint.files import replacing_folder
 from bleuprint.inference.card import Card
@@ -18,7 +19,7 @@ from bleuprint.inference.checkpoint import Checkpoint
 from bleuprint.inference.lines import translate_lines
 from bleuprint.inference.translation import Translation
 from bleuprint.interface import Source
-from bleuprint.metrics.corpus import Scoring, tokenizer_for
+from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import SEARCHES, Mbr, Search
 from bleuprint.search.outcome import Outcome
@@ -60,12 +61,44 @@ class Generator:
         **settings: Any,
     ) -> list[Translation]:
         """As `translate`, with the `n_best` hypotheses, their scores, and what the search did."""
-        if isinstance(texts, str):
-            raise BleuprintError("pass a list of texts, not one string")
+        return self.generate(texts, search, batch_size, **settings)
+
+    def caption(
+        self,
+        photos: Iterable[str | os.PathLike[str]],
+        *,
+        search: str | None = None,
+        batch_size: int = BATCH_SIZE,
+        **settings: Any,
+    ) -> list[str]:
+        """One caption for each photo, given by its path. `settings` are as for `translate`."""
+        return [each.text for each in self.captions(photos, search=search, batch_size=batch_size, **settings)]
+
+    def captions(
+        self,
+        photos: Iterable[str | os.PathLike[str]],
+        *,
+        search: str | None = None,
+        batch_size: int = BATCH_SIZE,
+        **settings: Any,
+    ) -> list[Translation]:
+        """As `caption`, with the `n_best` hypotheses, their scores, and what the search did."""
+        raise BleuprintError("this model translates text; it cannot caption photos")
+
+    def generate(
+        self, sources: Iterable[Any], search: str | None = None, batch_size: int = BATCH_SIZE, **settings: Any
+    ) -> list[Translation]:
+        """Translations or captions, whichever this model writes."""
+        if isinstance(sources, str | os.PathLike):
+            raise BleuprintError("pass a list of texts or photos, not one string")
         if batch_size < 1:
             raise BleuprintError(f"the batch size must be at least 1, not {batch_size}")
-        lines = [unicodedata.normalize("NFC", text) for text in texts]
-        return translate_lines(self, lines, self.search(search, **settings), batch_size)
+        return self._generate(list(map(os.fspath, sources)), self.search(search, **settings), batch_size)
+
+    def _generate(self, sources: list[str], search: Search, batch_size: int) -> list[Translation]:
+        return translate_lines(
+            self, [unicodedata.normalize("NFC", text) for text in sources], search, batch_size
+        )
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, in place of an earlier one."""
@@ -123,12 +156,17 @@ class Generator:
         room = self.checkpoint.positions - len(self.encode([""])[0])
         return cleaning.replace(max_length=min(cleaning.max_length, room))
 
-    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+    def corpus(self, examples: Sequence[Example], cleaning: Cleaning, tally: Tally) -> Corpus:
+        """Examples that are already `masked`, tokenized in memory."""
+        return Corpus.of(
+            tokenize(examples, self.checkpoint.tokenizer, self.within_positions(cleaning), tally)
+        )
+
+    def encode(self, texts: Sequence[str]) -> list[Any]:
+        """Each source as a row for `Source.of`."""
         return self.checkpoint.tokenizer.encode_sources([self.card.rewriting.rewrite(text) for text in texts])
 
-    def batches(
-        self, sources: Sequence[list[int]], size: int = BATCH_SIZE
-    ) -> Iterator[tuple[list[int], Source]]:
+    def batches(self, sources: Sequence[Any], size: int = BATCH_SIZE) -> Iterator[tuple[list[int], Source]]:
         """Sources of like length together, each batch with its places in `sources`."""
         order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
         while order:
@@ -136,9 +174,7 @@ class Generator:
             places, order = order[:rows], order[rows:]
             yield places, Source.of(sources[place] for place in places).to(self.device)
 
-    def outcomes(
-        self, sources: Sequence[list[int]], search: Search, batch_size: int = BATCH_SIZE
-    ) -> list[Outcome]:
+    def outcomes(self, sources: Sequence[Any], search: Search, batch_size: int = BATCH_SIZE) -> list[Outcome]:
         network, aids = self.checkpoint.network.eval(), self.aids
         found: dict[int, Outcome] = {}
         for places, source in self.batches(sources, batch_size):
@@ -148,6 +184,8 @@ class Generator:
 
 def masked(example: Example, rewriting: Rewriting) -> Example:
     """An example as a network sees it: with stand-ins for its placeholders, and rewritten."""
+    if isinstance(example.source, Photo):
+        return rewriting.rewritten(example)
     mask = Masked.of(example.source)
     return rewriting.rewritten(Example(mask.text, tuple(map(mask.mask_target, example.targets))))
 

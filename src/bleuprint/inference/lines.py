@@ -105,10 +105,7 @@ def _draft(generator: "Generator", text: str, found: list[tuple[list[int], Outco
     hypotheses = []
     for rank in range(max((len(outcome.hypotheses) for _, outcome in found), default=1)):
         chosen = [outcome.hypotheses[min(rank, len(outcome.hypotheses) - 1)] for _, outcome in found]
-        own = [
-            Candidate(tokenizer.decode(each.tokens), each.score, each.log_prob, each.terms, each.cut)
-            for each in chosen
-        ]
+        own = [Candidate.of(tokenizer.decode(each.tokens), each) for each in chosen]
         glue = "" if unspaced and not any(" " in each.text for each in own) else " "
         hypotheses.append(
             own[0] if len(own) == 1 else Candidate.joined(glue.join(each.text for each in own), own)

@@ -7,8 +7,15 @@ from pathlib import Path
 import torch
 
 from bleuprint.errors import BleuprintError, InputError
+from bleuprint.inference.captioning import PhotoGenerator
 from bleuprint.inference.card import CARD_FILE, Card
-from bleuprint.inference.checkpoint import LSTM_FILE, Checkpoint, LstmCheckpoint
+from bleuprint.inference.checkpoint import (
+    CAPTIONER_FILE,
+    LSTM_FILE,
+    CaptionerCheckpoint,
+    Checkpoint,
+    LstmCheckpoint,
+)
 from bleuprint.inference.generator import PREDICTORS_FILE, Generator
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import SEARCHES
@@ -40,6 +47,8 @@ def open_model(
     for_training: bool = False,
 ) -> Generator:
     folder = model_folder(model)
+    if folder and is_captioner(folder):
+        return PhotoGenerator(CaptionerCheckpoint.load(folder), Card.read(folder), _predictor(folder))
     card = Card.read(folder) if folder and Card.is_in(folder) else None
     own = (card.source_lang, card.target_lang) if card else (None, None)
     wanted = (source_lang or own[0], target_lang or own[1])
@@ -70,8 +79,17 @@ def open_model(
                 Card(source_lang=wanted[0], target_lang=wanted[1], longest_source=longest, searches=searches),
             )
     assert folder is not None
-    predictor = LengthHeads.load(folder / PREDICTORS_FILE) if (folder / PREDICTORS_FILE).exists() else None
-    return Generator(checkpoint, card.replace(source_lang=wanted[0], target_lang=wanted[1]), predictor)
+    return Generator(
+        checkpoint, card.replace(source_lang=wanted[0], target_lang=wanted[1]), _predictor(folder)
+    )
+
+
+def is_captioner(folder: Path) -> bool:
+    return (folder / CAPTIONER_FILE).exists()
+
+
+def _predictor(folder: Path) -> LengthHeads | None:
+    return LengthHeads.load(folder / PREDICTORS_FILE) if (folder / PREDICTORS_FILE).exists() else None
 
 
 def model_folder(model: str | os.PathLike[str]) -> Path | None:

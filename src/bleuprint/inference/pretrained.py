@@ -1,20 +1,16 @@
 """Transformers in their family's own format, which transformers reads and writes for us."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 import transformers
-from huggingface_hub.constants import HF_HUB_DISABLE_PROGRESS_BARS
-from huggingface_hub.errors import LocalEntryNotFoundError
-from huggingface_hub.utils.tqdm import enable_progress_bars
 
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.inference.card import write_json
+from bleuprint.inference.hub import fetching, quiet_transformers
 from bleuprint.interface import Tokens
 from bleuprint.models.families import FAMILIES, marian
 from bleuprint.models.families.base import Request
@@ -23,10 +19,6 @@ from bleuprint.models.transformer import Transformer
 from bleuprint.text.pretrained import PretrainedTokenizer
 from bleuprint.text.subwords import Subwords
 from bleuprint.text.tokenizer import END
-
-
-class UnavailableError(BleuprintError):
-    """A model is neither a folder nor to be had from the Hub."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +52,7 @@ class TransformerCheckpoint:
         model = _load_model(name)
         if Subwords.is_in(Path(name)):
             return cls._learnt(model, Subwords.load(Path(name)))
-        with quiet_transformers(), _fetching(name):
+        with quiet_transformers(), fetching(name):
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         family = FAMILIES[model.config.model_type]
         try:
@@ -104,6 +96,7 @@ class TransformerCheckpoint:
         settings = {
             "beam_size": generation.num_beams if (generation.num_beams or 1) > 1 else None,
             "length_exponent": generation.length_penalty,
+            "early_stopping": generation.early_stopping is True,
             "no_repeat_ngram": generation.no_repeat_ngram_size,
             "min_length": max(1, generation.min_length - prompt) if generation.min_length else None,
             "max_length": generation.max_length - prompt
@@ -119,7 +112,7 @@ def fetch(name: str) -> None:
 
 
 def _load_model(name: str) -> Any:
-    with quiet_transformers(), _fetching(name):
+    with quiet_transformers(), fetching(name):
         config, _ = transformers.PreTrainedConfig.get_config_dict(name)
         if config.get("model_type") not in FAMILIES:
             supported = "Marian (OPUS-MT), T5, FLAN-T5, BART, mBART, M2M100 and NLLB"
@@ -133,38 +126,6 @@ def _load_model(name: str) -> Any:
     if missing := sorted(report["missing_keys"]):
         raise InputError(name, f"{len(missing)} of its weights are missing, {missing[0]} among them")
     return model
-
-
-@contextmanager
-def _fetching(name: str) -> Iterator[None]:
-    try:
-        yield
-    except BleuprintError:
-        raise
-    except Exception as error:  # each file format and the Hub's client raise errors of their own
-        reason = str(error).strip().split("\n")[0]
-        if Path(name).exists():
-            raise InputError(name, f"cannot be loaded: {reason}") from error
-        if isinstance(error.__cause__, LocalEntryNotFoundError):  # raised for a refusal too
-            reason = "the Hub cannot be reached, or refused the download"
-        raise UnavailableError(f"{name}: no such folder, and not available from the Hub: {reason}") from error
-
-
-@contextmanager
-def quiet_transformers() -> Iterator[None]:
-    """Without its bars for loading and saving, and its advice to those who call it directly."""
-    logging = transformers.utils.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    if bars and not HF_HUB_DISABLE_PROGRESS_BARS:
-        enable_progress_bars()  # the Hub's own, since a download can take minutes
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
 
 
 def _save_as_marian(tokenizer: Subwords, folder: Path) -> None:

@@ -1,7 +1,9 @@
-"""What a user gets back for one line."""
+"""What a user gets back for one line or photo."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+from bleuprint.interface import Hypothesis
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,10 @@ class Candidate:
     terms: Mapping[str, float] = field(default_factory=dict)
     cut: bool = False
     """It reached the length limit without ending."""
+
+    @classmethod
+    def of(cls, text: str, hypothesis: Hypothesis) -> "Candidate":
+        return cls(text, hypothesis.score, hypothesis.log_prob, hypothesis.terms, hypothesis.cut)
 
     @classmethod
     def joined(cls, text: str, pieces: Sequence["Candidate"]) -> "Candidate":

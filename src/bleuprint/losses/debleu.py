@@ -66,50 +66,61 @@ def log_counts(
     ignore_index: int,
     given: Tensor | None = None,
     overhang: bool = False,
+    references: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The logarithm of Eq. 14 summed over positions, and the number of positions: [B, N] each.
 
     `given` [T] is a teacher mask: where it is true, the label takes the place of the distribution.
     With `overhang`, n-grams may also run past a sentence's end, where all positions match. The end
     token then stands in n of the n-grams as other tokens do, and not in one alone.
+    `references` [B, R, T'] are matched in place of the labels, each n-gram up to its largest count in any.
     """
     if logits.dim() != 3 or logits.shape[:2] != labels.shape:
         shapes = f"{list(logits.shape)} and {list(labels.shape)}"
         raise ValueError(f"logits and labels must be [B, T, V] and [B, T], not {shapes}")
-    real = labels != ignore_index
-    length = labels.shape[1]
-    columns = labels.long().masked_fill(~real, 0)[:, None, :].expand(-1, length, -1)
+    references = labels[:, None] if references is None else references
+    real, in_use = labels != ignore_index, references != ignore_index
+    columns = references.long().masked_fill(~in_use, 0).flatten(1)[:, None].expand(-1, labels.shape[1], -1)
 
-    # At [b, i, j]: log p(y_i = y*_j), and whether y*_i = y*_j.
-    log_m1 = log_probs_at(logits, columns).clamp(min=_LOG_ZERO)
-    both_real = real[:, :, None] & real[:, None, :]
-    same1 = both_real & (labels[:, :, None] == labels[:, None, :])
+    # At [b, i, r, j]: log p(y_i = y*_rj). At [b, q, i, r, j]: whether y*_qi = y*_rj.
+    log_m1 = log_probs_at(logits, columns).clamp(min=_LOG_ZERO).unflatten(2, references.shape[1:])
+    same1 = (references[..., None, None] == references[:, None, None]) & in_use[:, None, None]
     if given is not None:
-        log_m1 = torch.where(given[:, None], ~same1 * _LOG_ZERO, log_m1)
-    log_m1 = log_m1.masked_fill(~both_real, _LOG_ZERO)
+        differs = labels[..., None, None] != references[:, None]
+        log_m1 = torch.where(given[:, None, None], differs * _LOG_ZERO, log_m1)
+    log_m1 = log_m1.masked_fill(~(real[..., None, None] & in_use[:, None]), _LOG_ZERO)
 
-    log_m, same = log_m1, same1  # of the n-grams that start at i and at j
+    log_m, same, whole = log_m1, same1, real  # of the n-grams that start at i and at j
     if overhang:
-        beyond = F.pad(real, (0, orders - 1)).flip(1).cumsum(1).flip(1) == 0
-        both_beyond = beyond[:, :, None] & beyond[:, None, :]
-        log_m1 = F.pad(log_m1, (0, orders - 1) * 2, value=_LOG_ZERO).masked_fill(both_beyond, 0)
-        same1 = F.pad(same1, (0, orders - 1) * 2) | both_beyond
+        more = (0, orders - 1)
+        beyond, past = _after_the_end(F.pad(real, more)), _after_the_end(F.pad(in_use, more))
+        log_m1 = F.pad(log_m1, (*more, 0, 0, *more), value=_LOG_ZERO)
+        log_m1 = log_m1.masked_fill(beyond[..., None, None] & past[:, None], 0)
+        same1 = F.pad(same1, (*more, 0, 0, *more)) | (past[..., None, None] & past[:, None, None])
+        real = F.pad(real, more) | beyond
 
     log_matches = log_m1.new_full((len(labels), orders), _LOG_ZERO)
     slots = torch.zeros_like(log_matches)
-    for n in range(min(orders, log_m1.shape[1])):
+    for n in range(min(orders, log_m1.shape[1], log_m1.shape[3])):
         if n > 0:  # Eq. 20: the n-gram so far, times one more token
-            starts = min(length, log_m1.shape[1] - n)
-            old, new = slice(starts), slice(n, n + starts)
-            log_m = log_m[:, old, old] + log_m1[:, new, new]
-            same = same[:, old, old] & same1[:, new, new]
+            i, j = min(log_m.shape[1], log_m1.shape[1] - n), min(log_m.shape[3], log_m1.shape[3] - n)
+            log_m = log_m[:, :i, :, :j] + log_m1[:, n : n + i, :, n : n + j]
+            same = same[:, :, :j, :, :j] & same1[:, :, n : n + j, :, n : n + j]
+            whole = whole[:, :i] & real[:, n : n + i]
         m = log_m.exp()
-        in_reference = same.sum(1, keepdim=True).to(m.dtype)
+        counts = same.sum(2).to(m.dtype)
+        in_reference, in_all = counts.amax(1, keepdim=True), counts.sum(1, keepdim=True)
         in_output = 1 + (m.sum(1, keepdim=True) - m)  # Eq. 13
-        # Eq. 14, as p / C · min(1, C / v) = p / max(C, v).
-        log_matches[:, n] = (log_m - torch.maximum(in_reference, in_output).log()).logsumexp((1, 2))
-        slots[:, n] = same.diagonal(dim1=1, dim2=2).sum(1)
+        # Eq. 14, as p / K · min(1, C / v) = p / (K / C · max(C, v)). Each of an n-gram's K copies among the
+        # references takes its part; with one reference, K is the clipping count C.
+        divisor = in_all.clamp(min=1) / in_reference.clamp(min=1) * torch.maximum(in_reference, in_output)
+        log_matches[:, n] = (log_m - divisor.log()).logsumexp((1, 2, 3))
+        slots[:, n] = whole.sum(1)
     return log_matches, slots
+
+
+def _after_the_end(real: Tensor) -> Tensor:
+    return real.flip(-1).cumsum(-1).flip(-1) == 0
 
 
 def loss_from_counts(log_matches: Tensor, slots: Tensor, weights: Sequence[float]) -> Tensor:

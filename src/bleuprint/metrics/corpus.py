@@ -1,83 +1,144 @@
-"""Corpus BLEU and chrF through sacrebleu, each with the signature that makes it comparable."""
+"""Corpus scores on the papers' 0-100 scale, each with the signature that makes it comparable.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+A score is a function of statistics that add up over sentences, so that any part or resample of a
+corpus can be scored without reading its text again.
+"""
 
-from sacrebleu.metrics.bleu import BLEU
-from sacrebleu.metrics.chrf import CHRF
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from itertools import zip_longest
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bleuprint.errors import BleuprintError, unknown
+from bleuprint.metrics.cider import Cider
+from bleuprint.metrics.java import NotInstalledError, java_score
+from bleuprint.metrics.ngrams import Words
+from bleuprint.metrics.rouge import rouge_l
+from bleuprint.metrics.scoring import References, Scoring
 
+TITLES = {
+    "bleu": "BLEU",
+    "chrf": "chrF",
+    "ter": "TER",
+    "rouge_l": "ROUGE-L",
+    "meteor": "METEOR",
+    "cider": "CIDEr",
+    "spice": "SPICE",
+}
 METRICS = ("bleu", "chrf")
-TOKENIZERS = ("none", "13a", "intl", "char", "zh", "ja-mecab")
+"""The default."""
 
-References = Sequence[Sequence[str]]
-"""For each sentence, its references."""
+Statistics = NDArray[np.float64]
 
-
-def tokenizer_for(language: str | None) -> str:
-    """BLEU's tokenizer for targets in a language, given by its ISO 639-1 code."""
-    return {"ja": "char", "zh": "zh"}.get(language or "", "13a")
+_IN_JAVA = ("meteor", "spice")
 
 
-def guess_unspaced_language(texts: Sequence[str]) -> str | None:
-    """`ja` or `zh` if the texts are mostly in those scripts, where BLEU's usual tokenizer fails."""
-    letters = [letter for text in texts[:200] for letter in text if letter.isalpha()]
-    kana = sum("\u3040" <= letter <= "\u30ff" for letter in letters)
-    han = sum("\u4e00" <= letter <= "\u9fff" for letter in letters)
-    if 2 * (kana + han) <= len(letters):
-        return None
-    return "ja" if 20 * kana > han else "zh"
+class Metric(Protocol):
+    def statistics(self, hypotheses: Sequence[str]) -> Statistics:
+        """One row for each sentence."""
+
+    def score(self, totals: Statistics) -> float:
+        """Of a sum of rows."""
 
 
-@dataclass(frozen=True)
-class Scoring:
-    """How text is compared."""
+class _Sacrebleu:
+    def __init__(self, metric: Any) -> None:
+        self.metric = metric
 
-    tokenize: str = "13a"
-    lowercase: bool = False
+    def statistics(self, hypotheses: Sequence[str]) -> Statistics:
+        return np.array(self.metric._extract_corpus_statistics(hypotheses, None), dtype=float)
 
-    def bleu(self, **options: Any) -> BLEU:
-        if self.tokenize not in TOKENIZERS:
-            raise BleuprintError(unknown("tokenizer", self.tokenize, TOKENIZERS))
-        try:
-            # `force` silences the complaint about tokenized input, which some corpora are.
-            return BLEU(tokenize=self.tokenize, lowercase=self.lowercase, force=True, **options)
-        except RuntimeError as error:
-            advice = "pip install 'sacrebleu[ja]'"
-            raise BleuprintError(f"the tokenizer {self.tokenize} is not installed: {advice}") from error
+    def score(self, totals: Statistics) -> float:
+        return float(self.metric._compute_score_from_stats(totals.tolist()).score)
 
-    def chrf(self, **options: Any) -> CHRF:
-        return CHRF(lowercase=self.lowercase, **options)
+
+class _MeanOfSentences:
+    def __init__(
+        self,
+        function: Callable[[Words, Sequence[Words]], float],
+        references: Sequence[Sequence[Words]],
+        scoring: Scoring,
+    ) -> None:
+        self._function, self._references, self._scoring = function, references, scoring
+
+    def statistics(self, hypotheses: Sequence[str]) -> Statistics:
+        pairs = zip(map(self._scoring.words, hypotheses), self._references, strict=True)
+        return np.array([(self._function(*pair), 1) for pair in pairs])
+
+    def score(self, totals: Statistics) -> float:
+        return float(100 * totals[0] / totals[1])
 
 
 class Scorer:
     """Scores any number of outputs against one set of references, which it reads once."""
 
-    def __init__(self, references: References, scoring: Scoring, metrics: Sequence[str] = METRICS) -> None:
-        self._size = len(references)
-        # sacrebleu wants whole sets of references, with None where a sentence has fewer.
-        kept = [[text for text in texts if text.strip()] or [""] for texts in references]
-        most = max(map(len, kept))
-        sets = [[texts[index] if index < len(texts) else None for texts in kept] for index in range(most)]
-        self._metrics: dict[str, Any] = {}
-        for name in metrics:
-            if name not in METRICS:
-                raise BleuprintError(unknown("metric", name, METRICS))
-            self._metrics[name] = getattr(scoring, name)(references=sets)
+    def __init__(self, references: References, scoring: Scoring, names: Sequence[str] = METRICS) -> None:
+        if stray := [name for name in names if name not in TITLES]:
+            raise BleuprintError(unknown("metric", stray[0], TITLES))
+        self._references = [[text for text in texts if text.strip()] or [""] for texts in references]
+        self._scoring, self._names = scoring, list(dict.fromkeys(names))
+        self.metrics = {name: self._metric(name) for name in self._names if name not in _IN_JAVA}
+        self.faults: dict[str, str] = {}
+        """What to install, for each metric that could not run."""
 
-    def scores(self, hypotheses: Sequence[str]) -> dict[str, float]:
-        """Each metric on the 0-100 scale; with BLEU, also the outputs' `length_ratio`."""
-        if len(hypotheses) != self._size:
-            raise BleuprintError(f"{len(hypotheses)} hypotheses cannot be scored on {self._size} sentences")
+    def statistics(self, hypotheses: Sequence[str]) -> dict[str, Statistics]:
+        if len(hypotheses) != len(self._references):
+            raise BleuprintError(
+                f"{len(hypotheses)} hypotheses cannot be scored on {len(self._references)} sentences"
+            )
+        return {name: metric.statistics(hypotheses) for name, metric in self.metrics.items()}
+
+    def scores(
+        self, hypotheses: Sequence[str], statistics: dict[str, Statistics] | None = None
+    ) -> dict[str, float]:
+        """With BLEU comes the outputs' `length_ratio`. A metric that cannot run is left out: see `faults`."""
+        totals = {name: rows.sum(0) for name, rows in (statistics or self.statistics(hypotheses)).items()}
         scores = {}
-        for name, metric in self._metrics.items():
-            result = metric.corpus_score(hypotheses, None)
-            scores[name] = float(result.score)
-            if name == "bleu":
-                scores["length_ratio"] = float(result.ratio)
-        return scores
+        for name in self._names:
+            if name in totals:
+                scores[name] = self.metrics[name].score(totals[name])
+            elif name not in self.faults:
+                try:
+                    references = list(map(self._tokenized, self._references))
+                    scores[name] = java_score(name, self._tokenized(hypotheses), references)
+                except NotInstalledError as error:
+                    self.faults[name] = str(error)
+        return scores | ({"length_ratio": length_ratio(totals["bleu"])} if "bleu" in totals else {})
 
     def signatures(self) -> dict[str, str]:
-        return {name: str(metric.get_signature()) for name, metric in self._metrics.items()}
+        return {name: self._signature(name) for name in self._names if name not in self.faults}
+
+    def _metric(self, name: str) -> Metric:
+        if name in ("cider", "rouge_l"):
+            words = [list(map(self._scoring.words, texts)) for texts in self._references]
+            return _MeanOfSentences(Cider(words) if name == "cider" else rouge_l, words, self._scoring)
+        # sacrebleu wants whole sets of references, with None where a sentence has fewer.
+        sets = list(zip_longest(*self._references))
+        return _Sacrebleu(getattr(self._scoring, name)(references=sets))
+
+    def _tokenized(self, texts: Sequence[str]) -> list[str]:
+        return [" ".join(self._scoring.words(text)) for text in texts]
+
+    def _signature(self, name: str) -> str:
+        if isinstance(metric := self.metrics.get(name), _Sacrebleu):
+            return str(metric.metric.get_signature())
+        counts, package = (
+            set(map(len, self._references)),
+            "pycocoevalcap" if name in _IN_JAVA else "bleuprint",
+        )
+        case = "lc" if self._scoring.lowercase or self._scoring.tokenize == "coco" else "mixed"
+        count = counts.pop() if len(counts) == 1 else "var"
+        return f"nrefs:{count}|case:{case}|tok:{self._scoring.tokenize}|{package}:{version(package)}"
+
+
+def length_ratio(totals: Statistics) -> float:
+    """From BLEU's totals: the lengths of outputs and references, four counts of matches, four of n-grams."""
+    return float(totals[0] / totals[1]) if totals[1] else 0.0
+
+
+def precisions(totals: Statistics) -> list[float]:
+    """From BLEU's totals, in per cent for each order."""
+    return list(map(float, 100 * totals[2:6] / totals[6:10].clip(min=1)))

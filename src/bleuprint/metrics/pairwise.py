@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bleuprint.metrics.corpus import Scoring
+from bleuprint.metrics.scoring import Scoring
 
 _CHRF_ORDERS, _CHRF_BETA = 6, 2
 _BLEU_ORDERS = 4
@@ -30,8 +30,7 @@ def pairwise_chrf(texts: Sequence[str], scoring: Scoring) -> NDArray[np.float64]
 
 def pairwise_bleu(texts: Sequence[str], scoring: Scoring) -> NDArray[np.float64]:
     """[hypothesis, reference], on the 0-100 scale, with sacrebleu's smoothing for sentences."""
-    tokenize = scoring.bleu().tokenizer
-    words = [tuple(tokenize(text.lower() if scoring.lowercase else text).split()) for text in texts]
+    words = [tuple(scoring.words(text)) for text in texts]
     matches, totals = _matches(words, _BLEU_ORDERS)
     slots = totals[:, :, None]
     smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=0))

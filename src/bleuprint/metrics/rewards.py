@@ -1,36 +1,74 @@
-"""Rewards for single sentences, between 0 and 1."""
+"""Rewards for single sentences."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
 
 from sacrebleu.metrics.bleu import BLEU
 
-from bleuprint.metrics.corpus import References, Scoring
+from bleuprint.metrics.cider import Cider
+from bleuprint.metrics.ngrams import ORDERS, Ngram, Words, ngrams
+from bleuprint.metrics.scoring import References, Scoring
 
 Reward = Callable[[Sequence[str], References], Sequence[float]]
 """Takes hypotheses, and for each its references; returns one reward per hypothesis."""
 
-_END = "\ue000"  # a private-use character: no text holds it, and no tokenizer splits it
+RewardName = Literal["bleu", "cider"]
+
+_END = " "  # no tokenizer makes a word of it
 
 
-class SentenceBleu:
-    """Smoothed BLEU on the orders that a sentence has, with its end counted as one more word.
+@dataclass
+class Rewards:
+    """The built-in rewards. Each counts a text's end as one more word, or stopping after "with a" would be free."""
 
-    Without the end, stopping after "with a" would cost nothing in precision.
-    """
+    scoring: Scoring = field(default_factory=Scoring)
+    documents: Callable[[], Iterable[Sequence[str]]] | None = None
+    """Yields each training source's references, for CIDEr's rarities. Without it, a batch's own serve."""
 
-    def __init__(self, scoring: Scoring) -> None:
-        self._lowercase = scoring.lowercase
-        self._tokenize = scoring.bleu().tokenizer
-        self._bleu = BLEU(tokenize="none", effective_order=True)
+    def bleu(self, hypotheses: Sequence[str], references: References) -> list[float]:
+        """Smoothed sentence BLEU on the orders that a text has, from 0 to 1."""
+        known = {texts: self._limits(texts) for texts in set(map(tuple, references))}
+        return [
+            _sentence_bleu(self._words(text), *known[tuple(texts)]) if text.strip() else 0.0
+            for text, texts in zip(hypotheses, references, strict=True)
+        ]
 
-    def __call__(self, hypotheses: Sequence[str], references: References) -> list[float]:
-        return [self._reward(text, texts) for text, texts in zip(hypotheses, references, strict=True)]
+    def cider(self, hypotheses: Sequence[str], references: References) -> list[float]:
+        """CIDEr-D, where about 1 is a good caption."""
+        known = {texts: list(map(self._words, texts)) for texts in map(tuple, references)}
+        cider = self._corpus_cider or Cider(known.values())
+        return [
+            cider(self._words(text), known[tuple(texts)])
+            for text, texts in zip(hypotheses, references, strict=True)
+        ]
 
-    def _reward(self, hypothesis: str, references: Sequence[str]) -> float:
-        if not hypothesis.strip():
-            return 0.0
-        marked = [self._marked(reference) for reference in references]
-        return float(self._bleu.sentence_score(self._marked(hypothesis), marked).score) / 100
+    @cached_property
+    def _corpus_cider(self) -> Cider | None:
+        if self.documents is None:
+            return None
+        return Cider(list(map(self._words, texts)) for texts in self.documents())
 
-    def _marked(self, text: str) -> str:
-        return f"{self._tokenize(text.lower() if self._lowercase else text)} {_END}"
+    def _words(self, text: str) -> list[str]:
+        return [*self.scoring.words(text), _END]
+
+    def _limits(self, references: Sequence[str]) -> tuple[Counter[Ngram], list[int]]:
+        """The most times that each n-gram may count, and the references' lengths."""
+        limits, lengths = Counter[Ngram](), []
+        for words in map(self._words, references):
+            limits |= ngrams(words)
+            lengths.append(len(words))
+        return limits, lengths
+
+
+def _sentence_bleu(words: Words, limits: Counter[Ngram], lengths: list[int]) -> float:
+    matches = [0] * ORDERS
+    for ngram, count in ngrams(words).items():
+        matches[len(ngram) - 1] += min(count, limits[ngram])
+    slots = [max(0, len(words) - n) for n in range(ORDERS)]
+    nearest = min(lengths, key=lambda length: (abs(length - len(words)), length))
+    return (
+        float(BLEU.compute_bleu(matches, slots, len(words), nearest, "exp", effective_order=True).score) / 100
+    )

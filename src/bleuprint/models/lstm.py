@@ -19,15 +19,19 @@ from bleuprint.models.layers import Dropout, Linear, NodeStore, ban_bias, linear
 from bleuprint.settings import Settings
 
 
-class LstmSettings(Settings):
-    kind: Literal["lstm"] = "lstm"
+class DecoderSettings(Settings):
     embedding: PositiveInt = 256
     hidden: PositiveInt = 256
-    encoder_layers: PositiveInt = 1
     decoder_layers: PositiveInt = 2
-    attention: Literal["dot", "additive"] = "dot"
+    attention: Literal["dot", "additive", "none"] = "dot"
+    """With "none", the source reaches the decoder through its first state alone."""
     input_feeding: bool = False
     dropout: float = Field(0.3, ge=0, lt=1)
+
+
+class LstmSettings(DecoderSettings):
+    kind: Literal["lstm"] = "lstm"
+    encoder_layers: PositiveInt = 1
 
 
 @dataclass
@@ -35,62 +39,51 @@ class LstmState:
     keys: Tensor  # [B, S, H]
     values: Tensor  # [B, S, H]
     mask: Tensor  # [B, S]
+    lengths: Tensor  # [B]
     summary: Tensor  # [B, H]
     carry: Tensor  # [B, 1, W] at the chain's tip: each layer's h and c, then the context if it is fed
     nodes: NodeStore  # the carry of the root, then of each node of a tree
 
-    @property
-    def lengths(self) -> Tensor:
-        return self.mask.sum(1)
-
     def select(self, rows: Tensor) -> "LstmState":
-        tensors = (self.keys, self.values, self.mask, self.summary, self.carry)
-        keys, values, mask, summary, carry = (tensor[rows] for tensor in tensors)
-        return LstmState(keys, values, mask, summary, carry, self.nodes.select(rows))
+        tensors = (self.keys, self.values, self.mask, self.lengths, self.summary, self.carry)
+        keys, values, mask, lengths, summary, carry = (tensor[rows] for tensor in tensors)
+        return LstmState(keys, values, mask, lengths, summary, carry, self.nodes.select(rows))
 
 
-class Lstm(nn.Module):
+class LstmDecoder(nn.Module):
+    """All but `start`, which a subclass writes for its kind of source."""
+
     ban: Tensor
 
-    def __init__(self, settings: LstmSettings, tokens: Tokens, size: int, source_size: int | None) -> None:
-        """`size` is V. Without a `source_size`, both sides share one vocabulary and its embeddings."""
+    def __init__(self, settings: DecoderSettings, tokens: Tokens, size: int) -> None:
+        """`size` is V."""
         super().__init__()
         self.settings, self.tokens = settings, tokens
         width, hidden = settings.embedding, settings.hidden
-        self._scale = math.sqrt(width)
+        context = 0 if settings.attention == "none" else hidden
+        self._scale, self._fed = math.sqrt(width), context * settings.input_feeding
         self.dropout = Dropout(settings.dropout)
         self.embeddings = nn.Parameter(torch.randn(size, width) * width**-0.5)
-        self.source_embeddings = (
-            None if source_size is None else nn.Parameter(torch.randn(source_size, width) * width**-0.5)
-        )
-        self.encoder = nn.ModuleList(
-            _Bidirectional(2 * hidden if layer else width, hidden) for layer in range(settings.encoder_layers)
-        )
-        self.to_values = Linear(2 * hidden, hidden)
-        self.to_keys = Linear(2 * hidden, hidden)
+        self._add_encoder()
         self.bridge = Linear(hidden, hidden)
-        self.attention = _Attention(hidden, settings.attention == "additive")
-        first_width = width + hidden * settings.input_feeding
+        self.attention = _Attention(hidden, settings.attention == "additive") if context else None
         self.decoder = nn.ModuleList(
-            _Recurrence(2 * hidden if layer else first_width, hidden)
+            _Recurrence(hidden + context if layer else width + self._fed, hidden)
             for layer in range(settings.decoder_layers)
         )
-        self.output = nn.Sequential(Linear(2 * hidden, width), nn.LayerNorm(width))
+        self.output = nn.Sequential(Linear(hidden + context, width), nn.LayerNorm(width))
         self.bias = nn.Parameter(torch.zeros(size))
         self.register_buffer("ban", ban_bias(size, tokens.banned), persistent=False)
 
-    def start(self, source: Source) -> LstmState:
-        table = self.embeddings if self.source_embeddings is None else self.source_embeddings
-        states = look_up(source.values, table) * self._scale
-        for layer in self.encoder:
-            states = layer(self.dropout(states), source.mask)
-        states = self.dropout(states)
-        values = self.to_values(states)
-        summary = masked_mean(values, source.mask)
+    def _add_encoder(self) -> None:
+        """A run's saved state knows weights by their order, and the encoder's come first."""
+        raise NotImplementedError
+
+    def _state(self, keys: Tensor, values: Tensor, mask: Tensor, lengths: Tensor) -> LstmState:
+        summary = masked_mean(values, mask)
         first_h = self.bridge(summary).tanh()[:, None]
-        rest = 2 * len(self.decoder) - 1 + self.settings.input_feeding
-        carry = F.pad(first_h, (0, rest * self.settings.hidden))
-        return LstmState(self.to_keys(states), values, source.mask, summary, carry, NodeStore(carry.detach()))
+        carry = F.pad(first_h, (0, (2 * len(self.decoder) - 1) * self.settings.hidden + self._fed))
+        return LstmState(keys, values, mask, lengths, summary, carry, NodeStore(carry.detach()))
 
     def embed(self, tokens: Tensor) -> Tensor:
         return look_up(tokens, self.embeddings) * self._scale
@@ -102,7 +95,7 @@ class Lstm(nn.Module):
             state.nodes.append(carry.detach())
             return hidden
         runs = []
-        for run in inputs.split(1, dim=1) if self.settings.input_feeding else [inputs]:
+        for run in inputs.split(1, dim=1) if self._fed else [inputs]:
             hidden, state.carry = self._decode(state, run, state.carry)
             runs.append(hidden)
         return torch.cat(runs, dim=1)
@@ -114,18 +107,44 @@ class Lstm(nn.Module):
         """Read `inputs` [B, N, D]: side by side from a `carry` [B, N, W], or in turn from [B, 1, W]."""
         old = carry.split(self.settings.hidden, dim=-1)
         inputs = self.dropout(inputs)
-        if self.settings.input_feeding:
+        if self._fed:
             inputs = torch.cat([inputs, old[-1]], dim=-1)
         outputs, *new = self.decoder[0](inputs, old[0], old[1])
-        context = self.attention(outputs, state)
+        context = outputs[..., :0] if self.attention is None else self.attention(outputs, state)
         for layer in range(1, len(self.decoder)):
             inputs = self.dropout(torch.cat([outputs, context], dim=-1))
             change, h, c = self.decoder[layer](inputs, old[2 * layer], old[2 * layer + 1])
             outputs = outputs + change
             new += [h, c]
-        if self.settings.input_feeding:
+        if self._fed:
             new.append(context)
         return self.dropout(self.output(torch.cat([outputs, context], dim=-1))), torch.cat(new, dim=-1)
+
+
+class Lstm(LstmDecoder):
+    def __init__(self, settings: LstmSettings, tokens: Tokens, size: int, source_size: int | None) -> None:
+        """Without a `source_size`, both sides share one vocabulary and its embeddings."""
+        self._layers, self._source_size = settings.encoder_layers, source_size
+        super().__init__(settings, tokens, size)
+
+    def _add_encoder(self) -> None:
+        width, hidden, size = self.settings.embedding, self.settings.hidden, self._source_size
+        self.source_embeddings = (
+            None if size is None else nn.Parameter(torch.randn(size, width) * width**-0.5)
+        )
+        self.encoder = nn.ModuleList(
+            _Bidirectional(2 * hidden if layer else width, hidden) for layer in range(self._layers)
+        )
+        self.to_values = Linear(2 * hidden, hidden)
+        self.to_keys = Linear(2 * hidden, hidden)
+
+    def start(self, source: Source) -> LstmState:
+        table = self.embeddings if self.source_embeddings is None else self.source_embeddings
+        states = look_up(source.values, table) * self._scale
+        for layer in self.encoder:
+            states = layer(self.dropout(states), source.mask)
+        states = self.dropout(states)
+        return self._state(self.to_keys(states), self.to_values(states), source.mask, source.mask.sum(1))
 
 
 class _Recurrence(nn.Module):

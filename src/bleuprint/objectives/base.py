@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from bleuprint.interface import IGNORE, Batch, Detokenize, Model, State
-from bleuprint.metrics.corpus import Scoring
+from bleuprint.metrics.rewards import Rewards
 
 Sums = Mapping[str, Tensor]
 
@@ -26,7 +26,7 @@ class Step:
     model: Model
     batch: Batch
     detokenize: Detokenize
-    scoring: Scoring = field(default_factory=Scoring)
+    rewards: Rewards = field(default_factory=Rewards)
 
     def start(self, copies: int = 1) -> State:
         """A fresh state with each source `copies` times in a row. The encoder runs once per step."""
@@ -37,6 +37,15 @@ class Step:
     def logits(self) -> Tensor:
         """[B, T, V] with the references fed, aligned with the labels."""
         return forced_logits(self.model, self.start(), self.batch.labels)
+
+    @cached_property
+    def references(self) -> list[list[str]]:
+        """Each source's references, as text."""
+        rows = (
+            [[token for token in row if token != IGNORE] for row in own]
+            for own in self.batch.references.tolist()
+        )
+        return [[self.detokenize(ids[:-1]) for ids in own if ids] for own in rows]
 
     @cached_property
     def _encoded(self) -> State:
@@ -53,12 +62,12 @@ class Objective(Protocol):
 class Criterion(nn.Module):
     """A network with its objective, as the one module that autocast and gradient hooks wrap."""
 
-    def __init__(self, model: Model, objective: Objective, detokenize: Detokenize, scoring: Scoring) -> None:
+    def __init__(self, model: Model, objective: Objective, detokenize: Detokenize, rewards: Rewards) -> None:
         super().__init__()
-        self.model, self.objective, self.detokenize, self.scoring = model, objective, detokenize, scoring
+        self.model, self.objective, self.detokenize, self.rewards = model, objective, detokenize, rewards
 
     def forward(self, batch: Batch) -> Sums:
-        return self.objective.sums(Step(self.model, batch, self.detokenize, self.scoring))
+        return self.objective.sums(Step(self.model, batch, self.detokenize, self.rewards))
 
     def loss(self, sums: Sums) -> Tensor:
         return self.objective.loss(sums)

@@ -1,4 +1,7 @@
-"""Cross-entropy per token, with label smoothing (Szegedy et al. 2016). One parallel pass."""
+"""Cross-entropy per token, with label smoothing (Szegedy et al. 2016). One parallel pass.
+
+With scheduled sampling (Bengio et al. 2015), some inputs are the model's own draws: T sequential steps.
+"""
 
 from pydantic import Field
 from torch import Tensor
@@ -6,16 +9,20 @@ from torch import Tensor
 from bleuprint.interface import IGNORE
 from bleuprint.losses.log_probs import smoothed_log_probs
 from bleuprint.objectives.base import Step, Sums, as_inputs
+from bleuprint.objectives.rollout import sample_in
 from bleuprint.settings import Settings
 
 
 class CrossEntropy(Settings):
     label_smoothing: float = Field(0.1, ge=0, lt=1)
+    scheduled_sampling: float = Field(0.0, ge=0, le=1)
+    """The chance that the decoder reads a token that it drew, and not the reference's."""
 
     def sums(self, step: Step) -> Sums:
         labels = step.batch.labels
         real = labels != IGNORE
-        log_probs = smoothed_log_probs(step.logits, as_inputs(step.model, labels), self.label_smoothing)
+        logits = sample_in(step, self.scheduled_sampling) if self.scheduled_sampling else step.logits
+        log_probs = smoothed_log_probs(logits, as_inputs(step.model, labels), self.label_smoothing)
         return {"log_prob": log_probs.masked_fill(~real, 0).sum(), "tokens": real.sum()}
 
     def loss(self, sums: Sums) -> Tensor:

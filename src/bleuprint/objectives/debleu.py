@@ -1,5 +1,7 @@
 """DEBLEU as a training objective: a feed, a teacher mask, and the loss of `losses/debleu.py`."""
 
+from typing import Literal
+
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 from torch import Tensor
@@ -20,6 +22,8 @@ class Debleu(Settings):
     """Count n-grams that run past the end too. The paper does not, and its end token is weak."""
     temperature: PositiveFloat = 1.0
     """Of the softmax that makes a soft or Gumbel token."""
+    references: Literal["one", "all"] = "all"
+    """Whose n-grams count, where a source has several: the label's alone, or any, clipped as BLEU clips."""
 
     @field_validator("order_weights")
     @classmethod
@@ -32,7 +36,9 @@ class Debleu(Settings):
         labels = step.batch.labels
         given = teacher_mask(self.mask, labels.shape[1]).to(labels.device)
         logits = roll_out(step, self.feed, given, self.temperature)
-        log_matches, slots = log_counts(logits, labels, len(self.order_weights), IGNORE, given, self.overhang)
+        references = step.batch.references if self.references == "all" else None
+        orders = len(self.order_weights)
+        log_matches, slots = log_counts(logits, labels, orders, IGNORE, given, self.overhang, references)
         # Sums must leave the logarithm to add up; float64 has room for the smallest of them.
         return {"matches": log_matches.double().exp().sum(0), "slots": slots.sum(0)}
 

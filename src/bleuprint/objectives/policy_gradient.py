@@ -1,50 +1,43 @@
 """Policy gradient: the DEBLEU paper's baseline (its Eq. 6 and section 4.1).
 
-Each sample's log-probability is weighted by its reward less the mean reward of its source's
-samples. Cost: a sampling pass and a parallel pass, each over `samples` outputs per source.
+Each sample's log-probability is weighted by its reward less a baseline: the mean reward of its
+source's samples, or the greedy output's (self-critical training, Rennie et al. 2017). Cost: a
+sampling pass and a parallel pass, each over `samples` outputs per source.
 """
 
-import torch
-from pydantic import Field
+from typing import Literal, Self
+
+from pydantic import PositiveInt, model_validator
 from torch import Tensor
 
-from bleuprint.interface import IGNORE, pad
-from bleuprint.losses.log_probs import log_probs_at
-from bleuprint.metrics.rewards import Reward, SentenceBleu
-from bleuprint.objectives.base import Step, Sums, as_inputs, forced_logits
-from bleuprint.search import Sample
+from bleuprint.metrics.rewards import Reward, RewardName
+from bleuprint.objectives.base import Step, Sums
+from bleuprint.objectives.outputs import find_outputs, log_probs_of, rewards_of
+from bleuprint.search import Greedy, Sample
 from bleuprint.settings import Settings
-
-_LENGTH_SLACK = 1.5  # samples may be this much longer than the batch's longest reference
 
 
 class PolicyGradient(Settings):
-    samples: int = Field(5, ge=2)
-    reward: Reward | None = Field(None, exclude=True)
-    """`fn(hypotheses, references)`; sentence BLEU if left out."""
+    samples: PositiveInt = 5
+    reward: RewardName | Reward = "bleu"
+    """Or your own `fn(hypotheses, references)`."""
+    baseline: Literal["mean", "greedy"] = "mean"
+
+    @model_validator(mode="after")
+    def _has_a_baseline(self) -> Self:
+        if self.baseline == "mean" and self.samples < 2:
+            raise ValueError("the mean as a baseline needs at least 2 samples")
+        return self
 
     def sums(self, step: Step) -> Sums:
-        model, labels = step.model, step.batch.labels
-        limit = int(_LENGTH_SLACK * labels.shape[1]) + 1
-        sample = Sample(n_best=self.samples, seed=None, min_length=0, max_length=limit)
-        drawn = [each for outcome in sample(model, step.batch.source) for each in outcome.hypotheses]
-        torch.clear_autocast_cache()  # weights cast while sampling would pass no gradient
-
-        references = [[step.detokenize(row[row != IGNORE].tolist()[:-1])] for row in labels]
-        rewards = (self.reward or SentenceBleu(step.scoring))(
-            [step.detokenize(each.tokens) for each in drawn],
-            [texts for texts in references for _ in range(self.samples)],
-        )
-        by_source = torch.tensor(rewards, dtype=torch.float32, device=labels.device).view(-1, self.samples)
-        advantages = (by_source - by_source.mean(1, keepdim=True)).flatten()
-
-        ending = (model.tokens.end,)
-        outputs = pad((each.tokens if each.cut else each.tokens + ending for each in drawn), IGNORE)
-        outputs = outputs.to(labels.device)
-        logits = forced_logits(model, step.start(self.samples), outputs)
-        log_probs = log_probs_at(logits, as_inputs(model, outputs)[..., None])[..., 0]
-        gain = (advantages * log_probs.masked_fill(outputs == IGNORE, 0).sum(1)).sum()
-        return {"gain": gain, "samples": labels.new_tensor(len(drawn))}
+        drawn = find_outputs(step, Sample(n_best=self.samples, seed=None))
+        rewards = rewards_of(step, drawn, self.reward)
+        if self.baseline == "greedy":
+            baseline = rewards_of(step, find_outputs(step, Greedy()), self.reward)
+        else:
+            baseline = rewards.mean(1, keepdim=True)
+        gain = ((rewards - baseline) * log_probs_of(step, drawn)).sum()
+        return {"gain": gain, "samples": step.batch.labels.new_tensor(rewards.numel())}
 
     def loss(self, sums: Sums) -> Tensor:
         return -sums["gain"] / sums["samples"]

@@ -18,6 +18,8 @@ from bleuprint.search.tree import Tree
 class Beam(Search):
     length_exponent: float = 1.0
     """λ. Higher values favour longer outputs."""
+    early_stopping: bool = True
+    """If false, go on while an open hypothesis scores above the B-th output, as transformers does by default."""
 
     @model_validator(mode="after")
     def _has_room_for_outputs(self) -> Self:
@@ -30,6 +32,14 @@ class Beam(Search):
     def likelihood(self, nodes: Nodes) -> Tensor:
         return nodes.log_probs / nodes.lengths**self.length_exponent
 
+    def is_done(self, tree: Tree, open_nodes: Nodes) -> Tensor:
+        """[B], given the hypotheses to expand next, best first."""
+        if self.early_stopping:
+            enough = tree.finished_counts >= self.beam_size
+        else:
+            enough = self.likelihood(open_nodes).amax(1) <= tree.finished_score(self.beam_size)
+        return enough | ~open_nodes.alive[:, 0]
+
     def explore(self, tree: Tree) -> list[Outcome]:
         size = self.beam_size
         beam = tree.root()
@@ -39,5 +49,5 @@ class Beam(Search):
             tree.finish(leaders, {"likelihood": self.likelihood(leaders)})
             children = children.without(tree.is_final(children))
             beam = children.best(size, children.log_probs)
-            beam = beam.select(tree.retire((tree.finished_counts >= size) | ~beam.alive[:, 0]))
+            beam = beam.select(tree.retire(self.is_done(tree, beam)))
         return tree.outcomes()

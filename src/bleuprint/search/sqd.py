@@ -54,7 +54,7 @@ class Sqd(Beam):
             tree.finish(leaders, self._finished_terms(leaders, expected))
             queue.push(children, scores.masked_fill_(final, -torch.inf))
             popped = queue.pop(size)
-            kept = tree.retire((tree.finished_counts >= size) | ~popped.alive[:, 0])
+            kept = tree.retire(self.is_done(tree, popped))
             popped, expected = popped.select(kept), expected and expected.select(kept)
             queue.keep(kept)
         return [self._with_repeats(outcome) for outcome in tree.outcomes()]

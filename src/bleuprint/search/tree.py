@@ -12,7 +12,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor
 
 from bleuprint.interface import ROOT, Detokenize, Hypothesis, LengthPredictor, Model, Source, State
-from bleuprint.metrics.corpus import Scoring
+from bleuprint.metrics.scoring import Scoring
 from bleuprint.search.constraints import Constraint, NoRepeatedNgram
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome, Trace, best_first
@@ -129,6 +129,16 @@ class Tree:
             self._finished[row].append(
                 _Finished(parent, token, log_prob, dict(zip(terms, values, strict=True)))
             )
+
+    def finished_score(self, rank: int) -> Tensor:
+        """[B]: each source's score at this rank, counted from 1; minus infinity while it has too few."""
+        scores = self.rows.new_full(self.rows.shape, -torch.inf, dtype=torch.float32)
+        enough = self.finished_counts >= rank
+        totals = (
+            [sum(each.terms.values()) for each in self._finished[row]] for row in self.rows[enough].tolist()
+        )
+        scores[enough] = scores.new_tensor([sorted(own)[-rank] for own in totals])
+        return scores
 
     def retire(self, done: Tensor) -> Tensor | slice:
         """Stop searching for the sources that are `done` [B]. Returns the rows that stay in the batch."""

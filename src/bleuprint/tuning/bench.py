@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from bleuprint.interface import ROOT, Model, Source, State
-from bleuprint.metrics.corpus import References, Scorer, Scoring
+from bleuprint.metrics.corpus import Scorer
+from bleuprint.metrics.scoring import References, Scoring
 from bleuprint.search import Beam
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import Outcome

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from bleuprint.data.batching import epoch
+from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import Example
+from bleuprint.data.examples import Example, Tally
 from bleuprint.errors import BleuprintError
 from bleuprint.inference.generator import BATCH_SIZE, Generator
 from bleuprint.interface import Batch
@@ -119,15 +120,22 @@ def bench_for(generator: Generator, examples: Sequence[Example]) -> Bench:
     return Bench(cases, references, generator.scoring)
 
 
+def corpus_for(generator: Generator, examples: Sequence[Example]) -> Corpus:
+    """Masked examples, for the length predictors to learn from."""
+    tally = Tally()
+    corpus = generator.corpus(examples, Cleaning(max_length=1024), tally)
+    if not len(corpus):
+        raise TooLittleError(f"nothing to fit the length predictors on: {tally.summary()}")
+    return corpus
+
+
 def fitted(generator: Generator, corpus: Corpus, valid: Sequence[Example], seconds: float) -> LengthHeads:
     def batches(pairs: Corpus) -> Iterator[Batch]:
         chosen = np.random.default_rng(0).choice(len(pairs), min(len(pairs), _MOST_PAIRS), replace=False)
         for indices in epoch(pairs.lengths[chosen], _BATCH_TOKENS, [0]):
             yield pairs.batch(chosen[indices]).to(generator.device)
 
-    sources = generator.encode([example.source for example in valid])
-    targets = generator.checkpoint.tokenizer.encode_targets([example.targets[0] for example in valid])
-    held = list(batches(Corpus.of(zip(sources, targets, strict=True))))
+    held = list(batches(corpus_for(generator, valid)))
     return fit_predictors(generator.checkpoint.network.eval(), batches(corpus), held, generator.aids, seconds)
 
 

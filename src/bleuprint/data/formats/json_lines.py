@@ -15,10 +15,25 @@ LONGEST_RECORD = 1_000_000
 """In characters."""
 
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+# JSON can spell half of a surrogate pair, which no encoding can write. Group 1 is what may stay.
+_HALF_A_PAIR = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
 def read(path: Path, reading: Reading) -> Iterator[Example]:
     return read_records(path, _records(path, reading), reading)
+
+
+def read_document(path: Path, reading: Reading) -> Any:
+    """A file that is one JSON value, which is held whole."""
+    with open_text(path, reading.tally, reading.target_lang) as file:
+        text = file.read()
+        check_decoded(path, text, file.encoding, 1)
+    try:
+        return json.loads(_HALF_A_PAIR.sub(lambda match: match[1] or "\ufffd", text), strict=False)
+    except json.JSONDecodeError as error:
+        raise InputError(path, f"this is not valid JSON: {error.msg.lower()}", error.lineno) from None
+    except (RecursionError, ValueError):
+        raise InputError(path, "this JSON is nested too deeply, or a number is too long") from None
 
 
 def _records(path: Path, reading: Reading) -> Iterator[tuple[int, Any]]:

@@ -1,26 +1,25 @@
-"""Karpathy's split files (`dataset_coco.json`): each photo's name with its captions."""
+"""Karpathy's split files (`dataset_coco.json`): each photo's name with its captions and its split."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from bleuprint.data.examples import Example, Reading
-from bleuprint.data.lines import open_text
+from bleuprint.data.examples import Example, Reading, Split
+from bleuprint.data.formats.json_lines import read_document
 from bleuprint.errors import InputError
+
+_SPLITS: dict[str, Split] = {"train": "train", "restval": "train", "val": "valid", "test": "test"}
 
 
 def read(path: Path, reading: Reading) -> Iterator[Example]:
     reading.photos = True
-    with open_text(path, reading.tally) as file:
-        try:
-            images = json.load(file)["images"]
-        except json.JSONDecodeError as error:
-            raise InputError(path, f"this is not valid JSON: {error.msg.lower()}", error.lineno) from None
-        except (RecursionError, KeyError, TypeError, ValueError):
-            raise InputError(path, "this is not a split file: it has no list of images") from None
-    for number, image in enumerate(images, start=1):
+    document = read_document(path, reading)
+    if not isinstance(document, dict) or not isinstance(document.get("images"), list):
+        raise InputError(path, "this is not a split file: it has no list of images")
+    for number, image in enumerate(document["images"], start=1):
         try:
             name = PurePosixPath(image.get("filepath", ""), image["filename"])
-            yield Example(str(name), tuple(str(sentence["raw"] or "") for sentence in image["sentences"]))
+            captions = tuple(str(sentence["raw"] or "") for sentence in image["sentences"])
+            if "split" not in image or reading.wants(path, _SPLITS.get(image["split"])):
+                yield Example(str(name), captions)
         except (AttributeError, KeyError, TypeError):
             raise InputError(path, f"image {number} lacks its filename or its sentences") from None

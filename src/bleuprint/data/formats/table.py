@@ -13,7 +13,10 @@ from bleuprint.text.languages import is_common_language, matching
 
 _ROWS_SEARCHED_FOR_A_HEADER = 30
 _ENDING = r"([ _-]?(text|sentence|segment|string))?"
-_SOURCE_NAME = re.compile(rf"(source|src|input|original|msgid|image){_ENDING}( ?\(.+\))?")
+_SOURCE_NAME = re.compile(rf"(source|src|input|original|msgid){_ENDING}( ?\(.+\))?")
+_PHOTO_NAME = re.compile(r"(image|img|photo|picture)([ _-]?(file[ _-]?name|name|file|path|id))?")
+_FILE_NAME = re.compile(r"file([ _-]?(name|path))?|path")
+_CAPTION_NAME = re.compile(r"(text|description|comment|sentence|alt([ _-]?text)?)s?[ _-]?\d*")
 _TARGET_NAME = re.compile(
     rf"(target|tgt|trg|output|translation|translated|reference|ref|msgstr|caption)s?{_ENDING}[ _-]?\d*( ?\(.+\))?"
 )
@@ -68,6 +71,10 @@ def choose_columns(path: Path, header: Row, reading: Reading) -> tuple[int, list
     sources = _chosen(path, header, reading.source_column) or _named(names, _SOURCE_NAME)
     targets = _chosen(path, header, reading.target_column) or _named(names, _TARGET_NAME)
     languages = _language_columns(names)
+    if not sources and len(languages) < 2:
+        found = _named(names, _PHOTO_NAME) + _named(names, _FILE_NAME)
+        sources = sorted(found, key=lambda index: names[index].endswith("id"))[:1]
+        targets = targets or _named(names, _CAPTION_NAME) * bool(sources)
     if not sources and not targets and len(languages) > 1:
         source, target = reading.choose_languages(path, list(languages), ordered=len(languages) == 2)
         return languages[source], [languages[target]]
@@ -84,7 +91,7 @@ def choose_columns(path: Path, header: Row, reading: Reading) -> tuple[int, list
         raise NotThereError(
             path, f"choose with --source-column and --target-column among {listing}", header.line
         )
-    reading.photos |= names[sources[0]] == "image"
+    reading.photos |= any(name.fullmatch(names[sources[0]]) for name in (_PHOTO_NAME, _FILE_NAME))
     return sources[0], targets
 
 
@@ -110,6 +117,8 @@ def _is_header(row: Row, reading: Reading) -> bool:
     if any(name in names and not name.isdigit() for name in wanted):
         return True
     roles = _named(names, _SOURCE_NAME) + _named(names, _TARGET_NAME)
+    if photos := _named(names, _PHOTO_NAME) or _named(names, _FILE_NAME):
+        roles += photos[:1] + _named(names, _CAPTION_NAME)
     # "No" and "no" would be one language twice: that is a sentence and its translation.
     languages = _language_columns(names)
     distinct = {tuple(matching(tag[:2], languages)) or tag for tag in languages}

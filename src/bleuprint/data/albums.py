@@ -1,0 +1,98 @@
+"""From the names in a file of captions to the photos on the disk."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path, PurePosixPath
+
+from bleuprint.data.examples import Example, Reading
+from bleuprint.errors import InputError
+
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".heic")
+
+_ROWS_SNIFFED = 20
+
+
+def is_photo(name: str | Path) -> bool:
+    return str(name).strip().lower().endswith(SUFFIXES)
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """At any depth, in the order of their names. Hidden files are not photos, whatever they are called."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if is_photo(path.name) and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def photo_id(name: str) -> int | str:
+    """What COCO's result files call a photo: its number if its name holds one as COCO's do, or its stem."""
+    stem = _stem(PurePosixPath(name.replace("\\", "/")).name)
+    number = re.fullmatch(r"(?:COCO_[a-z]+\d+_)?([0-9]{1,18})", stem)
+    return int(number[1]) if number else stem
+
+
+def with_photos(path: Path, examples: Iterator[Example], reading: Reading) -> Iterator[Example]:
+    """If a file's sources name photos: one example for each, with its path and all of its captions."""
+    top = list(islice(examples, _ROWS_SNIFFED))
+    names = [example.source for example in top if example.source.strip()]
+    if not (reading.photos or reading.images or (names and all(map(is_photo, names)))):
+        yield from chain(top, examples)
+        return
+    reading.photos = True
+    by_name = _grouped((name.strip(), captions) for name, captions in chain(top, examples))
+    if not reading.locate:
+        yield from by_name
+        return
+    if reading.images and not Path(reading.images).is_dir():
+        raise InputError(reading.images, "no such folder")
+    album = _Album(Path(reading.images or path.parent), path)
+    yield from _grouped((name and str(album.find(name)), captions) for name, captions in by_name)
+
+
+def _grouped(examples: Iterable[tuple[str, tuple[str, ...]]]) -> list[Example]:
+    captions: dict[str, list[str]] = {}
+    for source, targets in examples:
+        captions.setdefault(source, []).extend(targets)
+    return [Example(source, tuple(targets)) for source, targets in captions.items()]
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] if is_photo(name) else name
+
+
+def _loosely(name: str) -> str:
+    """Without case, the ending, or the leading zeros that a spreadsheet drops."""
+    stem = _stem(unicodedata.normalize("NFC", name)).casefold()
+    return stem.lstrip("0") if stem.isdecimal() else stem
+
+
+class _Album:
+    def __init__(self, folder: Path, listing: Path) -> None:
+        self._folder, self._listing = folder, listing
+
+    def find(self, name: str) -> Path:
+        """The photo that is meant, or else where it should have been."""
+        given = PurePosixPath(name.replace("\\", "/"))
+        for path in (self._folder / given, Path(given)):
+            if len(name) < 256 and "\0" not in name and path.is_file():
+                return path
+        found = self._by_loose_name.get(_loosely(given.name), [])
+        for closer in (
+            lambda path: path.match(f"*/{given}"),
+            lambda path: given.name in (path.name, path.stem),
+        ):
+            found = list(filter(closer, found)) or found
+        if len(found) > 1:
+            raise InputError(self._listing, f"{name} could be {found[0]} or {found[1]}; choose with --images")
+        return found[0] if found else self._folder / given
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, list[Path]]:
+        index: dict[str, list[Path]] = {}
+        for path in photos_in(self._folder):
+            index.setdefault(_loosely(path.name), []).append(path)
+        return index

@@ -1,0 +1,109 @@
+"""Photos as a person sees them: upright, in sRGB, on white, and whole."""
+
+import hashlib
+import io
+import struct
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from bleuprint.data.examples import Example, Photo, Tally
+from bleuprint.errors import InputError
+
+MOST_PIXELS = 120_000_000
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")  # Pillow would hand EPS to Ghostscript
+_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, struct.error)
+_MOST_NAMED = 5
+
+
+def identified(path: str) -> Photo:
+    if isinstance(path, Photo):
+        return path
+    try:
+        with Path(path).open("rb") as file:
+            return Photo(path, hashlib.file_digest(file, "sha256").digest()[:16])
+    except FileNotFoundError:
+        raise InputError(path, "no such photo") from None
+    except (OSError, ValueError) as error:
+        raise InputError(path, str(getattr(error, "strerror", error)).lower()) from None
+
+
+def pixels(path: str, side: int) -> NDArray[np.uint8]:
+    """[side, side, 3]. The photo is squeezed into the square, since cropping would hide its ends."""
+    with _opened(path) as photo:
+        photo.draft(None, (2 * side, 2 * side))  # a JPEG can be decoded at a fraction of its size
+        upright = ImageOps.exif_transpose(photo)
+        return np.asarray(_in_srgb(upright).resize((side, side), Image.Resampling.BICUBIC))
+
+
+def checked(examples: Iterable[Example], tally: Tally, skip: bool) -> list[Example]:
+    """The examples whose photos can be decoded. Copies of one photo become one example."""
+    examples = list(examples)
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor() as pool:
+        photos = list(pool.map(_photo_or_fault, (example.source for example in examples)))
+    if faults := [photo for photo in photos if isinstance(photo, InputError)]:
+        named = "; ".join(map(str, faults[:_MOST_NAMED])) + "; ..." * (len(faults) > _MOST_NAMED)
+        if not skip:
+            advice = (
+                "name their folder with --images, or leave them out with --set cleaning.skip_bad_photos=true"
+            )
+            others = "".join(f"; {fault}" for fault in faults[1:_MOST_NAMED])
+            count = f"{len(faults):,} of {len(photos):,} photos cannot be used"
+            raise InputError(faults[0].path, f"{faults[0].cause}{others} ({count}: {advice})")
+        tally.kept -= len(faults)
+        tally.left_out["with a missing or damaged photo"] += len(faults)
+        tally.note(f"left out: {named}")
+    merged: dict[bytes, Example] = {}
+    for photo, example in zip(photos, examples, strict=True):
+        if isinstance(photo, Photo):
+            first = merged.get(photo.digest, Example(photo, ()))
+            merged[photo.digest] = Example(first.source, first.targets + example.targets)
+    return list(merged.values())
+
+
+def _photo_or_fault(path: str) -> Photo | InputError:
+    try:
+        photo = identified(path)
+        pixels(photo, 8)
+    except InputError as fault:
+        return fault
+    return photo
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[Image.Image]:
+    too_large = InputError(path, f"this photo has over {MOST_PIXELS:,} pixels; shrink it")
+    try:
+        with Image.open(path, formats=_FORMATS) as photo:
+            if photo.width * photo.height > MOST_PIXELS:
+                raise too_large
+            yield photo
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except UnidentifiedImageError:
+        raise InputError(path, f"this is not a photo in one of {', '.join(_FORMATS)}") from None
+    except _DAMAGE as error:
+        raise InputError(path, f"this photo is damaged or cut short: {error}") from None
+
+
+def _in_srgb(photo: Image.Image) -> Image.Image:
+    profile = photo.info.get("icc_profile")
+    if photo.mode.startswith(("I", "F")):  # Pillow would clip these at 255, which turns them white
+        values = np.asarray(photo, dtype=np.float32)
+        white = 1 if photo.mode == "F" else 65535
+        photo = Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
+    if photo.has_transparency_data:
+        layer = photo.convert("RGBA")
+        photo = Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer).convert("RGB")
+    if profile:
+        with suppress(ImageCms.PyCMSError):  # viewers pass over a profile that does not fit, too
+            srgb = ImageCms.createProfile("sRGB")
+            photo = ImageCms.profileToProfile(photo, io.BytesIO(profile), srgb, outputMode="RGB") or photo
+    return photo.convert("RGB")

@@ -1,0 +1,28 @@
+"""ROUGE-L (Lin 2004) as COCO's scoring code has it: the best precision and the best recall over the references."""
+
+from collections.abc import Sequence
+
+from bleuprint.metrics.ngrams import Words
+
+_BETA = 1.2
+
+
+def rouge_l(words: Words, references: Sequence[Words]) -> float:
+    """From 0 to 1."""
+    common = [_longest_common_subsequence(words, reference) for reference in references]
+    if not any(common):
+        return 0.0
+    precision = max(common) / len(words)
+    recall = max(
+        length / len(reference) for length, reference in zip(common, references, strict=True) if length
+    )
+    return (1 + _BETA**2) * precision * recall / (recall + _BETA**2 * precision)
+
+
+def _longest_common_subsequence(first: Words, second: Words) -> int:
+    lengths = [0] * (len(second) + 1)
+    for word in first:
+        above = lengths.copy()
+        for place, other in enumerate(second):
+            lengths[place + 1] = above[place] + 1 if word == other else max(above[place + 1], lengths[place])
+    return lengths[-1]
