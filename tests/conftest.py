@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import settings
-from support import toy
+from support import album, toy
 
 import bleuprint
+from bleuprint.cli.main import main
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -45,6 +46,40 @@ def lstm_run(corpus, tmp_path_factory):
 def transformer_run(corpus, tmp_path_factory):
     options = toy.options(corpus, steps=400, kind="transformer")
     return bleuprint.train(out=tmp_path_factory.mktemp("transformer") / "run", **options)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["BLEUPRINT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return album.write_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def photo_run(encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    album.write_photos(folder / "album", 120, seed=1)
+    return bleuprint.train(
+        train=folder / "album", out=folder / "run", steps=200, settings=album.settings(encoder), quiet=True
+    )
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+    def run(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["bleuprint", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        captured = capsys.readouterr()
+        assert bool(stopped.value.code) is fails, captured.err
+        return captured
+
+    return run
 
 
 @pytest.fixture

@@ -10,8 +10,10 @@ from bleuprint.errors import BleuprintError, InputError
 
 if TYPE_CHECKING:
     from bleuprint.api.demo import demo
+    from bleuprint.api.evaluating import evaluate
     from bleuprint.api.exporting import export_model
     from bleuprint.api.reading import read
+    from bleuprint.api.reporting import write_report
     from bleuprint.api.scoring import score
     from bleuprint.api.training import train
     from bleuprint.api.tuning import tune
@@ -25,6 +27,7 @@ __all__ = [
     "InputError",
     "debleu_loss",
     "demo",
+    "evaluate",
     "expected_matches",
     "export_model",
     "load",
@@ -32,11 +35,13 @@ __all__ = [
     "score",
     "train",
     "tune",
+    "write_report",
 ]
 
 _HOMES = {
     "debleu_loss": "losses.debleu",
     "demo": "api.demo",
+    "evaluate": "api.evaluating",
     "expected_matches": "losses.debleu",
     "export_model": "api.exporting",
     "load": "inference.loading",
@@ -44,6 +49,7 @@ _HOMES = {
     "score": "api.scoring",
     "train": "api.training",
     "tune": "api.tuning",
+    "write_report": "api.reporting",
 }
 
 

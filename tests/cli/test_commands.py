@@ -11,22 +11,6 @@ from lxml import etree
 from support import toy
 
 import bleuprint
-from bleuprint.cli.main import main
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-
-    def run(*arguments, fails=False):
-        monkeypatch.setattr(sys, "argv", ["bleuprint", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        captured = capsys.readouterr()
-        assert bool(stopped.value.code) is fails, captured.err
-        return captured
-
-    return run
 
 
 def file_with(folder, name, text):

@@ -333,9 +333,12 @@ def test_xml_loads_neither_an_external_entity_nor_a_dtd(tmp_path):
         ("formats/tatoeba-anki.en-ja.txt", 2197),
         ("formats/newstest2014-deen", 3003),
         ("formats/train.tags.en-de", 192),
-        ("formats/flickr8k-kaggle-captions.csv", 500),
+        ("formats/flickr8k-kaggle-captions.csv", 100),
         ("formats/dataset_coco.first-record.json", 1),
         ("iwslt16-en-fr", 4493),
+        ("coco", 50),
+        ("coco-scores/references.json", 1000),
+        ("flickr8k", 8092),
     ],
 )
 def test_real_samples_are_read(name, count, shared):

@@ -1,6 +1,7 @@
 import json
 import math
 from collections import Counter
+from functools import reduce
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bleuprint import debleu_loss, expected_matches
+from bleuprint.interface import pad
 from bleuprint.losses.debleu import log_counts
 
 
@@ -69,6 +71,23 @@ def test_matches_of_one_hot_outputs_are_clipped_counts(positions):
     clipped = [(Counter(ngrams(output, n)) & Counter(ngrams(reference, n))).total() for n in (1, 2, 3, 4)]
     assert counts.matches[0].tolist() == pytest.approx(clipped, abs=1e-9)
     assert counts.slots[0].tolist() == [len(ngrams(reference, n)) for n in (1, 2, 3, 4)]
+
+
+sentences = st.lists(st.integers(0, 2), min_size=1, max_size=9)
+
+
+@given(sentences, st.lists(sentences, min_size=1, max_size=4), st.booleans())
+def test_with_several_references_counts_are_clipped_by_the_largest(output, references, overhang):
+    def grams(tokens, n):
+        return Counter(ngrams(tokens + ["past the end"] * (n - 1) * overhang, n))
+
+    logits = F.one_hot(torch.tensor([[*output, 0]]), 3).double().log()
+    labels, padded = torch.tensor([[*output, -100]]), pad([*references, []], -100)[None]
+    log_matches, slots = log_counts(logits, labels, 4, -100, overhang=overhang, references=padded)
+    limits = [reduce(Counter.__or__, (grams(own, n) for own in references)) for n in (1, 2, 3, 4)]
+    clipped = [(grams(output, n) & limits[n - 1]).total() for n in (1, 2, 3, 4)]
+    assert log_matches[0].exp().tolist() == pytest.approx(clipped, abs=1e-9)
+    assert slots[0].tolist() == [grams(output, n).total() for n in (1, 2, 3, 4)]
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])

@@ -1,15 +1,16 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support.networks import NETWORKS, lstm, random_rows
+from support.networks import NETWORKS, forced_log_prob, lstm, random_rows
 
 from bleuprint import debleu_loss
+from bleuprint.data.corpus import Corpus
 from bleuprint.interface import IGNORE, Batch, Source, pad
 from bleuprint.metrics.rewards import Rewards
-from bleuprint.objectives import CrossEntropy, Debleu, Mixture, PolicyGradient, Step
+from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, Mixture, PolicyGradient, Step
 from bleuprint.objectives.base import Criterion
-from bleuprint.objectives.rollout import roll_out, teacher_mask
-from bleuprint.search import Greedy
+from bleuprint.objectives.rollout import roll_out, sample_in, teacher_mask
+from bleuprint.search import Beam, Greedy
 
 
 def detokenize(ids):
@@ -32,6 +33,10 @@ OBJECTIVES = {
     "debleu-gumbel": Debleu(feed="gumbel", mask="2:2"),
     "debleu-greedy": Debleu(feed="greedy"),
     "policy-gradient": PolicyGradient(samples=16),
+    "self-critical-cider": PolicyGradient(samples=16, reward="cider", baseline="greedy"),
+    "minimum-risk": MinimumRisk(),
+    "minimum-risk-sampled": MinimumRisk(search="sample", candidates=16),
+    "scheduled-sampling": CrossEntropy(scheduled_sampling=0.3),
     "function": Mixture((1.0, debleu_loss)),
 }
 
@@ -62,8 +67,8 @@ def test_each_objective_alone_learns_a_toy_task(name):
 @pytest.mark.parametrize("name", OBJECTIVES)
 def test_each_objective_reaches_every_weight_of_each_network_in_half_precision(name, network):
     model, objective = NETWORKS[network]().train(), OBJECTIVES[name]
-    if name == "policy-gradient":
-        objective = PolicyGradient(reward=lambda texts, _: [len(text) % 3 for text in texts])
+    if isinstance(objective, PolicyGradient | MinimumRisk):
+        objective = objective.replace(reward=lambda texts, _: [len(text) % 3 for text in texts])
     criterion = Criterion(model, objective, detokenize, Rewards())
     with torch.autocast("cpu", torch.bfloat16):
         sums = criterion(batch_for(model, random_rows(4, 2), random_rows(3, 6)))
@@ -113,3 +118,34 @@ def test_a_reward_is_given_text_without_forced_tokens():
     objective = PolicyGradient(samples=2, reward=lambda *texts: calls.append(texts) or [0.5] * 4)
     assert loss_of(objective, model, batch_for(model, random_rows(2, 2), [[4, 5], [6]])) == 0
     assert calls[0][1] == [["4 5"], ["4 5"], ["6"], ["6"]]
+
+
+def test_rewards_and_debleu_read_every_reference_of_a_source():
+    model, calls = lstm(), []
+    batch = Corpus.of([([3, 0], [4, 5, 0]), ([3, 0], [6, 0]), ([7, 0], [8, 0])]).batch([1, 2])
+    objective = PolicyGradient(
+        samples=1, baseline="greedy", reward=lambda *texts: calls.append(texts) or [0.5] * 2
+    )
+    assert loss_of(objective, model, batch) == 0
+    assert calls[0][1] == [["6", "4 5"], ["8"]]
+    assert loss_of(Debleu(references="all"), model, batch) < loss_of(Debleu(references="one"), model, batch)
+
+
+def test_minimum_risk_is_the_expected_cost_under_renormalized_probabilities():
+    model, source = lstm(), [3, 4]
+    batch = batch_for(model, [source], [[5, 6, 7]])
+    found = Beam(beam_size=3, n_best=3, min_length=0, max_length=7)(model, batch.source)[0].hypotheses
+    scores = torch.tensor(
+        [forced_log_prob(model, source, each) / (len(each.tokens) + (not each.cut)) for each in found]
+    )
+    objective = MinimumRisk(candidates=3, sharpness=4, reward=lambda *_: [1.0, 0.5, 0.0])
+    torch.testing.assert_close(
+        loss_of(objective, model, batch), (4 * scores).softmax(0) @ torch.tensor([0, 0.5, 1])
+    )
+
+
+def test_scheduled_sampling_feeds_a_draw_by_its_chance():
+    model = lstm()
+    step = Step(model, batch_for(model, [[3]] * 400, [[4]] * 400), detokenize)
+    changed = (sample_in(step, 0.25) - step.logits)[:, 1, 0].abs() > 1e-5
+    assert 0.15 < changed.float().mean() < 0.3

@@ -9,3 +9,7 @@ Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 def as_names(data: Data) -> list[str]:
     return [os.fspath(data)] if isinstance(data, str | os.PathLike) else [os.fspath(name) for name in data]
+
+
+def as_name(path: str | os.PathLike[str] | None) -> str | None:
+    return None if path is None else os.fspath(path)

@@ -56,6 +56,7 @@ def demo(out: str | os.PathLike[str] = "runs/demo") -> Run:
     for example, text in zip(shown, load(run).translate([example.source for example in shown]), strict=True):
         print(f"\nEnglish    {example.source}\nbleuprint  {text}\nHuman      {example.targets[0]}")
     display.say(f"\nTry your own: echo 'Close all open notebooks' | bleuprint translate {run.folder}")
+    print(f"\nThe report is {run.report}", flush=True)
     return run
 
 

@@ -1,4 +1,4 @@
-"""One run from its data to its finished folder: preparing, training, tuning and testing."""
+"""One run from its data to its finished folder: preparing, training, tuning, testing and reporting."""
 
 import math
 import shutil
@@ -8,10 +8,12 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from bleuprint.api.display import Display, TrainingWatcher, scores_line
-from bleuprint.api.keeper import RunKeeper, scorer_for
+from bleuprint.api.closing import held_out_outputs, scored_test
+from bleuprint.api.display import Display, TrainingWatcher
+from bleuprint.api.keeper import RunKeeper
 from bleuprint.api.preparing import first_generator, open_corpus, write_corpus
 from bleuprint.api.recipe_files import as_toml, differences, load_recipe
+from bleuprint.api.reporting import evidence_of, save_outputs, write_report
 from bleuprint.api.run_folder import Run, corpus_folder, write_log
 from bleuprint.api.splits import Splits
 from bleuprint.api.tuning import tune_and_tell
@@ -24,13 +26,16 @@ from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives import Objective
 from bleuprint.objectives.base import Criterion
 from bleuprint.objectives.mixture import LossFunction
+from bleuprint.report.evidence import OWN
+from bleuprint.report.verdict import verdict
 from bleuprint.training.budget import Clock
 from bleuprint.training.loop import Trainer
-from bleuprint.training.state import Progress
+from bleuprint.training.state import PhaseRecord, Progress
 from bleuprint.tuning.tuner import TooLittleError, affordable, usable
 
 _MOST_TUNING_SHARE = 0.1
 _MOST_RATED = 200_000  # pairs from which CIDEr learns how rare each n-gram is
+_REPORT_SHARE, _MOST_REPORT_SECONDS = 0.04, 600
 _MOST_ALIKE = 0.5
 _SPARE_SECONDS = 10  # of a run's minutes, for starting Python and for the last save
 
@@ -78,30 +83,49 @@ class Job:
             corpus = open_corpus(corpus_folder(self.run.folder), self.splits, generator, self.display)
         whole = 60 * (self.splits.recipe.minutes or 0)
         spare, tuning_seconds = min(_SPARE_SECONDS, whole / 10), self._tuning_seconds(generator, whole)
-        progress = self._trained(generator, corpus, custom, spare + tuning_seconds)
+        reserved = spare + min(_MOST_REPORT_SECONDS, _REPORT_SHARE * whole)
+        keeper = RunKeeper(self.run, generator, self.splits.valid_in_use, self.accelerator)
+        progress = self._trained(generator, corpus, keeper, custom, reserved + tuning_seconds)
         if not self.accelerator.is_main_process:
             return
-        left = whole - spare - self.clock() if whole else _MOST_TUNING_SHARE * self.clock()
-        closing = self._tuned(generator, corpus, min(tuning_seconds, left)) + self._tested(generator)
+        write_log(self.run, progress.events)
+        left = whole - reserved - self.clock() if whole else _MOST_TUNING_SHARE * self.clock()
+        closing = self._tuned(generator, corpus, min(tuning_seconds, left))
+        pace = progress.validation_seconds / len(self.splits.valid_in_use)
+        with self.display.bar("comparing the phases"):
+            left = whole - spare - self.clock() if whole else math.inf
+            outputs = held_out_outputs(self.run, generator, self.splits, keeper.outputs, pace, left)
+        save_outputs(self.run, outputs)
         best = progress.best_phase
+        if self.splits.test:
+            closing += scored_test(
+                self.run, generator, self.splits.test, outputs.texts[best.name][OWN], self.display
+            )
+        self._finish([*progress.events, *closing], best)
+
+    def _finish(self, events: list[dict[str, Any]], best: PhaseRecord) -> None:
+        write_report(self.run)
+        finished = {"event": "finished", "phase": best.name, "seconds": round(self.clock(), 1), **best.best}
+        write_log(self.run, [*events, finished])
+        # Several copies of the weights, which only resuming needed.
+        shutil.rmtree(self._state / "start")
+        (self._state / "state.safetensors").unlink(missing_ok=True)
         if best.best.get("commonest", 0) > _MOST_ALIKE:
             share = f"{best.best['commonest']:.0%} of the validation outputs are the same text"
             self.display.warn(
                 f"{share}: the model hardly looks at its source. It needs more data or more time"
             )
-        finished = {"event": "finished", "phase": best.name, "seconds": round(self.clock(), 1), **best.best}
-        write_log(self.run, [*progress.events, *closing, finished])
-        # Several copies of the weights, which only resuming needed.
-        shutil.rmtree(self._state / "start")
-        (self._state / "state.safetensors").unlink(missing_ok=True)
+        self.display.say(verdict(evidence_of(self.run))[0])
         self.display.say(
             f"The best model is that of {best.name} (validation BLEU {best.best['bleu']:.2f}, greedy): {self.run.model}"
         )
+        self.display.say(f"The report is {self.run.report}")
 
     def _trained(
         self,
         generator: Generator,
         corpus: Corpus,
+        keeper: RunKeeper,
         custom: Objective | LossFunction | None,
         reserved_seconds: float,
     ) -> Progress:
@@ -122,7 +146,7 @@ class Job:
                 phases=recipe.phases,
                 criterion_for=lambda phase: Criterion(network, phase.objective(custom), decode, rewards),
                 settings=recipe,
-                keeper=RunKeeper(self.run, generator, self.splits.valid_in_use, self.accelerator),
+                keeper=keeper,
                 watcher=TrainingWatcher(self.display, show, self.accelerator.log),
                 state_file=self._state / "state.safetensors",
                 accelerator=self.accelerator,
@@ -179,20 +203,3 @@ class Job:
             return []
         generator.save_tuning(self.run.model)
         return [{"event": "tuning", "search": tuning.chosen, "searches": generator.card.searches}]
-
-    def _tested(self, generator: Generator) -> list[dict[str, Any]]:
-        """Sources that were also trained on are scored apart."""
-        test, seen = self.splits.test, set(self.run.log[0]["test_seen_in_training"])
-        outputs = [each.text for each in generator.generate([example.source for example in test])]
-        parts = {"all": list(range(len(test)))}
-        if seen:
-            parts |= {"new": [place for place in parts["all"] if place not in seen], "seen": sorted(seen)}
-        events = []
-        for part, places in parts.items():
-            if places:
-                scorer = scorer_for(generator, [test[place] for place in places])
-                scores = scorer.scores([outputs[place] for place in places])
-                about = {"part": part, "sentences": len(places), "search": generator.card.search}
-                events.append({"event": "test", **about, **scores, "signatures": scorer.signatures()})
-                self.display.say(f"test, {part} sources ({len(places):,}): {scores_line(scores)}")
-        return events

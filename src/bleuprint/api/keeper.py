@@ -30,13 +30,16 @@ class RunKeeper:
         self._run, self._generator, self._accelerator = run, generator, accelerator
         self._scorer = scorer_for(generator, valid)
         self._sources = list(enumerate(example.source for example in valid))
+        self._latest: list[str] = []
+        self.outputs: dict[str, list[str]] = {}
+        """Each phase's best validation outputs, as far as they were made since this process started."""
 
     def validate(self) -> dict[str, float]:
         """Greedy decoding, shared out among the processes. `commonest` is the share of a text that recurs."""
         own = dict(self._sources[self._accelerator.process_index :: self._accelerator.num_processes])
         outputs = self._generator.generate(own.values(), "greedy", 2 * BATCH_SIZE)
         gathered = gather_object([(place, each.text) for place, each in zip(own, outputs, strict=True)])
-        texts = [text for _, text in sorted(gathered)]
+        texts = self._latest = [text for _, text in sorted(gathered)]
         commonest = max(Counter(texts).values())
         return self._scorer.scores(texts) | {"commonest": commonest / len(texts) * (commonest > 1)}
 
@@ -45,6 +48,8 @@ class RunKeeper:
             raise BleuprintError(
                 f"the weights are no longer finite in phase {phase.name}, and were not saved"
             )
+        if self._latest:
+            self.outputs[phase.name] = self._latest
         if self._accelerator.is_main_process:
             self._generator.save(self._run.folder / "phases" / phase.folder_name)
             if best_of_run:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
-from bleuprint.api.arguments import Data, as_names
+from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.api.display import Display
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.examples import Example, Photo, Reading, Split, Tally
@@ -37,9 +37,9 @@ def read(
     """The examples in any data that `train` reads, each with a `source` and its `targets`."""
     if split not in (None, *get_args(Split)):
         raise BleuprintError(unknown("split", str(split), get_args(Split)))
-    folder = None if images is None else os.fspath(images)
     return read_examples(
-        as_names(data), Reading(source_lang, target_lang, source_column, target_column, folder, split)
+        as_names(data),
+        Reading(source_lang, target_lang, source_column, target_column, as_name(images), split),
     )
 
 

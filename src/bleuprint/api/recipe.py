@@ -103,6 +103,13 @@ class PhaseRecipe(Phase):
     def objective(self, custom: Any) -> Mixture:
         return Mixture(*self._built_in(), *([(self.custom.weight, custom)] if self.custom else []))
 
+    @property
+    def is_control(self) -> bool:
+        """A branch that only goes on with cross-entropy."""
+        return bool(
+            self.branch_from and self.cross_entropy and len(self._built_in()) == 1 and not self.custom
+        )
+
     def _built_in(self) -> list[tuple[float, Any]]:
         parts = (self.cross_entropy, self.debleu, self.policy_gradient, self.minimum_risk)
         return [(part.weight, part) for part in parts if part]
@@ -137,6 +144,19 @@ class Recipe(TrainingSettings):
     def _tokenizer_suits_model(self) -> Self:
         if self.model.kind == "transformer" and self.tokenizer.kind == "words":
             raise ValueError("a Transformer needs the tokenizer kind 'sentencepiece'")
+        return self
+
+    @model_validator(mode="after")
+    def _branches_are_equal(self) -> Self:
+        earlier, shares = ["start"] if self.start_from else [], dict[str, float]()
+        for phase in self.phases:
+            if (trunk := phase.branch_from) is not None:
+                if trunk not in earlier:
+                    advice = "which needs --from" if trunk == "start" else "which is no earlier phase"
+                    raise ValueError(f"phase {phase.name} branches from {trunk!r}, {advice}")
+                if shares.setdefault(trunk, phase.share) != phase.share:
+                    raise ValueError(f"the branches from {trunk} must have equal shares")
+            earlier.append(phase.name)
         return self
 
     def for_objective(self, custom: object) -> "Recipe":

@@ -28,6 +28,14 @@ class Run:
         return self.folder / "recipe.toml"
 
     @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def outputs(self) -> Path:
+        return self.folder / "outputs.json"
+
+    @property
     def phases(self) -> dict[str, Path]:
         """Each phase's best model by the phase's name, in order."""
         found = [path.name.split("-", 1) for path in (self.folder / "phases").glob("[0-9]*-*")]
@@ -37,7 +45,13 @@ class Run:
     @property
     def log(self) -> list[dict[str, Any]]:
         path = self.folder / "log.jsonl"
-        return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+        events = []
+        for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), start=1):
+            try:
+                events.append(json.loads(line))
+            except ValueError:
+                raise InputError(path, "this line is not valid JSON", number) from None
+        return events
 
     @property
     def finished(self) -> bool:

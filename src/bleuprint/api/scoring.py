@@ -1,19 +1,22 @@
 """`bleuprint.score`, and the files behind `bleuprint score`."""
 
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from bleuprint.api.aligning import aligned
 from bleuprint.data.containers import STANDARD_INPUT
 from bleuprint.data.examples import Reading
-from bleuprint.data.reading import read_side
-from bleuprint.errors import BleuprintError, InputError
-from bleuprint.metrics.corpus import METRICS, Scorer
+from bleuprint.errors import BleuprintError
+from bleuprint.metrics.comparison import compare
+from bleuprint.metrics.corpus import METRICS, TITLES, Scorer
 from bleuprint.metrics.scoring import Scoring, guess_unspaced_language, tokenizer_for
+from bleuprint.metrics.significance import p_in_words
 from bleuprint.text.languages import language_of
 
-__all__ = ["Reading", "score", "score_files"]
+__all__ = ["Reading", "result_lines", "score", "score_files"]
 
 
 def score(
@@ -45,8 +48,11 @@ def score(
                 f"set {number} of the references has {len(own)} lines for {len(hypotheses)} hypotheses; "
                 "references go by set, not by sentence"
             )
-    by_sentence = list(zip(*references, strict=True))
-    return _result(_scorer(by_sentence, metrics, tokenize, lowercase, target_lang), hypotheses)
+    scorer = _scorer(list(zip(*references, strict=True)), metrics, tokenize, lowercase, target_lang)
+    (result,) = compare(scorer, [hypotheses], tests=False)
+    for fault in scorer.faults.values():
+        warnings.warn(fault, stacklevel=2)
+    return result
 
 
 def score_files(
@@ -57,32 +63,34 @@ def score_files(
     tokenize: str | None,
     lowercase: bool,
 ) -> list[dict[str, Any]]:
+    """Several files also get intervals, and paired tests against the first."""
     hypotheses = hypotheses or [STANDARD_INPUT]
-    files = _aligned({path: list(read_side(path, reading)) for path in (*references, *hypotheses)})
-    rows = zip(*(files[path] for path in references), strict=True)
-    by_sentence = [[text for texts in row for text in texts] for row in rows]
+    outputs, by_sentence = aligned(hypotheses, references, reading)
     scorer = _scorer(by_sentence, metrics, tokenize, lowercase, reading.target_lang)
-    results = [
-        {"file": str(path), **_result(scorer, [texts[0] for texts in files[path]])} for path in hypotheses
-    ]
-    for note in reading.tally.notes:
+    results = compare(scorer, outputs, tests=len(outputs) > 1)
+    if set(metrics) == scorer.faults.keys():
+        raise BleuprintError("; ".join(scorer.faults.values()))
+    for note in (*reading.tally.notes, *scorer.faults.values()):
         print(f"warning: {note}", file=sys.stderr)
-    return results
+    return [{"file": str(path), **result} for path, result in zip(hypotheses, results, strict=True)]
 
 
-def _aligned(files: dict[Path, list[tuple[str, ...]]]) -> dict[Path, list[tuple[str, ...]]]:
-    """The files at one length. Lines that are blank to the end of every file shift nothing, and go."""
-    first = next(iter(files))
-    filled = (
-        number for lines in files.values() for number, texts in enumerate(lines, start=1) if texts[0].strip()
-    )
-    length = max(filled, default=0)
-    for path, lines in files.items():
-        if len(lines) != len(files[first]) and min(len(lines), len(files[first])) < length:
-            raise InputError(path, f"{len(lines):,} lines, but {first} has {len(files[first]):,}")
-    if length == 0:
-        raise InputError(first, "there is nothing to score")
-    return {path: lines[:length] for path, lines in files.items()}
+def result_lines(results: Sequence[dict[str, Any]], label: str) -> Iterator[str]:
+    """For people. With intervals, each metric has a heading, and a line for each result's `label`."""
+    first, width = results[0], max(len(result[label]) for result in results)
+    for name in (name for name in first if name in TITLES):
+        title, signature = TITLES[name], first[f"{name}_signature"]
+        if len(results) == 1 and label == "file":
+            yield f"{title} {first[name]:.2f}  {signature}"
+            continue
+        yield f"{title}{' (lower is better)' * (name == 'ter')}  {signature}"
+        for result in results:
+            line = f"  {result[label]:<{width}}  {result[name]:6.2f}"
+            if interval := result.get(f"{name}_interval"):
+                line += "  (95%: {:.2f} to {:.2f})".format(*interval)
+            if (p := result.get(f"{name}_p")) is not None:
+                line += f"  {result[name] - first[name]:+.2f}, {p_in_words(p)}"
+            yield line
 
 
 def _scorer(
@@ -92,12 +100,9 @@ def _scorer(
     lowercase: bool,
     language: str | None,
 ) -> Scorer:
-    code = language_of(language) if language else guess_unspaced_language([texts[0] for texts in references])
+    code = (
+        language_of(language)
+        if language
+        else guess_unspaced_language(["".join(texts) for texts in references[:200]])
+    )
     return Scorer(references, Scoring(tokenize or tokenizer_for(code), lowercase), metrics)
-
-
-def _result(scorer: Scorer, hypotheses: Sequence[str]) -> dict[str, Any]:
-    return {
-        **scorer.scores(hypotheses),
-        **{f"{name}_signature": text for name, text in scorer.signatures().items()},
-    }

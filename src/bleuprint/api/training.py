@@ -8,7 +8,7 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from bleuprint.api.arguments import Data, as_names
+from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.api.display import Display
 from bleuprint.api.job import Job
 from bleuprint.api.recipe import Recipe
@@ -55,7 +55,7 @@ def train(
         if data
     }
     options = {
-        "start_from": start_from and os.fspath(start_from),
+        "start_from": as_name(start_from),
         "minutes": minutes,
         "steps": steps,
         "seed": seed,
@@ -63,7 +63,7 @@ def train(
         "data.target_lang": target_lang,
         "data.source_column": source_column,
         "data.target_column": target_column,
-        "data.images": images and os.fspath(images),
+        "data.images": as_name(images),
     }
     changes = {
         **(settings or {}),

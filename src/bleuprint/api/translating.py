@@ -1,9 +1,7 @@
 """The files behind `bleuprint translate`."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
@@ -20,7 +18,7 @@ from bleuprint.data.formats import gettext, tmx, xliff
 from bleuprint.data.formats.plain import ONE_SIDED, read_texts
 from bleuprint.data.kinds import Kind, kind_of
 from bleuprint.errors import InputError
-from bleuprint.files import replacing_file
+from bleuprint.files import replacing_file, text_output
 from bleuprint.inference.generator import BATCH_SIZE, Generator
 from bleuprint.inference.translation import Translation
 from bleuprint.text.tokenizer import one_line
@@ -70,7 +68,7 @@ def translate_file(
         _translate_lines(translator, translator.in_chunks(chain.from_iterable(catalog.gaps)), output)
     else:
         filled, gaps = translator.fill(catalog), len(catalog.gaps)
-        with _text_output(output.path) as out:
+        with text_output(output.path) as out:
             out.write(catalog.write(generator.card.target_lang).decode())
         display.say(
             f"{filled:,} of {gaps:,} missing entries were filled and marked for review; {gaps - filled:,} stay empty."
@@ -101,7 +99,7 @@ def _translate_lines(translator: Translator, chunks: Iterator[list[str]], output
     if output.path is not None and output.is_memory:
         _write_memory(translations, output.path, card.source_lang, card.target_lang)
     else:
-        with _text_output(output.path) as out:
+        with text_output(output.path) as out:
             _write_lines(translations, out, int(translator.options.get("n_best", 1)), output.as_json)
 
 
@@ -119,18 +117,7 @@ def _write_lines(translations: Iterable[Translation], file: TextIO, n_best: int,
     """Plain output has exactly `n_best` lines for each line in, blank ones where the search found fewer."""
     for translation in translations:
         if as_json:
-            record = {"text": translation.text, **asdict(translation), "flags": sorted(translation.flags)}
-            print(json_line(record), file=file, flush=True)
+            print(json_line(translation.as_dict()), file=file, flush=True)
         else:
             texts = [one_line(each.text) for each in translation.hypotheses]
             print(*texts, *[""] * (n_best - len(texts)), sep="\n", file=file, flush=True)
-
-
-@contextmanager
-def _text_output(path: Path | None) -> Iterator[TextIO]:
-    """Standard output, or a file that appears only when it is whole."""
-    if path is None:
-        yield sys.stdout
-        return
-    with replacing_file(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
-        yield file

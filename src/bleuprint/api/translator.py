@@ -26,6 +26,7 @@ _SPACING = re.compile(r"(\A\s+|(?<!\s)(?:\s*[\n\t]\s*|\s+\Z))")
 class Account:
     """What happened to the lines, and the poster's analysis of what the search went back to."""
 
+    noun: str = "line"
     lines: int = 0
     flags: Counter[str] = field(default_factory=Counter)
     first_flagged: dict[str, int] = field(default_factory=dict)
@@ -41,12 +42,12 @@ class Account:
         for flag, meaning in FLAGS.items():
             if self.flags[flag]:
                 display.warn(
-                    f"{self.flags[flag]:,} of {self.lines:,} lines {meaning} (the first is {self.first_flagged[flag]})"
+                    f"{self.flags[flag]:,} of {self.lines:,} {self.noun}s {meaning} (the first is {self.first_flagged[flag]})"
                 )
         if recovered := self.steps_back.total():
             mean = sum(steps * count for steps, count in self.steps_back.items()) / recovered
             display.say(
-                f"The search recovered {recovered / self.lines:.1f} hypotheses per line, "
+                f"The search recovered {recovered / self.lines:.1f} hypotheses per {self.noun}, "
                 f"from {mean:.1f} steps back on average and {max(self.steps_back)} at most."
             )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bleuprint.api.arguments import Data, as_names
+from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.api.display import Display
 from bleuprint.api.preparing import look_at
 from bleuprint.api.run_folder import corpus_folder
@@ -50,9 +50,7 @@ def tune(
         raise InputError(model, "this model is not ours to change; give --out, a folder for the tuned copy")
     generator = load(model, source_lang=source_lang, target_lang=target_lang, device=device)
     card, photos = generator.card, isinstance(generator, PhotoGenerator)
-    reading = Reading(
-        card.source_lang, card.target_lang, source_column, target_column, images and os.fspath(images)
-    )
+    reading = Reading(card.source_lang, card.target_lang, source_column, target_column, as_name(images))
     examples = read_all(as_names(valid), replace(reading, split="valid"), photos=photos)
     look_at(generator, examples, display)
     if train is not None:

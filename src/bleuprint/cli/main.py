@@ -9,13 +9,24 @@ from typing import Annotated, NoReturn
 import typer
 
 import bleuprint
-from bleuprint.cli import text, train
+from bleuprint.cli import evidence, text, train
 from bleuprint.errors import BleuprintError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (train.demo, train.train, text.translate, text.score, train.tune, text.data, train.export):
+for command in (
+    train.demo,
+    train.train,
+    text.translate,
+    text.caption,
+    evidence.score,
+    evidence.evaluate,
+    train.tune,
+    text.data,
+    evidence.report,
+    train.export,
+):
     app.command()(command)
 
 

@@ -1,8 +1,7 @@
-"""The commands that read text and print text."""
+"""The commands that print text: translations, captions and data."""
 
-import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -18,14 +17,11 @@ def translate(
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="FILE.tmx writes a translation memory.")
     ] = None,
-    search: Annotated[
-        str | None,
-        Option(metavar="NAME", help="greedy, beam, sqd, sample or mbr. By default, the model's own."),
-    ] = None,
-    beam_size: Annotated[int | None, Option(metavar="N", min=1)] = None,
-    n_best: Annotated[int | None, Option(metavar="N", min=1, help="Outputs for each line.")] = None,
-    batch_size: Annotated[int | None, Option(metavar="N", min=1)] = None,
-    max_length: Annotated[int | None, Option(metavar="N", min=1, help="Tokens in an output.")] = None,
+    search: options.Search = None,
+    beam_size: options.BeamSize = None,
+    n_best: options.NBest = None,
+    batch_size: options.BatchSize = None,
+    max_length: options.MaxLength = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
     trace: Annotated[
@@ -39,16 +35,14 @@ def translate(
     import bleuprint
     from bleuprint.api.translating import Output, translate_file
 
-    flags = {
-        "search": search,
-        "beam_size": beam_size,
-        "n_best": n_best,
-        "batch_size": batch_size,
-        "max_length": max_length,
-    }
-    settings = options.parse_settings(assignments) | {
-        key: value for key, value in flags.items() if value is not None
-    }
+    settings = options.parse_settings(
+        assignments,
+        search=search,
+        beam_size=beam_size,
+        n_best=n_best,
+        batch_size=batch_size,
+        max_length=max_length,
+    )
 
     def load(source: str | None, target: str | None) -> Any:
         return bleuprint.load(
@@ -58,43 +52,36 @@ def translate(
     translate_file(load, file, Output(output, as_json, trace), settings)
 
 
-def score(
-    references: Annotated[
-        list[Path], Option("--ref", metavar="FILE", help="One set of references. May be repeated.")
-    ],
-    hypotheses: Annotated[
-        list[Path] | None, Argument(metavar="HYPOTHESES...", help="By default, standard input.")
+def caption(
+    model: options.Model,
+    places: Annotated[list[Path], Argument(metavar="IMAGE_OR_FOLDER...")],
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="FILE.csv, FILE.json (COCO's results) or FILE.html."),
     ] = None,
-    metrics: Annotated[str, Option(metavar="NAMES")] = "bleu,chrf",
-    tokenize: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="none, 13a, intl, char, zh or ja-mecab. By default, the language's usual one.",
-        ),
-    ] = None,
-    lowercase: Annotated[bool, Option("--lowercase", help="Ignore case.")] = False,
+    search: options.Search = None,
+    beam_size: options.BeamSize = None,
+    n_best: options.NBest = None,
+    batch_size: options.BatchSize = None,
+    max_length: options.MaxLength = None,
+    assignments: options.Set = None,
     as_json: options.Json = False,
-    source_lang: options.SourceLang = None,
-    target_lang: options.TargetLang = None,
-    source_column: options.SourceColumn = None,
-    target_column: options.TargetColumn = None,
+    skip_bad: Annotated[bool, Option("--skip-bad", help="Leave out missing and damaged photos.")] = False,
+    device: options.Device = None,
 ) -> None:
-    """Score translations with BLEU and chrF, as sacreBLEU does."""
-    from bleuprint.api.scoring import Reading, score_files
+    """Caption photos, and folders of them."""
+    import bleuprint
+    from bleuprint.api.captioning import caption_files
 
-    names = [name.strip().lower() for name in metrics.split(",")]
-    reading = Reading(source_lang, target_lang, source_column, target_column)
-    results = score_files(hypotheses or [], references, reading, names, tokenize, lowercase)
-    if as_json:
-        print(json.dumps(results, indent=2, ensure_ascii=False))
-        return
-    for result in results:
-        for name in names:
-            label = f"{result['file']}  " if len(results) > 1 else ""
-            print(
-                f"{label}{ {'bleu': 'BLEU', 'chrf': 'chrF'}[name] } {result[name]:.2f}  {result[f'{name}_signature']}"
-            )
+    settings = options.parse_settings(
+        assignments,
+        search=search,
+        beam_size=beam_size,
+        n_best=n_best,
+        batch_size=batch_size,
+        max_length=max_length,
+    )
+    caption_files(bleuprint.load(model, device=device), places, output, as_json, skip_bad, settings)
 
 
 def data(
@@ -106,11 +93,15 @@ def data(
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
+    images: options.Images = None,
+    split: Annotated[
+        Literal["train", "valid", "test"] | None, Option(help="One part of a file that divides itself.")
+    ] = None,
 ) -> None:
     """Print data as JSON lines, as training would read it, with an account of what was left out."""
-    from bleuprint.api.reading import Reading, json_line, read_and_tell
+    from bleuprint.api.reading import Reading, Split, json_line, read_and_tell
 
-    reading = Reading(source_lang, target_lang, source_column, target_column)
-    others = {"valid": valid or [], "test": test or []}
+    reading = Reading(source_lang, target_lang, source_column, target_column, images, split)
+    others: dict[Split, list[str]] = {"valid": valid or [], "test": test or []}
     for example in read_and_tell(names, others, reading, options.parse_settings(assignments)):
         print(json_line(example._asdict()))

@@ -66,6 +66,8 @@ class Reading:
     """The part to read of a file that divides itself. Without it, all is read."""
     locate: bool = True
     """Whether to find photos on the disk. Scoring needs only their names."""
+    keep_blank: bool = False
+    """Whether a photo without a caption is an example. A blank output must be scored, not left out."""
     tally: Tally = field(default_factory=Tally)
     photos: bool = False
     """A file's sources were the names of photos."""

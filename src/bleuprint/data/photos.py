@@ -4,7 +4,7 @@ import hashlib
 import io
 import struct
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,41 +37,58 @@ def identified(path: str) -> Photo:
 
 def pixels(path: str, side: int) -> NDArray[np.uint8]:
     """[side, side, 3]. The photo is squeezed into the square, since cropping would hide its ends."""
-    with _opened(path) as photo:
-        photo.draft(None, (2 * side, 2 * side))  # a JPEG can be decoded at a fraction of its size
-        upright = ImageOps.exif_transpose(photo)
-        return np.asarray(_in_srgb(upright).resize((side, side), Image.Resampling.BICUBIC))
+    return np.asarray(_seen(path, side).resize((side, side), Image.Resampling.BICUBIC))
 
 
-def checked(examples: Iterable[Example], tally: Tally, skip: bool) -> list[Example]:
-    """The examples whose photos can be decoded. Copies of one photo become one example."""
-    examples = list(examples)
+def thumbnail(path: str, side: int = 320) -> bytes | None:
+    """A small JPEG, or None if the photo can no longer be read."""
+    try:
+        photo, file = _seen(path, side), io.BytesIO()
+    except InputError:
+        return None
+    photo.thumbnail((side, side))
+    photo.save(file, "JPEG", quality=80)
+    return file.getvalue()
+
+
+def usable(paths: Sequence[str], tally: Tally, skip: bool, advice: str) -> dict[str, Photo]:
+    """The photos that can be decoded. The others are named: in an error with `advice`, or with `skip` in a note."""
     with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor() as pool:
-        photos = list(pool.map(_photo_or_fault, (example.source for example in examples)))
+        photos = list(pool.map(_photo_or_fault, paths))
     if faults := [photo for photo in photos if isinstance(photo, InputError)]:
-        named = "; ".join(map(str, faults[:_MOST_NAMED])) + "; ..." * (len(faults) > _MOST_NAMED)
+        others = "".join(f"; {fault}" for fault in faults[1:_MOST_NAMED])
+        count = f"{len(faults):,} of {len(photos):,} photos cannot be used"
         if not skip:
-            advice = (
-                "name their folder with --images, or leave them out with --set cleaning.skip_bad_photos=true"
-            )
-            others = "".join(f"; {fault}" for fault in faults[1:_MOST_NAMED])
-            count = f"{len(faults):,} of {len(photos):,} photos cannot be used"
             raise InputError(faults[0].path, f"{faults[0].cause}{others} ({count}: {advice})")
         tally.kept -= len(faults)
         tally.left_out["with a missing or damaged photo"] += len(faults)
-        tally.note(f"left out: {named}")
+        tally.note(f"{count}, and were left out: {faults[0]}{others}")
+    return {photo: photo for photo in photos if isinstance(photo, Photo)}
+
+
+def checked(examples: Sequence[Example], tally: Tally, skip: bool) -> list[Example]:
+    """The examples whose photos are `usable`. Copies of one photo become one example."""
+    advice = "name their folder with --images, or have train leave them out with --set cleaning.skip_bad_photos=true"
+    photos = usable([example.source for example in examples], tally, skip, advice)
     merged: dict[bytes, Example] = {}
-    for photo, example in zip(photos, examples, strict=True):
-        if isinstance(photo, Photo):
+    for example in examples:
+        if photo := photos.get(example.source):
             first = merged.get(photo.digest, Example(photo, ()))
             merged[photo.digest] = Example(first.source, first.targets + example.targets)
     return list(merged.values())
 
 
+def _seen(path: str, side: int) -> Image.Image:
+    """With at least the detail that a copy of this `side` needs."""
+    with _opened(path) as photo:
+        photo.draft(None, (2 * side, 2 * side))  # a JPEG can be decoded at a fraction of its size
+        return _in_srgb(ImageOps.exif_transpose(photo))
+
+
 def _photo_or_fault(path: str) -> Photo | InputError:
     try:
         photo = identified(path)
-        pixels(photo, 8)
+        _seen(photo, 8)
     except InputError as fault:
         return fault
     return photo

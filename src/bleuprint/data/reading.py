@@ -47,20 +47,20 @@ def read_examples(names: Iterable[str], reading: Reading) -> Iterator[Example]:
         for example in _read_name(name, reading):
             source = example.source if reading.photos else _tidy(example.source)
             targets = tuple(filter(None, map(_tidy, example.targets)))
-            if not source or not targets:
+            if not source or not (targets or (reading.photos and reading.keep_blank)):
                 reading.tally.left_out["with a blank side"] += 1
-            elif max(len(source), *map(len, targets)) > LONGEST_LINE:
+            elif max(map(len, (source, *targets))) > LONGEST_LINE:
                 reading.tally.left_out[f"over {LONGEST_LINE:,} characters"] += 1
             else:
                 reading.tally.kept += 1
                 yield Example(source, targets)
 
 
-def read_side(path: Path, reading: Reading) -> Iterator[tuple[str, ...]]:
-    """Texts to score, or to score against: a file's lines, or the targets of a file with both sides."""
+def read_side(path: Path, reading: Reading) -> Iterator[Example]:
+    """Texts to score, or to score against, as targets: a file's lines, or the examples of a file with both sides."""
     if path.is_dir() or kind_of(path) not in plain.ONE_SIDED or reading.target_column:
-        return (example.targets for example in read_examples([str(path)], reading))
-    return ((text,) for text in plain.read_texts(path, reading.tally, reading.target_lang))
+        return read_examples([str(path)], reading)
+    return (Example("", (text,)) for text in plain.read_texts(path, reading.tally, reading.target_lang))
 
 
 def _tidy(text: str) -> str:

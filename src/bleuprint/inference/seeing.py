@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -86,7 +86,7 @@ def _load(settings: CaptionerSettings) -> ImageEncoder:
             raise InputError(
                 name, f"the architecture is {kind}; supported for photos are {', '.join(ARCHITECTURES)}"
             )
-        options = {"add_pooling_layer": False} if kind == "vit" else {}
+        options: dict[str, Any] = {"add_pooling_layer": False} if kind == "vit" else {}
         model, report = transformers.AutoModel.from_pretrained(
             name,
             dtype=torch.float32,

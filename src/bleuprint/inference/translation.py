@@ -1,7 +1,8 @@
 """What a user gets back for one line or photo."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from bleuprint.interface import Hypothesis
 
@@ -41,6 +42,9 @@ class Translation:
     @property
     def text(self) -> str:
         return self.hypotheses[0].text
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"text": self.text, **asdict(self), "flags": sorted(self.flags)}
 
 
 FLAGS = {

@@ -79,6 +79,7 @@ def log_counts(
         shapes = f"{list(logits.shape)} and {list(labels.shape)}"
         raise ValueError(f"logits and labels must be [B, T, V] and [B, T], not {shapes}")
     references = labels[:, None] if references is None else references
+    references = F.pad(references, (0, max(0, labels.shape[1] - references.shape[2])), value=ignore_index)
     real, in_use = labels != ignore_index, references != ignore_index
     columns = references.long().masked_fill(~in_use, 0).flatten(1)[:, None].expand(-1, labels.shape[1], -1)
 
@@ -101,7 +102,7 @@ def log_counts(
 
     log_matches = log_m1.new_full((len(labels), orders), _LOG_ZERO)
     slots = torch.zeros_like(log_matches)
-    for n in range(min(orders, log_m1.shape[1], log_m1.shape[3])):
+    for n in range(min(orders, log_m1.shape[1])):
         if n > 0:  # Eq. 20: the n-gram so far, times one more token
             i, j = min(log_m.shape[1], log_m1.shape[1] - n), min(log_m.shape[3], log_m1.shape[3] - n)
             log_m = log_m[:, :i, :, :j] + log_m1[:, n : n + i, :, n : n + j]

@@ -10,7 +10,7 @@ from bleuprint.metrics.significance import interval, p_value
 def compare(scorer: Scorer, outputs: Sequence[Sequence[str]], tests: bool = True) -> list[dict[str, Any]]:
     """For each output and metric: `bleu`, `bleu_signature`, and with `tests`, `bleu_interval` and `bleu_p`."""
     statistics = list(map(scorer.statistics, outputs))
-    results = []
+    results: list[dict[str, Any]] = []
     for texts, own in zip(outputs, statistics, strict=True):
         result: dict[str, Any] = scorer.scores(texts, own)
         result |= {f"{name}_signature": text for name, text in scorer.signatures().items()}

@@ -32,3 +32,7 @@ def p_value(metric: Metric, rows: Statistics, baseline: Statistics) -> float:
         abs(metric.score(own - swap) - metric.score(other + swap)) >= observed - 1e-9 for swap in swaps
     )
     return (as_large + 1) / (_SHUFFLES + 1)
+
+
+def p_in_words(p: float) -> str:
+    return ("p < 0.001" if p < 0.001 else f"p = {p:.3f}") + ", within the noise" * (p >= NOISE)

@@ -20,7 +20,7 @@ class CaptionerSettings(DecoderSettings):
     kind: Literal["captioner"] = "captioner"
     encoder: str = "facebook/dinov2-small"
     """A folder, or a name on the Hub. It stays frozen."""
-    side: int = Field(224, ge=32, le=1024)
+    side: int = Field(168, ge=32, le=1024)
     """In pixels, of the square that the encoder sees."""
     grid: NonNegativeInt = 4
     """Regions along each side. The whole photo is one more."""

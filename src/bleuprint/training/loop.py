@@ -1,6 +1,7 @@
 """Training in phases.
 
-A phase starts from the best model so far with a new optimizer. It ends when validation BLEU stops
+A phase starts from the best model so far, or from the phase that it branches from, with a new
+optimizer. It ends when validation BLEU stops
 rising or its share of the budget is spent. Each validation saves the state first and the models
 second; a resumed run writes the models again, so no interruption leaves the two at odds.
 """
@@ -101,15 +102,13 @@ class Trainer:
     ) -> None:
         resumed = record is not None
         record = record or PhaseRecord(phase.name, number, self.progress.steps, self._now())
-        whole = Budget((self.settings.minutes or math.inf) * 60, self.settings.steps or math.inf)
-        left = whole.after(record.started_seconds + self.reserved_seconds, record.started_step)
-        budget = left.first_share([later.share for later in self.phases[number - 1 :]])
+        budget = self._budget(phase, record)
         if not resumed:
             if self.progress.phases:
                 if budget.spent(0, 0) >= 1:
                     self._log("skipped", record)
                     return
-                self.keeper.restore(self.progress.best_phase)
+                self.keeper.restore(self._trunk(phase) or self.progress.best_phase)
             self.progress.phases.append(record)
         seeds = np.random.SeedSequence([self.settings.seed, number, self.accelerator.process_index])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
@@ -125,6 +124,22 @@ class Trainer:
         with _dropout(self.network, phase.dropout):
             self._train(phase, record, learner, budget)
         self.accelerator.free_memory()
+
+    def _budget(self, phase: Phase, record: PhaseRecord) -> Budget:
+        """A phase's share of what is left. A branch gets what the first of its kin got, no more."""
+        kin = {
+            other.name
+            for other in self.phases
+            if phase.branch_from and other.branch_from == phase.branch_from
+        }
+        first = next((other for other in self.progress.phases if other.name in kin), record)
+        whole = Budget((self.settings.minutes or math.inf) * 60, self.settings.steps or math.inf)
+        left = whole.after(first.started_seconds + self.reserved_seconds, first.started_step)
+        budget = left.first_share([later.share for later in self.phases[first.number - 1 :]])
+        return Budget(budget.seconds, min(budget.steps, whole.steps - record.started_step))
+
+    def _trunk(self, phase: Phase) -> PhaseRecord | None:
+        return next((record for record in self.progress.phases if record.name == phase.branch_from), None)
 
     def _train(self, phase: Phase, record: PhaseRecord, learner: Learner, budget: Budget) -> None:
         updates = self._updates(phase, record)
@@ -167,7 +182,8 @@ class Trainer:
 
     def _spent(self, record: PhaseRecord, budget: Budget) -> float:
         """Counts in advance the validation that closes each phase, so that the run ends on time."""
-        closing = self.progress.validation_seconds * (1 + len(self.phases) - record.number)
+        later = 0 if self.phases[record.number - 1].branch_from else len(self.phases) - record.number
+        closing = self.progress.validation_seconds * (1 + later)
         seconds = self._now() + closing - record.started_seconds
         return budget.spent(seconds, record.steps)
 
@@ -190,7 +206,9 @@ class Trainer:
         self._log("validation", record, loss=fmean(losses) if losses else None, **scores)
         if last or record.stalls >= phase.patience:
             record.ended = "budget" if last else "patience"
-            before = self.progress.phases[-2] if len(self.progress.phases) > 1 else None
+            before = self._trunk(phase) or (
+                self.progress.phases[-2] if len(self.progress.phases) > 1 else None
+            )
             against = (
                 {"before": before.name, "gain": record.best["bleu"] - before.best["bleu"]} if before else {}
             )

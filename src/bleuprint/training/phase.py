@@ -11,6 +11,8 @@ class Phase(Settings):
     name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")
     share: PositiveFloat = 1.0
     """Of the run's minutes and steps, against the shares of the phases still to come."""
+    branch_from: str | None = None
+    """An earlier phase to start from, in place of the best so far. Branches from one phase get equal budgets."""
     batch_tokens: PositiveInt = 1500
     accumulate: PositiveInt = 1
     """Batches per update, on each process."""

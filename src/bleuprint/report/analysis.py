@@ -1,0 +1,79 @@
+"""Where two outputs differ: by the length of the source, and sentence by sentence."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+
+from bleuprint.metrics.rewards import Rewards
+from bleuprint.report.evidence import Outputs
+
+_BANDS, _SHOWN = 4, 8
+_PIECE = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\s+|.")  # Japanese and Chinese go by the character
+
+Marked = list[tuple[str, bool]]
+"""A text in stretches, each with whether the other output lacks it."""
+
+
+class Band(NamedTuple):
+    shortest: int
+    longest: int
+    size: int
+    before: float
+    after: float
+
+
+class Change(NamedTuple):
+    source: str
+    references: Sequence[str]
+    before: Marked
+    after: Marked
+    gain: float
+
+
+def by_length(outputs: Outputs, before: Sequence[str], after: Sequence[str]) -> list[Band]:
+    """BLEU in bands of about equal size, by the source's words; for photos, by the first reference's."""
+    texts = [own[0] for own in outputs.references] if outputs.photos else outputs.sources
+    lengths = np.array([sum(piece[0].isalnum() for piece in _PIECE.findall(text)) for text in texts])
+    bands = np.searchsorted(np.quantile(lengths, np.arange(1, _BANDS) / _BANDS), lengths)
+    old, new = outputs.statistics(before), outputs.statistics(after)
+    return [
+        Band(
+            int(lengths[own].min()),
+            int(lengths[own].max()),
+            int(own.sum()),
+            outputs.bleu(old[own]),
+            outputs.bleu(new[own]),
+        )
+        for own in (bands == band for band in np.unique(bands))
+    ]
+
+
+def changes(
+    outputs: Outputs, before: Sequence[str], after: Sequence[str]
+) -> tuple[list[Change], list[Change]]:
+    """The sentences whose own BLEU rose most, and those whose BLEU fell most."""
+    bleu = Rewards(outputs.scoring).bleu
+    gains = 100 * (np.array(bleu(after, outputs.references)) - bleu(before, outputs.references))
+
+    def most(sign: int) -> list[Change]:
+        places = [
+            place for place in np.argsort(-sign * gains, kind="stable")[:_SHOWN] if sign * gains[place] > 0
+        ]
+        return [
+            Change(outputs.sources[at], outputs.references[at], *marked(before[at], after[at]), gains[at])
+            for at in places
+        ]
+
+    return most(1), most(-1)
+
+
+def marked(before: str, after: str) -> tuple[Marked, Marked]:
+    old, new = _PIECE.findall(before), _PIECE.findall(after)
+    edits = SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes()
+    return (
+        [("".join(old[start:end]), tag != "equal") for tag, start, end, _, _ in edits if end > start],
+        [("".join(new[start:end]), tag != "equal") for tag, _, _, start, end in edits if end > start],
+    )

@@ -1,0 +1,55 @@
+"""Validation BLEU over steps, as SVG: the DEBLEU paper's Figure 3."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from bleuprint.report.evidence import Evidence
+
+Point = tuple[int, float]
+
+# The browser sets the text, in any script. A dollar sign in a name starts no formula.
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "curves", "text.parse_math": False, "font.size": 9}
+
+
+def phase_lines(run: Evidence) -> dict[str, list[Point]]:
+    """Each phase's line sets out from the checkpoint that it started from, so branches lie side by side."""
+    lines, done = {}, 0
+    best: dict[str, Point] = {}
+    for phase, events in groupby(run.events("validation"), key=lambda event: event["phase"]):
+        trunk = best.get(run.trunks.get(phase, "")) or max(
+            best.values(), key=lambda point: point[1], default=None
+        )
+        shift = trunk[0] - done if trunk else 0
+        points = [(event["step"] + shift, event["bleu"]) for event in events]
+        best[phase], done = max(points, key=lambda point: point[1]), points[-1][0] - shift
+        lines[f"{phase}: {run.notes[phase]}" if phase in run.notes else phase] = (
+            [trunk, *points] if trunk else points
+        )
+    return lines
+
+
+def run_lines(runs: Sequence[Evidence]) -> dict[str, list[Point]]:
+    return {
+        f"{number}. {run.name}": [(event["step"], event["bleu"]) for event in run.events("validation")]
+        for number, run in enumerate(runs, start=1)
+    }
+
+
+def draw(lines: Mapping[str, Sequence[Point]]) -> bytes:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+        figure, file = Figure(figsize=(8.6, 3.4), layout="constrained"), io.BytesIO()
+        axes = figure.add_subplot(xlabel="steps", ylabel="validation BLEU, greedy")
+        for label, points in lines.items():
+            axes.plot(
+                [step for step, _ in points], [bleu for _, bleu in points], "o-", markersize=3.5, label=label
+            )
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+        axes.legend(frameon=False)
+        figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+    return file.getvalue()

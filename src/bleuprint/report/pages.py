@@ -1,0 +1,104 @@
+"""HTML pages in one file each, with no script and nothing to fetch. The templates escape all text."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bleuprint.metrics.corpus import length_ratio, precisions
+from bleuprint.metrics.significance import NOISE, p_in_words
+from bleuprint.report import analysis
+from bleuprint.report.evidence import OWN, SEARCHES, Evidence, Figure
+from bleuprint.report.verdict import against, named, verdict
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("bleuprint.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "base64": lambda data: b64encode(data).decode(),
+    "named": named,
+    "p_in_words": p_in_words,
+}
+
+
+def caption_sheet(photos: Iterable[tuple[str, bytes | None, Sequence[str]]]) -> Iterator[str]:
+    """Takes each photo's path, a small JPEG of it, and its captions."""
+    return _TEMPLATES.get_template("sheet.html").generate(photos=photos)
+
+
+def report(runs: Sequence[Evidence], thumbnail: Callable[[str], bytes | None]) -> str:
+    from bleuprint.report import curves  # matplotlib takes a second to import, which a sheet can do without
+
+    sections = [
+        {
+            "run": run,
+            "verdict": verdict(run),
+            "curves": run.validation_bleu and curves.draw(curves.phase_lines(run)),
+            **_findings(run),
+        }
+        for run in runs
+    ]
+    comparison = (
+        _comparison(runs) | {"curves": curves.draw(curves.run_lines(runs))} if len(runs) > 1 else None
+    )
+    values = {"sections": sections, "comparison": comparison, "searches": SEARCHES, "noise": NOISE}
+    return _TEMPLATES.get_template("report.html").render(values, thumbnail=thumbnail)
+
+
+def _findings(run: Evidence) -> dict[str, Any]:
+    if (outputs := run.outputs) is None:
+        return {}
+    texts, ends = outputs.texts, {event["phase"]: event["seconds"] for event in run.events("validation")}
+    starts = dict(zip(ends, [0, *ends.values()], strict=False))
+    table = {
+        phase: {
+            search: outputs.figure(own[search], texts[run.baseline].get(search))
+            for search in SEARCHES
+            if search in own
+        }
+        for phase, own in texts.items()
+    }
+    search = run.shared_search(*texts)
+    totals = {phase: outputs.statistics(own[search]).sum(0) for phase, own in texts.items()}
+    findings: dict[str, Any] = {
+        "table": table,
+        "minutes": {phase: (ends[phase] - starts[phase]) / 60 for phase in ends},
+        "own": outputs.figure(texts[run.kept][OWN]) if OWN in texts[run.kept] else None,
+        "signature": outputs.scorer.signatures()["bleu"],
+        "counted_with": search,
+        "counts": {phase: (length_ratio(own), precisions(own)) for phase, own in totals.items()},
+    }
+    if run.challenger is not None:
+        search = run.shared_search(run.baseline, run.challenger)
+        pair = texts[run.baseline][search], texts[run.challenger][search]
+        findings |= {
+            "bands": analysis.by_length(outputs, *pair),
+            "changes": analysis.changes(outputs, *pair),
+            "search": search,
+        }
+    return findings
+
+
+def _comparison(runs: Sequence[Evidence]) -> dict[str, Any]:
+    """Each run's kept model against the first run's, if all were scored on the same data in the same way."""
+    outputs = [run.outputs for run in runs if run.outputs is not None]
+    if len(outputs) < len(runs) or any(
+        (own.references, own.scoring) != (outputs[0].references, outputs[0].scoring) for own in outputs
+    ):
+        advice = "`bleuprint evaluate` tests their models on one set"
+        return {
+            "verdict": f"These runs were not scored on the same data, so their figures do not compare; {advice}.",
+            "rows": [],
+        }
+    kept = [own.texts[run.kept] for run, own in zip(runs, outputs, strict=True)]
+    search = next(search for search in (OWN, *reversed(SEARCHES)) if all(search in texts for texts in kept))
+    figures: list[Figure] = [outputs[0].figure(texts[search], kept[0][search]) for texts in kept]
+    best = max(range(1, len(runs)), key=lambda place: figures[place].bleu)
+    setting = f"on {outputs[0].described} with {SEARCHES.get(search, 'each model’s own search')}"
+    sentence = against(figures[best], runs[best].name, runs[0].name, setting)
+    return {"verdict": sentence, "rows": list(zip(runs, figures, strict=True))}

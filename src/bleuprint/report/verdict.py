@@ -1,0 +1,58 @@
+"""What a run showed, in words."""
+
+from collections.abc import Iterator
+
+from bleuprint.metrics.significance import NOISE, p_in_words
+from bleuprint.report.evidence import SEARCHES, Evidence, Figure
+
+
+def verdict(run: Evidence) -> list[str]:
+    """The verdict in one sentence, and then what qualifies it."""
+    if not run.validation_bleu:
+        return ["This run has not been validated yet."]
+    if run.outputs is None:
+        state = "kept no outputs to test" if run.events("finished") else "is not finished"
+        return [
+            f"This run {state}; its best validation BLEU is {run.validation_bleu[run.kept]:.2f}, from {named(run.kept)}."
+        ]
+    return [_finding(run, run.challenger or run.baseline, run.baseline), *_reservations(run)]
+
+
+def named(phase: str) -> str:
+    return "the starting model" if phase == "start" else f"phase {phase}"
+
+
+def against(figure: Figure, subject: str, other: str, setting: str) -> str:
+    if figure.gain is None or figure.p is None:
+        sentence = (
+            f"{subject} scores {figure.bleu:.2f} BLEU (95%: {figure.low:.2f} to {figure.high:.2f}) {setting}."
+        )
+    else:
+        outcome = "ties with" if figure.p >= NOISE else "beats" if figure.gain > 0 else "loses to"
+        scores = f"{figure.bleu:.2f} BLEU against {figure.bleu - figure.gain:.2f}"
+        sentence = (
+            f"{subject} {outcome} {other}: {scores} {setting} ({figure.gain:+.2f}, {p_in_words(figure.p)})."
+        )
+    return sentence
+
+
+def _finding(run: Evidence, phase: str, baseline: str) -> str:
+    assert run.outputs is not None
+    search, texts = run.shared_search(phase, baseline), run.outputs.texts
+    figure = run.outputs.figure(texts[phase][search], texts[baseline][search])
+    subject = named(phase)[0].upper() + named(phase)[1:]
+    return against(figure, subject, named(baseline), f"on {run.outputs.described} with {SEARCHES[search]}")
+
+
+def _reservations(run: Evidence) -> Iterator[str]:
+    assert run.outputs is not None
+    controls = [name for name in run.controls if name in run.outputs.texts]
+    if controls and run.challenger and controls[0] not in (run.baseline, run.challenger):
+        yield _finding(run, run.challenger, controls[0])
+    yield f"Validation BLEU chose to keep {named(run.kept)}."
+    if run.outputs.split != "test":
+        yield "These same sentences made that choice, so the figures lean high; --test gives fair ones."
+    if run.challenger and not controls and run.baseline != "start":
+        yield "No control went on with cross-entropy for the same time, so a gain may be that of more training."
+    if seen := len(run.log[0].get(f"{run.outputs.split}_seen_in_training", ())):
+        yield f"The training data also holds {seen:,} of the sources that were scored."
