@@ -18,6 +18,7 @@ from bleuprint.models.captioner import CaptionerSettings
 from bleuprint.search import SEARCHES
 
 CPU = torch.device("cpu")
+PATIENT = {"early_stopping": False}  # a toy model leaves nothing but junk to fill a beam with
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,7 @@ def folder_of(photos):
 
 @pytest.mark.parametrize("search", SEARCHES)
 def test_a_captioner_describes_new_photos_with_every_search(search, photo_run, unseen):
-    settings = {"epsilon": 0.2} if search == "sample" else {}
+    settings = {"sample": {"epsilon": 0.2}, "beam": PATIENT, "sqd": PATIENT}.get(search, {})
     captions = bleuprint.load(photo_run).caption(unseen, search=search, **settings)
     assert [text.split()[1:] for text in captions] == [text.split()[1:] for text in unseen.values()]
 
@@ -56,7 +57,7 @@ def test_captions_are_written_for_programs_spreadsheets_and_people(
 
 @pytest.mark.parametrize("output", ["a.json", "a.csv", "a.jsonl"])
 def test_written_captions_are_scored_by_their_photos_in_any_order(output, cli, photo_run, unseen, tmp_path):
-    cli("caption", photo_run.folder, *list(unseen)[:2:-1], "-o", tmp_path / output)
+    cli("caption", photo_run.folder, *list(unseen)[:2:-1], "--search", "greedy", "-o", tmp_path / output)
     scored = cli(
         "score",
         tmp_path / output,

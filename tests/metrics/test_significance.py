@@ -34,7 +34,8 @@ def test_scores_intervals_and_p_values_agree_with_sacrebleus():
         low, high = ours[f"{name}_interval"]
         assert ours[name] == pytest.approx(by_draws.score)
         assert (high - low) / 2 == pytest.approx(by_draws.ci, rel=0.12)
-        assert ours[f"{name}_p"] == pytest.approx(by_shuffles.p_value, abs=0.05)
+        # sacrebleu leaves out the shuffles that tie, of which TER has many.
+        assert -0.05 < ours[f"{name}_p"] - by_shuffles.p_value < (0.1 if name == "ter" else 0.05)
 
 
 def test_the_same_output_and_three_better_sentences_are_noise_and_a_real_gain_is_not():
