@@ -53,7 +53,7 @@ def measure(model, test, settings, size):
         name: (Beam if name in (PLAIN, TUNED) else Sqd)(beam_size=size, **own)
         for name, own in settings.items()
     }
-    network, aids, references = model.checkpoint.network.eval(), model.aids, []
+    network, aids, references = model.searched, model.aids, []
     found, seconds = {name: [] for name in searches}, dict.fromkeys(searches, 0.0)
     for number, (places, source) in enumerate(model.batches(model.encode([each.source for each in test]))):
         references += [test[place].targets[0] for place in places]

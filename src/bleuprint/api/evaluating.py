@@ -1,7 +1,7 @@
 """`bleuprint.evaluate`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -38,6 +38,7 @@ def evaluate(
     target_column: str | None = None,
     images: str | os.PathLike[str] | None = None,
     device: str | None = None,
+    precision: str = "float32",
     quiet: bool = False,
     **settings: Any,
 ) -> list[dict[str, Any]]:
@@ -51,7 +52,12 @@ def evaluate(
     for name in names:
         model_folder(name)  # a misspelt folder is named before any work
     reading = Reading(source_lang, target_lang, source_column, target_column, as_name(images), "test")
-    first = _first_model(names[0], as_names(test), reading, device)
+
+    def opened(name: str) -> Generator:
+        languages = {"source_lang": reading.source_lang, "target_lang": reading.target_lang}
+        return load(name, **languages, device=device, precision=precision)
+
+    first = _first_model(names[0], as_names(test), reading, opened)
     card, photos = first.card, isinstance(first, PhotoGenerator)
     examples = read_all(as_names(test), reading, photos=photos)
     references = [card.rewriting.rewritten(example).targets for example in examples]
@@ -64,11 +70,7 @@ def evaluate(
 
     outputs, searches = [], []
     for number, name in enumerate(names):
-        generator = (
-            load(name, source_lang=reading.source_lang, target_lang=reading.target_lang, device=device)
-            if number
-            else first
-        )
+        generator = opened(name) if number else first
         if isinstance(generator, PhotoGenerator) != photos or generator.card.rewriting != card.rewriting:
             raise InputError(
                 name, f"cannot be compared with {names[0]}: its task or its rewriting of text is another"
@@ -84,13 +86,15 @@ def evaluate(
     ]
 
 
-def _first_model(name: str, test: list[str], reading: Reading, device: str | None) -> Generator:
+def _first_model(
+    name: str, test: list[str], reading: Reading, opened: Callable[[str], Generator]
+) -> Generator:
     """A model of ours tells the data its languages, and the data tells them to one from the Hub."""
     folder = model_folder(name)
     if folder is None or not Card.is_in(folder):
         next(read_examples(test, probe := replace(reading, locate=False, tally=Tally())), None)
         reading.source_lang, reading.target_lang = probe.source_lang, probe.target_lang
-    generator = load(name, source_lang=reading.source_lang, target_lang=reading.target_lang, device=device)
+    generator = opened(name)
     reading.source_lang, reading.target_lang = generator.card.source_lang, generator.card.target_lang
     return generator
 

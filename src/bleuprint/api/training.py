@@ -15,8 +15,8 @@ from bleuprint.api.recipe import Recipe
 from bleuprint.api.recipe_files import load_recipe
 from bleuprint.api.run_folder import Run, claimed
 from bleuprint.api.splits import Splits, holds_photos
+from bleuprint.devices import choose_device
 from bleuprint.errors import BleuprintError
-from bleuprint.inference.loading import choose_device
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction
 from bleuprint.training.budget import Clock

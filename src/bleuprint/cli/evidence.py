@@ -65,6 +65,7 @@ def evaluate(
     target_column: options.TargetColumn = None,
     images: options.Images = None,
     device: options.Device = None,
+    precision: options.Precision = "float32",
 ) -> None:
     """Score models on test data, with intervals and paired tests."""
     settings = options.parse_settings(
@@ -83,6 +84,7 @@ def evaluate(
         target_column=target_column,
         images=images,
         device=device,
+        precision=precision,
     )
     _print(bleuprint.evaluate(models, **settings), "model", as_json)
 

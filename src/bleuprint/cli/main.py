@@ -1,9 +1,11 @@
 """The `bleuprint` command."""
 
+import ctypes
 import io
 import os
 import signal
 import sys
+import warnings
 from typing import Annotated, NoReturn
 
 import typer
@@ -11,6 +13,8 @@ import typer
 import bleuprint
 from bleuprint.cli import evidence, text, train
 from bleuprint.errors import BleuprintError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -43,6 +47,8 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # results are data, whatever the locale
     # As an exception, it lets files that are half written be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.formatwarning = lambda message, *_: f"warning: {message}\n"  # type: ignore[assignment]
+    _keep_freed_memory()
     try:
         app(prog_name="bleuprint")
     except BleuprintError as error:
@@ -53,6 +59,13 @@ def main() -> None:
     except OSError as error:
         cause = (error.strerror or str(error)).lower()
         _fail(f"{error.filename}: {cause}" if error.filename else cause)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system, so each step would pay for fresh pages. A library may not change that."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
+        mallopt(_M_TRIM_THRESHOLD, 1 << 30)
 
 
 def _fail(message: str) -> NoReturn:

@@ -33,6 +33,9 @@ BeamSize = Annotated[int | None, Option(metavar="N", min=1)]
 NBest = Annotated[int | None, Option(metavar="N", min=1, help="Outputs for each source.")]
 BatchSize = Annotated[int | None, Option(metavar="N", min=1)]
 MaxLength = Annotated[int | None, Option(metavar="N", min=1, help="Tokens in an output.")]
+Precision = Annotated[
+    str, Option(metavar="NAME", help="bfloat16 and int8 are faster, and change some outputs.")
+]
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda. By default, a GPU if there is one.")]
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")

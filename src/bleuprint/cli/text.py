@@ -30,6 +30,7 @@ def translate(
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
     device: options.Device = None,
+    precision: options.Precision = "float32",
 ) -> None:
     """Translate lines of text, or fill the gaps in a catalog."""
     import bleuprint
@@ -46,7 +47,11 @@ def translate(
 
     def load(source: str | None, target: str | None) -> Any:
         return bleuprint.load(
-            model, source_lang=source_lang or source, target_lang=target_lang or target, device=device
+            model,
+            source_lang=source_lang or source,
+            target_lang=target_lang or target,
+            device=device,
+            precision=precision,
         )
 
     translate_file(load, file, Output(output, as_json, trace), settings)
@@ -68,6 +73,7 @@ def caption(
     as_json: options.Json = False,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Leave out missing and damaged photos.")] = False,
     device: options.Device = None,
+    precision: options.Precision = "float32",
 ) -> None:
     """Caption photos, and folders of them."""
     import bleuprint
@@ -81,7 +87,9 @@ def caption(
         batch_size=batch_size,
         max_length=max_length,
     )
-    caption_files(bleuprint.load(model, device=device), places, output, as_json, skip_bad, settings)
+    caption_files(
+        bleuprint.load(model, device=device, precision=precision), places, output, as_json, skip_bad, settings
+    )
 
 
 def data(

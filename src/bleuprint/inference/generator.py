@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,9 +18,10 @@ from bleuprint.inference.card import Card
 from bleuprint.inference.checkpoint import Checkpoint
 from bleuprint.inference.lines import translate_lines
 from bleuprint.inference.translation import Translation
-from bleuprint.interface import Source
+from bleuprint.interface import Model, Source
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.models.length import LengthHeads
+from bleuprint.models.packing import Packer
 from bleuprint.search import SEARCHES, Mbr, Search
 from bleuprint.search.outcome import Outcome
 from bleuprint.search.tree import Aids
@@ -38,6 +39,7 @@ class Generator:
     checkpoint: Checkpoint
     card: Card
     predictor: LengthHeads | None = None
+    packer: Packer = field(default_factory=Packer)
 
     def translate(
         self,
@@ -124,6 +126,12 @@ class Generator:
         return device
 
     @property
+    def searched(self) -> Model:
+        """The network as searches run it."""
+        model: Model = self.packer(self.checkpoint.network)
+        return model
+
+    @property
     def scoring(self) -> Scoring:
         usual = tokenizer_for(language_of(self.card.target_lang or ""))
         return Scoring(self.card.tokenize or usual, self.card.lowercase)
@@ -175,7 +183,7 @@ class Generator:
             yield places, Source.of(sources[place] for place in places).to(self.device)
 
     def outcomes(self, sources: Sequence[Any], search: Search, batch_size: int = BATCH_SIZE) -> list[Outcome]:
-        network, aids = self.checkpoint.network.eval(), self.aids
+        network, aids = self.searched, self.aids
         found: dict[int, Outcome] = {}
         for places, source in self.batches(sources, batch_size):
             found.update(zip(places, search(network, source, aids), strict=True))

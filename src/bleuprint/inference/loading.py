@@ -2,11 +2,12 @@
 
 import os
 import re
+import warnings
 from pathlib import Path
+from typing import cast, get_args
 
-import torch
-
-from bleuprint.errors import BleuprintError, InputError
+from bleuprint.devices import choose_device, has_fast_bfloat16
+from bleuprint.errors import BleuprintError, InputError, unknown
 from bleuprint.inference.captioning import PhotoGenerator
 from bleuprint.inference.card import CARD_FILE, Card
 from bleuprint.inference.checkpoint import (
@@ -18,6 +19,8 @@ from bleuprint.inference.checkpoint import (
 )
 from bleuprint.inference.generator import PREDICTORS_FILE, Generator
 from bleuprint.models.length import LengthHeads
+from bleuprint.models.packing import Packer
+from bleuprint.models.products import Precision
 from bleuprint.search import SEARCHES
 from bleuprint.text.languages import matching
 from bleuprint.text.subwords import Subwords
@@ -31,13 +34,23 @@ def load(
     source_lang: str | None = None,
     target_lang: str | None = None,
     device: str | None = None,
+    precision: str = "float32",
 ) -> Generator:
     """Open a run folder, a model folder, or a name on the Hugging Face Hub.
 
     The languages choose a multilingual checkpoint's direction; a model that we trained knows its own.
-    Without a `device`, a GPU is used if there is one.
+    Without a `device`, a GPU is used if there is one. A `precision` of "bfloat16" or "int8" is
+    faster where the processor has instructions for it, and changes some outputs.
     """
-    return open_model(model, source_lang, target_lang).to(choose_device(device))
+    if precision not in get_args(Precision):
+        raise BleuprintError(unknown("precision", precision, get_args(Precision)))
+    generator = open_model(model, source_lang, target_lang).to(choose_device(device))
+    if precision == "bfloat16" and not has_fast_bfloat16(generator.device):
+        warnings.warn(
+            "this device has no instructions for bfloat16, so it is slower than float32", stacklevel=2
+        )
+    generator.packer = Packer(cast(Precision, precision))
+    return generator
 
 
 def open_model(
@@ -106,12 +119,3 @@ def model_folder(model: str | os.PathLike[str]) -> Path | None:
     if (path / "recipe.toml").exists():
         raise InputError(path, "this run has no model yet; repeat its command to resume it")
     raise InputError(path, "this is neither a run folder nor a model folder")
-
-
-def choose_device(name: str | None) -> torch.device:
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.empty(0, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise BleuprintError(f"the device {name} cannot be used: {str(error).splitlines()[0]}") from None
-    return device

@@ -4,9 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability().startswith("AVX") and hasattr(
-    torch.ops.mkldnn, "_linear_pointwise"
-)
+from bleuprint.models.products import HAS_ONEDNN
+
 _FEWEST_ONEDNN_ROWS = 32
 
 
@@ -23,9 +22,9 @@ class Dropout(nn.Dropout):
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`, but through oneDNN in a float32 search on a CPU, where that is about twice as fast as BLAS."""
+    """`F.linear`, but through oneDNN in a float32 search on a CPU, where that can be twice as fast as BLAS."""
     if (
-        not _HAS_ONEDNN
+        not HAS_ONEDNN
         or torch.is_grad_enabled()
         or torch.is_autocast_enabled("cpu")
         or (inputs.device.type, inputs.dtype) != ("cpu", torch.float32)

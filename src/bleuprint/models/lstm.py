@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from bleuprint.interface import ROOT, Source, Tokens
 from bleuprint.models.layers import Dropout, Linear, NodeStore, ban_bias, linear, look_up, masked_mean
+from bleuprint.models.products import Precision, product
 from bleuprint.settings import Settings
 
 
@@ -74,6 +75,10 @@ class LstmDecoder(nn.Module):
         self.output = nn.Sequential(Linear(hidden + context, width), nn.LayerNorm(width))
         self.bias = nn.Parameter(torch.zeros(size))
         self.register_buffer("ban", ban_bias(size, tokens.banned), persistent=False)
+        self.packed_head: nn.Module | None = None
+
+    def pack(self, precision: Precision) -> None:
+        self.packed_head = product(self.embeddings, self.bias + self.ban, precision)
 
     def _add_encoder(self) -> None:
         """A run's saved state knows weights by their order, and the encoder's come first."""
@@ -101,7 +106,12 @@ class LstmDecoder(nn.Module):
         return torch.cat(runs, dim=1)
 
     def head(self, hidden: Tensor) -> Tensor:
-        return linear(hidden, self.embeddings, self.bias + self.ban)
+        logits: Tensor = (
+            self.packed_head(hidden)
+            if self.packed_head
+            else linear(hidden, self.embeddings, self.bias + self.ban)
+        )
+        return logits
 
     def _decode(self, state: LstmState, inputs: Tensor, carry: Tensor) -> tuple[Tensor, Tensor]:
         """Read `inputs` [B, N, D]: side by side from a `carry` [B, N, W], or in turn from [B, 1, W]."""
@@ -153,14 +163,22 @@ class _Recurrence(nn.Module):
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
         self.lstm = nn.LSTM(width, hidden, batch_first=True)
+        self.joined: nn.Module | None = None
+
+    def pack(self, precision: Precision) -> None:
+        by_input, by_state, input_bias, state_bias = self.lstm.parameters()
+        self.joined = product(torch.cat([by_input, by_state], dim=1), input_bias + state_bias, precision)
 
     def forward(self, inputs: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         if h.shape[1] < inputs.shape[1]:
             first = (h.transpose(0, 1).contiguous(), c.transpose(0, 1).contiguous())
             outputs, (h, c) = self.lstm(inputs, first)
             return outputs, h.transpose(0, 1), c.transpose(0, 1)
-        by_input, by_state, input_bias, state_bias = self.lstm.parameters()
-        gates = linear(inputs, by_input, input_bias) + linear(h.contiguous(), by_state, state_bias)
+        if self.joined is None:
+            by_input, by_state, input_bias, state_bias = self.lstm.parameters()
+            gates = linear(inputs, by_input, input_bias) + linear(h.contiguous(), by_state, state_bias)
+        else:
+            gates = self.joined(torch.cat([inputs, h], dim=-1))
         write, keep, candidate, read = gates.chunk(4, dim=-1)
         c = keep.sigmoid() * c + write.sigmoid() * candidate.tanh()
         h = read.sigmoid() * c.tanh()

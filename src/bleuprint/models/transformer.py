@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from bleuprint.interface import Source, Tokens
 from bleuprint.models.attention import Attention, Lineage, Memory, hiding
 from bleuprint.models.layers import Dropout, Linear, ban_bias, linear, masked_mean
+from bleuprint.models.products import Precision, product
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,10 @@ class Transformer(nn.Module):
             self.decoder = _Stack(shape, shape.decoder, is_decoder=True)
             self.output = nn.Parameter(torch.empty(0))
         self.register_buffer("output_bias", ban_bias(size, tokens.banned), persistent=False)
+        self.packed_head: nn.Module | None = None
+
+    def pack(self, precision: Precision) -> None:
+        self.packed_head = product(self.output, self.output_bias, precision)
 
     def start(self, source: Source) -> TransformerState:
         positions = torch.arange(source.mask.shape[1], device=source.mask.device)[None]
@@ -123,7 +128,10 @@ class Transformer(nn.Module):
         return self.decoder.leave(states) * self.shape.output_scale
 
     def head(self, hidden: Tensor) -> Tensor:
-        return linear(hidden, self.output, self.output_bias)
+        logits: Tensor = (
+            self.packed_head(hidden) if self.packed_head else linear(hidden, self.output, self.output_bias)
+        )
+        return logits
 
 
 class _Stack(nn.Module):
@@ -187,6 +195,14 @@ class _Layer(nn.Module):
         self.feed_norm = shape.norm()
         self.dropout, self.activation_dropout = Dropout(shape.dropout), Dropout(shape.activation_dropout)
 
+    def pack(self, precision: Precision) -> None:
+        self.attention.join(precision)
+        if self.gate is None and isinstance(self.activation, nn.ReLU):
+            self.up, self.activation = (
+                product(self.up.weight, self.up.bias, precision, relu=True),
+                nn.Identity(),
+            )  # type: ignore[assignment]
+
     def forward(
         self,
         states: Tensor,
@@ -196,13 +212,15 @@ class _Layer(nn.Module):
         chain: bool = True,
     ) -> Tensor:
         def attend(inputs: Tensor) -> Tensor:
-            new = self.attention.keys_and_values(inputs)
-            return self.attention.forward(inputs, *(new if memory is None else memory.add(new, chain)), bias)
+            queries, new = self.attention.project(inputs)
+            return self.attention.forward(queries, *(new if memory is None else memory.add(new, chain)), bias)
 
         states = self._residual(states, self.attention_norm, attend)
         if memory is not None:
             states = self._residual(
-                states, self.cross_norm, lambda inputs: self.cross(inputs, *memory.source, source_bias)
+                states,
+                self.cross_norm,
+                lambda inputs: self.cross(self.cross.queries(inputs), *memory.source, source_bias),
             )
         return self._residual(states, self.feed_norm, self._feed_forward)
 

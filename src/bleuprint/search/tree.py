@@ -14,11 +14,13 @@ from torch import Tensor
 from bleuprint.interface import ROOT, Detokenize, Hypothesis, LengthPredictor, Model, Source, State
 from bleuprint.metrics.scoring import Scoring
 from bleuprint.search.constraints import Constraint, NoRepeatedNgram
+from bleuprint.search.likeliest import likeliest
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome, Trace, best_first
 from bleuprint.settings import Settings
 
 _LENGTH_ALLOWANCE = 10  # tokens that even the shortest source may be given
+_MOST_ROWS = 128  # of logits at once: the allocator takes fresh pages from the system for larger tensors
 _IDLE_SHARE = 0.2  # of a batch's sources, before dropping them is worth copying the state
 
 
@@ -201,16 +203,32 @@ class Tree:
 
     def _likeliest(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
         """Log-probabilities and ids [B, N, count] of the best next tokens."""
-        log_probs = self._next_log_probs(nodes)
-        best = log_probs.topk(min(count, log_probs.shape[-1]))
-        return best.values, best.indices
+        if self._constraints or not self.hidden.is_cpu:  # on a GPU, picking rows out would wait for it
+            log_probs = self._next_log_probs(nodes)
+            best = log_probs.topk(min(count, log_probs.shape[-1]))
+            return best.values, best.indices
+        live = self.live(nodes)
+        log_probs, tokens = self._likeliest_after(self.hidden[live], nodes.lengths[live], count)
+        places = (live.flatten().cumsum(0) - 1).view(live.shape)  # an empty place borrows a neighbour's
+        return log_probs[places], tokens[places]
+
+    def _likeliest_after(self, hidden: Tensor, lengths: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """The same for rows [R, D], by the rules that do not read the prefix."""
+        if lengths.min() < self.rules.min_length:
+            log_probs = self._distributions(hidden, lengths)
+            best = log_probs.topk(min(count, log_probs.shape[-1]))
+            return best.values, best.indices
+        chunks = hidden.tensor_split(1 + len(hidden) // _MOST_ROWS)
+        values, tokens = zip(*(likeliest(self._logits(chunk), count) for chunk in chunks), strict=True)
+        return torch.cat(values), torch.cat(tokens)
+
+    def _logits(self, hidden: Tensor) -> Tensor:
+        logits = self.model.head(hidden)
+        return logits if self.rules.temperature == 1 else logits / self.rules.temperature
 
     def _distributions(self, hidden: Tensor, lengths: Tensor) -> Tensor:
         """Next-token log-probabilities [..., V], by the rules that do not read the prefix."""
-        logits = self.model.head(hidden)
-        if self.rules.temperature != 1:
-            logits = logits / self.rules.temperature
-        log_probs = logits.log_softmax(-1, dtype=torch.float32)
+        log_probs = self._logits(hidden).log_softmax(-1, dtype=torch.float32)
         ending = log_probs[..., self.model.tokens.end]
         # A model that is certain to end has nothing else to offer, so it may.
         ending.masked_fill_((lengths < self.rules.min_length) & (ending < 0), -torch.inf)

@@ -13,13 +13,6 @@ from bleuprint.training.phase import Phase
 from bleuprint.training.pooling import backward, random_state, set_random_state
 
 
-def has_fast_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
-    return device.type == "cpu" and any(getattr(torch.cpu, name, bool)() for name in probes)
-
-
 class Learner:
     def __init__(self, criterion: Any, phase: Phase, accelerator: Accelerator, bfloat16: bool) -> None:
         """`criterion` is a module from a batch to sums, with a method `loss` from sums to the loss."""

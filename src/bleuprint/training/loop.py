@@ -22,10 +22,11 @@ from torch import Tensor, nn
 
 from bleuprint.data.batching import endless
 from bleuprint.data.corpus import Corpus, in_chunks
+from bleuprint.devices import has_fast_bfloat16
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import IGNORE, Batch
 from bleuprint.training.budget import Budget, Clock
-from bleuprint.training.learner import Learner, has_fast_bfloat16
+from bleuprint.training.learner import Learner
 from bleuprint.training.phase import Phase, TrainingSettings
 from bleuprint.training.state import PhaseRecord, Progress, load_state, save_state
 

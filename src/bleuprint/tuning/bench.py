@@ -72,8 +72,7 @@ class _RememberingTree(Tree):
         )
         new = live & (entries >= known)
         if new.any():
-            log_probs = self._distributions(self.hidden[new], nodes.lengths[new])
-            memory.add(*log_probs.topk(min(count, log_probs.shape[-1])))
+            memory.add(*self._likeliest_after(self.hidden[new], nodes.lengths[new], count))
         self._entries = torch.cat([self._entries, self._for_all_sources(entries, 0)], dim=1)
         return memory.log_probs[entries], memory.tokens[entries]
 

@@ -114,7 +114,7 @@ def bench_for(generator: Generator, examples: Sequence[Example]) -> Bench:
         generator.batches(generator.encode([example.source for example in examples]), 2 * BATCH_SIZE)
     )
     references = [examples[place].targets for places, _ in batches for place in places]
-    network = generator.checkpoint.network.eval()
+    network = generator.searched
     with torch.no_grad():
         cases = [Case(network, source, network.start(source), generator.aids) for _, source in batches]
     return Bench(cases, references, generator.scoring)

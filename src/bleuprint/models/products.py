@@ -1,0 +1,91 @@
+"""Matrix products with their weights laid out once for oneDNN, in float32, bfloat16 or int8.
+
+They hold a copy of the weights, give no gradients, and cannot be saved.
+"""
+
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from bleuprint.errors import BleuprintError
+
+Precision = Literal["float32", "bfloat16", "int8"]
+
+HAS_ONEDNN = torch.backends.cpu.get_cpu_capability().startswith("AVX") and hasattr(
+    torch.ops.mkldnn, "_linear_pointwise"
+)
+
+_USUAL_ROWS = 64  # a hint for the layout; any number works
+
+
+def product(weight: Tensor, bias: Tensor | None, precision: Precision, relu: bool = False) -> nn.Module:
+    """A module for `F.linear(inputs, weight, bias)`, perhaps with a ReLU after it. Float32 goes in and comes out."""
+    weight, bias = weight.detach(), None if bias is None else bias.detach()
+    if precision == "int8":
+        if not (HAS_ONEDNN and weight.is_cpu):
+            raise BleuprintError("int8 needs an x86 processor with AVX2; elsewhere, export to CTranslate2")
+        return _Int8(weight, bias, relu)
+    return _Floating(weight.to(getattr(torch, precision)), bias, relu)
+
+
+class _Floating(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor | None, relu: bool) -> None:
+        super().__init__()
+        usable = weight.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        self._packed, self._relu = HAS_ONEDNN and weight.is_cpu and usable, relu
+        self._weight = (
+            torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS) if self._packed else weight
+        )
+        self._bias = None if bias is None else bias.to(weight.dtype)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        inputs = inputs.to(self._weight.dtype).contiguous()
+        if self._packed:
+            after = "relu" if self._relu else "none"
+            outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
+                inputs, self._weight, self._bias, after, [], ""
+            )
+        else:
+            outputs = F.linear(inputs, self._weight, self._bias)
+            outputs = outputs.relu_() if self._relu else outputs
+        return outputs.float()
+
+
+class _Int8(nn.Module):
+    """One scale for each row of the weights, and one for each row of the inputs, so that no sentence affects another."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, relu: bool) -> None:
+        super().__init__()
+        # Without VNNI, the processor adds pairs of products in 16 bits, which full-range weights would overflow.
+        largest = 127 if getattr(torch.cpu, "_is_vnni_supported", bool)() else 63
+        self._scales = weight.abs().amax(1).clamp(min=1e-12) / largest
+        whole = (weight / self._scales[:, None]).round().to(torch.int8)
+        self._weight = torch.ops.onednn.qlinear_prepack(whole, [_USUAL_ROWS, weight.shape[1]])
+        self._zeros, self._bias, self._relu = torch.zeros(len(weight), dtype=torch.long), bias, relu
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.flatten(0, -2)
+        scales = rows.abs().amax(1, keepdim=True).clamp_(min=1e-12).div_(127)
+        whole = (rows / scales).add_(128.5).to(torch.uint8)  # the cast cuts off, so the half rounds
+        outputs: Tensor = torch.ops.onednn.qlinear_pointwise(
+            whole,
+            1.0,
+            128,
+            self._weight,
+            self._scales,
+            self._zeros,
+            None,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
+        )
+        if self._bias is None:
+            outputs.mul_(scales)
+        else:
+            torch.addcmul(self._bias, outputs, scales, out=outputs)
+        return (outputs.relu_() if self._relu else outputs).unflatten(0, inputs.shape[:-1])

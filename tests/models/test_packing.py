@@ -1,0 +1,88 @@
+import copy
+
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+from support import toy
+from support.networks import NETWORKS, ours, random_rows, transformers_model
+
+import bleuprint
+from bleuprint.interface import Source
+from bleuprint.models.packing import Packer
+from bleuprint.models.products import HAS_ONEDNN, product
+from bleuprint.search import Sqd
+from bleuprint.search.likeliest import likeliest
+
+pytestmark = pytest.mark.skipif(not HAS_ONEDNN, reason="this processor takes the plain path")
+EVERY = NETWORKS | {"flan-t5": lambda: ours(transformers_model("flan-t5"), banned=(0,))}
+
+
+def found(model, source):
+    return [each for outcome in Sqd(beam_size=3, n_best=3)(model, source) for each in outcome.hypotheses]
+
+
+@pytest.mark.parametrize("network", EVERY)
+def test_a_packed_network_finds_what_the_plain_one_does(network):
+    model, source = EVERY[network](), Source.of(random_rows(2, 7, 4))
+    packed = Packer()(model)
+    assert not any(isinstance(module, torch.nn.Linear) for module in packed.modules())
+    fast, plain = found(packed, source), found(model, source)
+    assert [each.tokens for each in fast] == [each.tokens for each in plain]
+    assert [each.score for each in fast] == pytest.approx([each.score for each in plain], abs=1e-4)
+
+
+@pytest.mark.parametrize(("precision", "error"), [("float32", 1e-5), ("bfloat16", 0.01), ("int8", 0.03)])
+@pytest.mark.parametrize("relu", [False, True])
+def test_a_product_is_as_close_as_its_precision_allows_in_every_row(precision, error, relu):
+    weight, bias = torch.randn(40, 96), torch.randn(40) / 100
+    inputs = torch.randn(2, 3, 96) * torch.tensor([0.01, 1, 100])[:, None]
+    plain = F.linear(inputs, weight, bias)
+    plain = plain.relu() if relu else plain
+    assert (
+        (product(weight, bias, precision, relu)(inputs) - plain).norm(dim=-1) < error * plain.norm(dim=-1)
+    ).all()
+
+
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_search_after_a_training_step_sees_the_new_weights(fused):
+    model, source, packer = NETWORKS["t5"](), Source.of(random_rows(3, 5)), Packer()
+    before, optimizer = found(packer(model), source), torch.optim.AdamW(model.parameters(), 0.1, fused=fused)
+    assert packer(model) is packer(model)
+    sum(weight.square().sum() for weight in model.train().parameters()).backward()
+    optimizer.step()
+    optimizer.zero_grad()
+    after = [each.score for each in found(packer(model), source)]
+    assert after == pytest.approx([each.score for each in found(model, source)], abs=1e-4)
+    assert after != pytest.approx([each.score for each in before], abs=1e-2)
+
+
+@pytest.mark.filterwarnings("ignore:this device has no")
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+def test_a_model_in_low_precision_translates_alike_and_is_copied_and_saved_whole(
+    precision, transformer_run, tmp_path
+):
+    lines, model = (
+        [source for source, _ in toy.pairs(30, 9)],
+        bleuprint.load(transformer_run, precision=precision),
+    )
+    texts, exact = model.translate(lines), bleuprint.load(transformer_run).translate(lines)
+    assert bleuprint.score(texts, [exact])["bleu"] > 90
+    assert copy.deepcopy(model).translate(lines) == texts
+    model.save(tmp_path / "model")
+    assert (tmp_path / "model/model.safetensors").read_bytes() == (
+        transformer_run.model / "model.safetensors"
+    ).read_bytes()
+
+
+@given(st.integers(1, 9), st.integers(2, 3000), st.integers(1, 7), st.integers(0, 99))
+def test_the_likeliest_tokens_are_those_of_a_plain_top_k(rows, size, count, seed):
+    logits = 10 * torch.randn(rows, size + 1000 * (seed % 2), generator=torch.Generator().manual_seed(seed))
+    logits[:, 0], logits[0, -1] = -torch.inf, 200
+    log_probs, tokens = likeliest(logits, count)
+    plain = logits.log_softmax(-1)
+    torch.testing.assert_close(
+        log_probs, plain.topk(min(count, logits.shape[1])).values, atol=1e-4, rtol=1e-5
+    )
+    torch.testing.assert_close(log_probs, plain.gather(1, tokens), atol=1e-4, rtol=1e-5)
