@@ -211,6 +211,12 @@ def test_a_faulty_file_of_captions_is_refused_with_its_cause(name, text, message
         list(bleuprint.read(folder / name))
 
 
+def test_a_missing_photo_is_not_mistaken_for_its_namesake_in_another_folder(folder):
+    (folder / "cats").mkdir()
+    (folder / "a.csv").write_text("image,caption\ncats/00731.jpg,A cat\n")
+    assert [each.source for each in bleuprint.read(folder / "a.csv")] == [f"{folder}/cats/00731.jpg"]
+
+
 def test_records_that_open_with_a_list_are_still_pairs_of_texts(tmp_path):
     (tmp_path / "a.json").write_text('{"targets": ["logo.png"], "source": "Logo"}')
     assert list(bleuprint.read(tmp_path / "a.json")) == [("Logo", ("logo.png",))]

@@ -48,7 +48,7 @@ def main() -> None:
     # As an exception, it lets files that are half written be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.formatwarning = lambda message, *_: f"warning: {message}\n"  # type: ignore[assignment]
-    _keep_freed_memory()
+    keep_freed_memory()
     try:
         app(prog_name="bleuprint")
     except BleuprintError as error:
@@ -61,7 +61,7 @@ def main() -> None:
         _fail(f"{error.filename}: {cause}" if error.filename else cause)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc hands large blocks back to the system, so each step would pay for fresh pages. A library may not change that."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows

@@ -1,5 +1,6 @@
 """From the names in a file of captions to the photos on the disk."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -77,10 +78,14 @@ class _Album:
     def find(self, name: str) -> Path:
         """The photo that is meant, or else where it should have been."""
         given = PurePosixPath(name.replace("\\", "/"))
-        for path in (self._folder / given, Path(given)):
-            if len(name) < 256 and "\0" not in name and path.is_file():
+        usual = self._folder / given
+        # A path with folders may also start from the working folder, as those that we print do.
+        for path in [usual, Path(given)] if len(given.parts) > 1 else [usual]:
+            if os.path.isfile(path):  # noqa: PTH113 (it bears any name)
                 return path
         found = self._by_loose_name.get(_loosely(given.name), [])
+        if found and len(given.parts) > 1 and os.path.isdir(usual.parent):  # noqa: PTH112
+            found = [path for path in found if path.parent == usual.parent]  # dogs/1.jpg is not cats/1.jpg
         for closer in (
             lambda path: path.match(f"*/{given}"),
             lambda path: given.name in (path.name, path.stem),
@@ -88,7 +93,7 @@ class _Album:
             found = list(filter(closer, found)) or found
         if len(found) > 1:
             raise InputError(self._listing, f"{name} could be {found[0]} or {found[1]}; choose with --images")
-        return found[0] if found else self._folder / given
+        return found[0] if found else usual
 
     @cached_property
     def _by_loose_name(self) -> dict[str, list[Path]]:
