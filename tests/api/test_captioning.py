@@ -149,7 +149,7 @@ def test_a_run_follows_split_lists_and_resumes_after_its_photos_moved_and_its_ca
     def train(folder, out):
         settings = album.settings(encoder)
         return bleuprint.train(
-            train=tmp_path / folder / "tokens.txt", out=tmp_path / out, steps=8, settings=settings, quiet=True
+            train=tmp_path / folder / "tokens.txt", out=tmp_path / out, steps=10, settings=settings, quiet=True
         )
 
     def interrupt(self, phase):

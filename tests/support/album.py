@@ -55,5 +55,5 @@ def settings(encoder, **changes):
         "phases.1.batch_tokens": 200,
         "phases.1.learning_rate": 0.01,
         "phases.1.warmup_steps": 10,
-        "phases.2.batch_tokens": 100,
+        "phases.1.share": 60,
     } | changes

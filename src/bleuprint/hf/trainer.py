@@ -23,7 +23,7 @@ from bleuprint.training.pooling import Pool
 _OBJECTIVES: dict[str, Objective] = {
     "cross_entropy": CrossEntropy(),
     "debleu": Debleu(),
-    "minimum_risk": Mixture((1.0, MinimumRisk()), (0.3, CrossEntropy())),
+    "minimum_risk": MinimumRisk(),
     "policy_gradient": Mixture((0.3, PolicyGradient()), (1.0, CrossEntropy())),
 }
 

@@ -67,7 +67,6 @@ def log_counts(
     given: Tensor | None = None,
     overhang: bool = False,
     references: Tensor | None = None,
-    log_alive: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The logarithm of Eq. 14 summed over positions, and the number of positions: [B, N] each.
 
@@ -92,8 +91,7 @@ def log_counts(
         log_m1 = torch.where(given[:, None, None], differs * _LOG_ZERO, log_m1)
     log_m1 = log_m1.masked_fill(~(real[..., None, None] & in_use[:, None]), _LOG_ZERO)
 
-    log_m = log_m1 if log_alive is None else log_m1 + log_alive[..., None, None]
-    same, whole = same1, real  # of the n-grams that start at i and at j
+    log_m, same, whole = log_m1, same1, real  # of the n-grams that start at i and at j
     if overhang:
         more = (0, orders - 1)
         beyond, past = _after_the_end(F.pad(real, more)), _after_the_end(F.pad(in_use, more))

@@ -27,42 +27,31 @@ def roll_out(step: Step, feed: Feed, given: Tensor, temperature: float) -> Tenso
     """Logits [B, T, V]. After each position, `feed` is fed, or the label where `given` [T] is true."""
     if feed == "reference":
         return step.logits
-    masked, labels = given.tolist(), as_inputs(step.model, step.batch.labels).split(1, dim=1)
+    masked = given.tolist()
     return _decode(
-        step,
-        len(labels),
-        lambda place, logits: labels[place] if masked[place] else _token(logits, feed, temperature),
-    )
-
-
-def run_on(step: Step, feed: Feed, count: int, temperature: float) -> Tensor:
-    """Logits [B, count, V], each given that the output has not ended: the end token is never fed."""
-    end = step.batch.labels.new_tensor([step.model.tokens.end])
-    return _decode(
-        step, count, lambda _, logits: _token(logits.index_fill(-1, end, -torch.inf), feed, temperature)
+        step, lambda place, label, logits: label if masked[place] else _token(logits, feed, temperature)
     )
 
 
 def sample_in(step: Step, chance: float) -> Tensor:
     """Logits [B, T, V], where each input is drawn from the model by this `chance`, and is otherwise the label."""
-    labels = as_inputs(step.model, step.batch.labels).split(1, dim=1)
 
-    def choose(place: int, logits: Tensor) -> Tensor:
-        label = labels[place]
+    def choose(_: int, label: Tensor, logits: Tensor) -> Tensor:
         drawn = torch.rand(label.shape, device=label.device) < chance
         probabilities = logits.detach()[drawn].float().softmax(-1).nan_to_num(1.0)
         return label.masked_scatter(drawn, probabilities.multinomial(1))
 
-    return _decode(step, len(labels), choose)
+    return _decode(step, choose)
 
 
-def _decode(step: Step, count: int, choose: Callable[[int, Tensor], Tensor]) -> Tensor:
-    """`choose` takes a position with its logits [B, 1, V], and returns the next input."""
+def _decode(step: Step, choose: Callable[[int, Tensor, Tensor], Tensor]) -> Tensor:
+    """`choose` takes a position with its label [B, 1] and logits [B, 1, V], and returns the next input."""
     model, state = step.model, step.start()
-    tokens, logits = prompt_for(model, step.batch.labels), []
-    for place in range(count):
+    labels = as_inputs(model, step.batch.labels)
+    tokens, logits = prompt_for(model, labels), []
+    for place, label in enumerate(labels.split(1, dim=1)):
         logits.append(model.head(model.extend(state, model.embed(tokens))[:, -1:]))
-        tokens = choose(place, logits[-1])
+        tokens = choose(place, label, logits[-1])
     return torch.cat(logits, dim=1)
 
 

@@ -51,7 +51,7 @@ def _reservations(run: Evidence) -> Iterator[str]:
         yield _finding(run, run.challenger, controls[0])
     yield f"Validation BLEU chose to keep {named(run.kept)}."
     if run.outputs.split != "test":
-        yield "These same sentences made that choice, so the figures lean high; --test gives fair ones."
+        yield "The same data made that choice, so the figures lean high; --test gives fair ones."
     if run.challenger and not controls and run.baseline != "start":
         yield "No control went on with cross-entropy for the same time, so a gain may be that of more training."
     if seen := len(run.log[0].get(f"{run.outputs.split}_seen_in_training", ())):
