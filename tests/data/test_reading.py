@@ -338,7 +338,7 @@ def test_xml_loads_neither_an_external_entity_nor_a_dtd(tmp_path):
         ("iwslt16-en-fr", 4493),
         ("coco", 50),
         ("coco-scores/references.json", 1000),
-        ("flickr8k", 8092),
+        ("flickr8k", 8093),
     ],
 )
 def test_real_samples_are_read(name, count, shared):

@@ -187,7 +187,7 @@ def test_tune_returns_a_search_that_generate_takes_and_that_can_be_saved(
     )
     sources, references = zip(*(pair for pair in toy.pairs(100, 7) if "%" not in pair[0]), strict=True)
     inputs = tokenizer(list(sources), padding=True, return_tensors="pt")
-    options = {"num_beams": 3, "max_new_tokens": 20, "length_penalty": -8.0}  # far too fond of short outputs
+    options = {"num_beams": 8, "max_new_tokens": 20, "length_penalty": -8.0}  # far too fond of short outputs
 
     def bleu(search):
         texts = tokenizer.batch_decode(

@@ -47,7 +47,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # results are data, whatever the locale
     # As an exception, it lets files that are half written be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    warnings.formatwarning = lambda message, *_: f"warning: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *_: f"warning: {message}\n"
     keep_freed_memory()
     try:
         app(prog_name="bleuprint")

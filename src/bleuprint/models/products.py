@@ -88,4 +88,4 @@ class _Int8(nn.Module):
             outputs.mul_(scales)
         else:
             torch.addcmul(self._bias, outputs, scales, out=outputs)
-        return (outputs.relu_() if self._relu else outputs).unflatten(0, inputs.shape[:-1])
+        return (outputs.relu_() if self._relu else outputs).view(*inputs.shape[:-1], -1)

@@ -198,10 +198,8 @@ class _Layer(nn.Module):
     def pack(self, precision: Precision) -> None:
         self.attention.join(precision)
         if self.gate is None and isinstance(self.activation, nn.ReLU):
-            self.up, self.activation = (
-                product(self.up.weight, self.up.bias, precision, relu=True),
-                nn.Identity(),
-            )  # type: ignore[assignment]
+            self.add_module("up", product(self.up.weight, self.up.bias, precision, relu=True))
+            self.activation = nn.Identity()
 
     def forward(
         self,
