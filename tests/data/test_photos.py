@@ -123,6 +123,7 @@ FILES = {
     "Flickr8k.token.txt": "".join(
         f"{name}#{number}\t{text}\n" for number, (name, text) in enumerate(CAPTIONS)
     ),
+    "tokens.csv": "".join(f"{name}#{number};{text}\n" for number, (name, text) in enumerate(CAPTIONS)),
     "map.json": json.dumps({"731": ["A dog runs.", "Un chien"], "café": ["A café"]}, ensure_ascii=False),
     "coco.json": json.dumps(
         {

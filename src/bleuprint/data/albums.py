@@ -39,12 +39,12 @@ def photo_id(name: str) -> int | str:
 def with_photos(path: Path, examples: Iterator[Example], reading: Reading) -> Iterator[Example]:
     """If a file's sources name photos: one example for each, with its path and all of its captions."""
     top = list(islice(examples, _ROWS_SNIFFED))
-    names = [example.source for example in top if example.source.strip()]
+    names = [_unnumbered(example.source) for example in top if example.source.strip()]
     if not (reading.photos or reading.images or (names and all(map(is_photo, names)))):
         yield from chain(top, examples)
         return
     reading.photos = True
-    by_name = _grouped((name.strip(), captions) for name, captions in chain(top, examples))
+    by_name = _grouped((_unnumbered(name), captions) for name, captions in chain(top, examples))
     if not reading.locate:
         yield from by_name
         return
@@ -59,6 +59,12 @@ def _grouped(examples: Iterable[tuple[str, tuple[str, ...]]]) -> list[Example]:
     for source, targets in examples:
         captions.setdefault(source, []).extend(targets)
     return [Example(source, tuple(targets)) for source, targets in captions.items()]
+
+
+def _unnumbered(name: str) -> str:
+    """Tables made from Flickr's files call a photo's third caption `dog.jpg#2`."""
+    photo, mark, number = name.strip().rpartition("#")
+    return photo if mark and number.isdecimal() and is_photo(photo) else name.strip()
 
 
 def _stem(name: str) -> str:
