@@ -28,53 +28,54 @@ from bleuprint.text.subwords import Subwords
 from bleuprint.text.words import Words
 
 _SMALL_CORPUS, _FEW_PHOTOS = 10_000, 2000
+_SAMPLED = 500  # examples from which the kind of text is judged
 _LEAST_LONGEST_SOURCE = 48  # tokens; a corpus of short phrases is no reason to cut a sentence up
 _PARAGRAPH_SHARE = 0.1  # of sources with many sentences, from which a model is taken to read them whole
 
 
 def first_generator(splits: Splits, display: Display) -> Generator:
     """The model that a run starts from. Search settings tuned for a starting model stay behind."""
-    recipe, data = splits.recipe, splits.recipe.data
+    recipe, data, sample = splits.recipe, splits.recipe.data, splits.survey.sample[:_SAMPLED]
     if recipe.start_from is None:
+        _check_task("the recipe's model", recipe.model.kind == "captioner", splits)
         _warn_if_few(splits, display)
         checkpoint, old = _untrained(splits), Card(longest_source=_LEAST_LONGEST_SOURCE)
     else:
         start = open_model(recipe.start_from, data.source_lang, data.target_lang, for_training=True)
+        _check_task(recipe.start_from, isinstance(start, PhotoGenerator), splits)
         checkpoint, old = start.checkpoint, start.card.replace(searches={}) if start.predictor else start.card
-    sample, target_lang = splits.survey.sample[:500], data.target_lang or old.target_lang
-    tokenize = recipe.validation.tokenize or old.tokenize
-    if not tokenize:
-        usual = tokenizer_for(
-            language_of(target_lang)
-            if target_lang
-            else guess_unspaced_language([each.targets[0] for each in sample])
-        )
-        tokenize = "coco" if splits.photos and usual == "13a" else usual
-    rewrites = recipe.cleaning.rewriting.model_dump(exclude_defaults=True)
+    target_lang = data.target_lang or old.target_lang
     card = Card(
         source_lang=data.source_lang or old.source_lang,
         target_lang=target_lang,
-        rewriting=old.rewriting.replace(**rewrites),
-        tokenize=tokenize,
+        rewriting=old.rewriting.replace(**recipe.cleaning.rewriting.model_dump(exclude_defaults=True)),
+        tokenize=recipe.validation.tokenize or old.tokenize or _bleu_tokenizer(splits, target_lang),
         lowercase=recipe.validation.lowercase or old.lowercase,
         searches=old.searches,
     )
-    if isinstance(checkpoint, CaptionerCheckpoint) != bool(splits.photos):
-        fault = (
-            "captions of photos, and it translates text"
-            if splits.photos
-            else "pairs of texts, and it captions photos"
-        )
-        raise BleuprintError(f"{recipe.start_from or 'the recipe'} does not suit the data: these are {fault}")
     if isinstance(checkpoint, CaptionerCheckpoint):
         captions = checkpoint.tokenizer.encode_targets([text for each in sample for text in each.targets])
         checkpoint.network.caption_length.fill_(round(fmean(map(len, captions))))
         return PhotoGenerator(checkpoint, card)
-    paragraphs = sum(
-        len(split_line(example.source, data.source_lang, lambda _: True)) > 1 for example in sample
-    )
+    paragraphs = sum(len(split_line(each.source, data.source_lang, lambda _: True)) > 1 for each in sample)
     longest = None if paragraphs > _PARAGRAPH_SHARE * len(sample) else old.longest_source
     return Generator(checkpoint, card.replace(longest_source=longest))
+
+
+def _check_task(model: str, takes_photos: bool, splits: Splits) -> None:
+    if takes_photos and not splits.photos:
+        raise BleuprintError(f"{model} captions photos, and these are pairs of texts")
+    if splits.photos and not takes_photos:
+        raise BleuprintError(f"{model} translates text, and these are captions of photos")
+
+
+def _bleu_tokenizer(splits: Splits, target_lang: str | None) -> str | None:
+    """None where the target language settles it."""
+    targets = [example.targets[0] for example in splits.survey.sample[:_SAMPLED]]
+    language = language_of(target_lang) if target_lang else guess_unspaced_language(targets)
+    if splits.photos and language in (None, "en"):
+        return "coco"
+    return None if target_lang else tokenizer_for(language)
 
 
 def _warn_if_few(splits: Splits, display: Display) -> None:
