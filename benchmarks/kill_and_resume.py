@@ -21,6 +21,7 @@ def start(folder):
     child = subprocess.Popen(
         [sys.executable, "-m", "bleuprint", "train", *sys.argv[1:], "--out", folder],
         stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     )
     while child.poll() is None and not lock.exists():
         time.sleep(0.01)
@@ -46,13 +47,15 @@ with tempfile.TemporaryDirectory() as scratch:
             start(broken),
             (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT)[number % 4],
         )
-        time.sleep(random.uniform(0.2, 2.6) * seconds / KILLS)
+        time.sleep(random.uniform(0.2, 2.0) * seconds / KILLS)
         child.send_signal(way)
         status, log = child.wait(), broken / "log.jsonl"
         print(
             f"{way.name}: exit {status}, {len(log.read_text().splitlines()) if log.exists() else 0} events",
             flush=True,
         )
+        if status == 0:
+            sys.exit(f"the run finished after {number} kills; give it more steps")
     finish(broken)
     same = weights(unbroken) == weights(broken)
     print(f"{len(weights(broken))} models, {'the same' if same else 'DIFFERENT'} bit for bit")
