@@ -180,3 +180,19 @@ def test_a_branch_does_not_start_from_a_better_sibling(corpus, tmp_path):
 def test_branches_that_are_not_fair_or_have_no_trunk_are_refused(changes, message, corpus, tmp_path):
     with pytest.raises(bleuprint.BleuprintError, match=message):
         bleuprint.train("compare", train=corpus / "train", out=tmp_path / "run", settings=changes)
+
+
+def test_the_built_in_comparison_runs_every_objective(lstm_run, corpus, tmp_path):
+    options = toy.options(corpus, steps=5) | {"recipe": "compare", "settings": {"validation.most": 10}}
+    run = bleuprint.train(start_from=lstm_run, out=tmp_path / "run", **options)
+    assert list(run.phases) == [
+        "start",
+        "control",
+        "policy-gradient",
+        "minimum-risk",
+        "debleu-paper",
+        "debleu",
+    ]
+    assert "phase control" in html.parse(run.report).findtext(".//p") + html.parse(run.report).findtext(
+        ".//h1"
+    )
