@@ -193,6 +193,4 @@ def test_the_built_in_comparison_runs_every_objective(lstm_run, corpus, tmp_path
         "debleu-paper",
         "debleu",
     ]
-    assert "phase control" in html.parse(run.report).findtext(".//p") + html.parse(run.report).findtext(
-        ".//h1"
-    )
+    assert "phase control" in " ".join(verdict(evidence_of(run))).lower()
