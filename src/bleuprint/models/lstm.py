@@ -7,13 +7,14 @@ depends on a later one, so teacher forcing runs each as one fused call.
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
+from bleuprint.devices import has_fast_bfloat16
 from bleuprint.interface import ROOT, Source, Tokens
 from bleuprint.models.layers import Dropout, Linear, NodeStore, ban_bias, linear, look_up, masked_mean
 from bleuprint.models.products import Precision, product
@@ -157,6 +158,14 @@ class Lstm(LstmDecoder):
         return self._state(self.to_keys(states), self.to_values(states), source.mask, source.mask.sum(1))
 
 
+def _fused(lstm: nn.LSTM, inputs: Tensor, *first: Tensor) -> Any:
+    """In float32 on a processor without bfloat16, where oneDNN's LSTM would fail under autocast."""
+    if inputs.is_cpu and torch.is_autocast_enabled("cpu") and not has_fast_bfloat16(inputs.device):
+        with torch.autocast("cpu", enabled=False):
+            return _fused(lstm, inputs.float(), *(part.float() for part in first))
+    return lstm(inputs, first or None)
+
+
 class _Recurrence(nn.Module):
     """One LSTM layer that can take one step from many states, or many steps from one."""
 
@@ -172,7 +181,7 @@ class _Recurrence(nn.Module):
     def forward(self, inputs: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         if h.shape[1] < inputs.shape[1]:
             first = (h.transpose(0, 1).contiguous(), c.transpose(0, 1).contiguous())
-            outputs, (h, c) = self.lstm(inputs, first)
+            outputs, (h, c) = _fused(self.lstm, inputs, *first)
             return outputs, h.transpose(0, 1), c.transpose(0, 1)
         if self.joined is None:
             by_input, by_state, input_bias, state_bias = self.lstm.parameters()
@@ -202,7 +211,9 @@ class _Bidirectional(nn.Module):
         def reverse(states: Tensor) -> Tensor:
             return states.flatten(0, 1).index_select(0, order).view(count, length, -1)
 
-        return torch.cat([self.forwards(inputs)[0], reverse(self.backwards(reverse(inputs))[0])], dim=-1)
+        return torch.cat(
+            [_fused(self.forwards, inputs)[0], reverse(_fused(self.backwards, reverse(inputs))[0])], dim=-1
+        )
 
 
 class _Attention(nn.Module):
