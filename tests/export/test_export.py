@@ -22,7 +22,11 @@ def test_the_printed_lines_load_a_model_that_translates_as_ours(form, precision,
     exec(exported.usage, program)
     ours = bleuprint.load(transformer_run).translate(lines, search="greedy")
     same = sum(own == other for own, other in zip(ours, program["translate"](lines), strict=True))
-    assert same == exported.same >= len(lines) * (0.8 if precision == "int8" else 1)
+    assert same == exported.same
+    if precision == "float32":
+        assert same == len(lines)
+    elif torch.cpu._is_vnni_supported():  # without it, CTranslate2's int8 can be far off, as export reports
+        assert same >= 0.8 * len(lines)
 
 
 @pytest.mark.parametrize("name", NAMES)
