@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from bleuprint.errors import InputError
+
 
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
@@ -25,6 +27,12 @@ def replacing_file(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_output(path: Path | None) -> None:
+    """For `-o`, before any work is done."""
+    if path is not None and path.is_dir():
+        raise InputError(path, "is a folder; -o takes a file")
 
 
 @contextmanager

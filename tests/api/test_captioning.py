@@ -184,7 +184,7 @@ def test_a_captioner_is_tuned_and_evaluated(photo_run, tmp_path, monkeypatch):
     bleuprint.tune(photo_run, valid=tmp_path / "album", minutes=100, out=tmp_path / "tuned", quiet=True)
     results = bleuprint.evaluate([photo_run, tmp_path / "tuned"], test=tmp_path / "album", quiet=True)
     assert bleuprint.load(tmp_path / "tuned").predictor is not None
-    assert min(result["bleu"] for result in results) > 70
+    assert min(result["bleu"] for result in results) > 90
     assert "tok:coco" in results[1]["cider_signature"]
 
 

@@ -14,7 +14,7 @@ from bleuprint.data.corpus import in_chunks
 from bleuprint.data.examples import Tally
 from bleuprint.data.photos import thumbnail, usable
 from bleuprint.errors import InputError
-from bleuprint.files import text_output
+from bleuprint.files import check_output, text_output
 from bleuprint.inference.generator import BATCH_SIZE, Generator
 from bleuprint.inference.translation import Translation
 from bleuprint.report.pages import caption_sheet
@@ -34,8 +34,7 @@ def caption_files(
     """`places` are photos, and folders of them. The ending of `output` chooses its format."""
     display, tally, account = Display(), Tally(), Account("photo")
     generator.captions([], **settings)  # faulty settings, or a model for text, are refused before any work
-    if output is not None and output.is_dir():
-        raise InputError(output, "is a folder; -o takes a file")
+    check_output(output)
     paths = [str(path) for place in places for path in _photos_at(place)]
     good = usable(paths, tally, skip_bad, "leave them out with --skip-bad")
     photos = [good[path] for path in paths if path in good]

@@ -16,11 +16,11 @@ from bleuprint.metrics.corpus import METRICS, Scorer
 from bleuprint.training.state import PhaseRecord
 
 
-def scorer_for(generator: Generator, examples: Sequence[Example], metrics: Sequence[str] = ()) -> Scorer:
+def scorer_for(generator: Generator, examples: Sequence[Example]) -> Scorer:
     """References are scored as written, unless the recipe rewrites all text."""
     references = [generator.card.rewriting.rewritten(example).targets for example in examples]
-    usual = ("bleu", "cider") if isinstance(generator, PhotoGenerator) else METRICS
-    return Scorer(references, generator.scoring, metrics or usual)
+    metrics = ("bleu", "cider") if isinstance(generator, PhotoGenerator) else METRICS
+    return Scorer(references, generator.scoring, metrics)
 
 
 class RunKeeper:

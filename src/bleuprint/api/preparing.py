@@ -133,7 +133,7 @@ def write_corpus(folder: Path, splits: Splits, generator: Generator, display: Di
         raise InputError(", ".join(splits.recipe.data.train), f"nothing to train on: {tally.summary()}")
     if (longest := generator.card.longest_source) is not None:
         generator.card = generator.card.replace(longest_source=max(longest, int(corpus.lengths[:, 0].max())))
-    account: dict[str, Any] = {"event": "data", "digests": splits.digests, "photos": bool(splits.photos)}
+    account: dict[str, Any] = {"event": "data", "digests": splits.digests}
     for split, own in (splits.tallies | {"train": tally}).items():
         display.tell(split, own)
         account[split] = {"kept": own.kept, "left_out": dict(own.left_out)}

@@ -12,8 +12,8 @@ from bleuprint.api.recipe_files import load_recipe
 from bleuprint.api.run_folder import Run
 from bleuprint.data.photos import thumbnail
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.files import text_output
-from bleuprint.inference.card import read_json
+from bleuprint.files import check_output, text_output
+from bleuprint.inference.card import read_versioned
 from bleuprint.report.evidence import Evidence, Outputs
 from bleuprint.report.pages import report
 
@@ -29,8 +29,7 @@ def write_report(runs: Data, out: str | os.PathLike[str] | None = None) -> Path:
     if not folders:
         raise BleuprintError("name at least one run")
     path = Path(out or (folders[0].report if len(folders) == 1 else "report.html"))
-    if path.is_dir():
-        raise InputError(path, "is a folder; -o takes a file")
+    check_output(path)
     page = report(list(map(evidence_of, folders)), thumbnail)
     with text_output(path) as file:
         file.write(page)
@@ -59,9 +58,7 @@ def evidence_of(run: Run) -> Evidence:
 
 
 def _outputs(path: Path) -> Outputs:
-    values = read_json(path)
-    if (version := values.pop("format", None)) != _FORMAT:
-        raise InputError(path, f"has format {version}, and this bleuprint reads format {_FORMAT}; upgrade it")
+    values = read_versioned(path, _FORMAT)
     try:
         return Outputs(**values)
     except TypeError:

@@ -18,7 +18,7 @@ from bleuprint.data.formats import gettext, tmx, xliff
 from bleuprint.data.formats.plain import ONE_SIDED, read_texts
 from bleuprint.data.kinds import Kind, kind_of
 from bleuprint.errors import InputError
-from bleuprint.files import replacing_file, text_output
+from bleuprint.files import check_output, replacing_file, text_output
 from bleuprint.inference.generator import BATCH_SIZE, Generator
 from bleuprint.inference.translation import Translation
 from bleuprint.text.tokenizer import one_line
@@ -49,8 +49,7 @@ def translate_file(
     tally, display = Tally(), Display()
     live = path == STANDARD_INPUT and arriving.is_plain_text()
     catalog = None if live else _catalog(path, tally, output)
-    if output.path is not None and output.path.is_dir():
-        raise InputError(output.path, "is a folder; -o takes a file")
+    check_output(output.path)
     generator = load(*catalog.languages if catalog else (None, None))
     translator, language = (
         Translator(generator, {"batch_size": BATCH_SIZE, **settings}, path),

@@ -37,12 +37,7 @@ class Card(Settings):
     @classmethod
     def read(cls, folder: Path) -> "Card":
         path = folder / CARD_FILE
-        values = read_json(path)
-        version = values.pop("format", None)
-        if version != FORMAT:
-            raise InputError(
-                path, f"has format {version}, and this bleuprint reads format {FORMAT}; upgrade it"
-            )
+        values = read_versioned(path, FORMAT)
         try:
             return cls.parse(values)
         except SettingError as error:
@@ -61,6 +56,14 @@ def read_json(path: Path) -> dict[str, Any]:
         raise InputError(path, "this is not text") from None
     if not isinstance(values, dict):
         raise InputError(path, "a JSON object is expected")
+    return values
+
+
+def read_versioned(path: Path, known: int) -> dict[str, Any]:
+    """A JSON object of this format version, without its key `format`."""
+    values = read_json(path)
+    if (version := values.pop("format", None)) != known:
+        raise InputError(path, f"has format {version}, and this bleuprint reads format {known}; upgrade it")
     return values
 
 

@@ -60,7 +60,7 @@ def open_model(
     for_training: bool = False,
 ) -> Generator:
     folder = model_folder(model)
-    if folder and is_captioner(folder):
+    if folder and (folder / CAPTIONER_FILE).exists():
         return PhotoGenerator(CaptionerCheckpoint.load(folder), Card.read(folder), _predictor(folder))
     card = Card.read(folder) if folder and Card.is_in(folder) else None
     own = (card.source_lang, card.target_lang) if card else (None, None)
@@ -95,10 +95,6 @@ def open_model(
     return Generator(
         checkpoint, card.replace(source_lang=wanted[0], target_lang=wanted[1]), _predictor(folder)
     )
-
-
-def is_captioner(folder: Path) -> bool:
-    return (folder / CAPTIONER_FILE).exists()
 
 
 def _predictor(folder: Path) -> LengthHeads | None:

@@ -38,7 +38,7 @@ class Rewards:
 
     def cider(self, hypotheses: Sequence[str], references: References) -> list[float]:
         """CIDEr-D, where about 1 is a good caption."""
-        known = {texts: list(map(self._words, texts)) for texts in map(tuple, references)}
+        known = {texts: list(map(self._words, texts)) for texts in set(map(tuple, references))}
         cider = self._corpus_cider or Cider(known.values())
         return [
             cider(self._words(text), known[tuple(texts)])

@@ -11,13 +11,18 @@ _BLOCK = 64
 _CACHED_ELEMENTS = 1 << 17
 
 
+def top_k(log_probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The plain way, along the last axis. A small vocabulary gives fewer than `count`."""
+    best = log_probs.topk(min(count, log_probs.shape[-1]))
+    return best.values, best.indices
+
+
 def likeliest(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """`logits.log_softmax(-1).topk(count)`, for [rows, V]."""
     rows, size = logits.shape
     whole = size - size % _BLOCK
     if not logits.is_cpu or whole < 4 * count * _BLOCK:
-        best = logits.log_softmax(-1, dtype=torch.float32).topk(min(count, size))
-        return best.values, best.indices
+        return top_k(logits.log_softmax(-1, dtype=torch.float32), count)
     maxima, normalizers = [], []
     for chunk in logits.float().split(max(1, _CACHED_ELEMENTS // size)):
         maxima.append(chunk[:, :whole].unflatten(1, (-1, _BLOCK)).amax(2))

@@ -14,7 +14,7 @@ from torch import Tensor
 from bleuprint.interface import ROOT, Detokenize, Hypothesis, LengthPredictor, Model, Source, State
 from bleuprint.metrics.scoring import Scoring
 from bleuprint.search.constraints import Constraint, NoRepeatedNgram
-from bleuprint.search.likeliest import likeliest
+from bleuprint.search.likeliest import likeliest, top_k
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome, Trace, best_first
 from bleuprint.settings import Settings
@@ -204,9 +204,7 @@ class Tree:
     def _likeliest(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
         """Log-probabilities and ids [B, N, count] of the best next tokens."""
         if self._constraints or not self.hidden.is_cpu:  # on a GPU, picking rows out would wait for it
-            log_probs = self._next_log_probs(nodes)
-            best = log_probs.topk(min(count, log_probs.shape[-1]))
-            return best.values, best.indices
+            return top_k(self._next_log_probs(nodes), count)
         live = self.live(nodes)
         log_probs, tokens = self._likeliest_after(self.hidden[live], nodes.lengths[live], count)
         places = (live.flatten().cumsum(0) - 1).view(live.shape)  # an empty place borrows a neighbour's
@@ -215,9 +213,7 @@ class Tree:
     def _likeliest_after(self, hidden: Tensor, lengths: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """The same for rows [R, D], by the rules that do not read the prefix."""
         if lengths.min() < self.rules.min_length:
-            log_probs = self._distributions(hidden, lengths)
-            best = log_probs.topk(min(count, log_probs.shape[-1]))
-            return best.values, best.indices
+            return top_k(self._distributions(hidden, lengths), count)
         chunks = hidden.tensor_split(1 + len(hidden) // _MOST_ROWS)
         values, tokens = zip(*(likeliest(self._logits(chunk), count) for chunk in chunks), strict=True)
         return torch.cat(values), torch.cat(tokens)

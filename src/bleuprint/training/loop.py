@@ -1,9 +1,9 @@
 """Training in phases.
 
 A phase starts from the best model so far, or from the phase that it branches from, with a new
-optimizer. It ends when validation BLEU stops
-rising or its share of the budget is spent. Each validation saves the state first and the models
-second; a resumed run writes the models again, so no interruption leaves the two at odds.
+optimizer. It ends when validation BLEU stops rising or its share of the budget is spent. Each
+validation saves the state first and the models second; a resumed run writes the models again, so no
+interruption leaves the two at odds.
 """
 
 import math
