@@ -24,7 +24,7 @@ def ours(precision):
         model.packer = lambda network: network
         tree.likeliest = lambda logits, count: logits.log_softmax(-1).topk(count)
 
-    def translate(lines, search, batch_size=64, **settings):
+    def translate(lines, search, batch_size=None, **settings):
         return model.translate(
             lines,
             search=search,

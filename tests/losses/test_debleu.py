@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from bleuprint import debleu_loss, expected_matches
 from bleuprint.interface import pad
 from bleuprint.losses.debleu import log_counts
+from bleuprint.losses.softmax import LogitSoftmax
 
 
 def ngrams(tokens, order):
@@ -83,7 +84,9 @@ def test_with_several_references_counts_are_clipped_by_the_largest(output, refer
 
     logits = F.one_hot(torch.tensor([[*output, 0]]), 3).double().log()
     labels, padded = torch.tensor([[*output, -100]]), pad([*references, []], -100)[None]
-    log_matches, slots = log_counts(logits, labels, 4, -100, overhang=overhang, references=padded)
+    log_matches, slots = log_counts(
+        LogitSoftmax(logits), labels, 4, -100, overhang=overhang, references=padded
+    )
     limits = [reduce(Counter.__or__, (grams(own, n) for own in references)) for n in (1, 2, 3, 4)]
     clipped = [(grams(output, n) & limits[n - 1]).total() for n in (1, 2, 3, 4)]
     assert log_matches[0].exp().tolist() == pytest.approx(clipped, abs=1e-9)
@@ -128,7 +131,7 @@ def test_a_teacher_mask_is_the_label_in_place_of_the_distribution():
     logits, labels = torch.randn(2, 6, 4), torch.randint(4, (2, 6))
     given_positions = torch.tensor([True, True, False, False, True, False])
     replaced = torch.where(given_positions[:, None], F.one_hot(labels, 4).float().log(), logits)
-    masked = log_counts(logits, labels, 4, -100, given_positions)[0].exp()
+    masked = log_counts(LogitSoftmax(logits), labels, 4, -100, given_positions)[0].exp()
     torch.testing.assert_close(masked, expected_matches(replaced, labels).matches)
 
 
@@ -147,7 +150,7 @@ def test_refuses_labels_that_are_not_aligned():
 
 def test_overhang_is_padding_each_sentence_with_positions_that_are_given():
     logits, labels = torch.randn(2, 5, 4), torch.tensor([[1, 2, 1, 2, 0], [3, 0, -100, -100, -100]])
-    log_matches, slots = log_counts(logits, labels, 4, -100, overhang=True)
+    log_matches, slots = log_counts(LogitSoftmax(logits), labels, 4, -100, overhang=True)
     for row, length in enumerate((5, 2)):
         for order in (1, 2, 3, 4):
             beyond = F.one_hot(torch.full((order - 1,), 4), 5)

@@ -4,7 +4,7 @@ import torch.nn.functional as F
 from support.networks import CONFIGS, ours, random_rows, transformers_model
 
 from bleuprint.interface import IGNORE, Source, pad
-from bleuprint.objectives.base import forced_logits
+from bleuprint.objectives.base import forced_hidden
 
 
 @pytest.mark.parametrize("training", [False, True])
@@ -21,7 +21,7 @@ def test_logits_and_gradients_equal_transformers_on_padded_batches(family, train
         attention_mask=source.mask,
         decoder_input_ids=fed.masked_fill(fed == IGNORE, config.pad_token_id),
     ).logits[real]
-    logits = forced_logits(network, network.start(source), labels)[real]
+    logits = network.head(forced_hidden(network, network.start(source), labels))[real]
     assert (logits - expected).abs().max() < 1e-4
 
     weights = [weight for weight in theirs.parameters() if weight.requires_grad]

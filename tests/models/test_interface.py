@@ -6,7 +6,8 @@ import torch.nn.functional as F
 from support.networks import NETWORKS, SIZE, random_rows
 
 from bleuprint.interface import ROOT, Source
-from bleuprint.models.layers import Dropout, linear
+from bleuprint.models.layers import Dropout, RmsNorm, linear
+from bleuprint.models.packing import Packer
 
 
 @pytest.fixture(params=NETWORKS)
@@ -19,15 +20,18 @@ def chain(network, row, tokens):
 
 
 @torch.no_grad()
-def test_each_node_of_a_tree_equals_its_path_as_a_chain_of_its_source_alone(network):
-    rows = random_rows(3, 8, 5)
-    state, paths, kept = network.start(Source.of(rows)), [[], [], []], [0, 1, 2]
-    for step in range(12):
+@pytest.mark.parametrize("packed", [False, True])
+def test_each_node_of_a_tree_equals_its_path_as_a_chain_of_its_source_alone(network, packed):
+    rows, searched = random_rows(3, 20, 20), Packer()(network) if packed else network
+    state, paths, kept = searched.start(Source.of(rows)), [[], [], []], [0, 1, 2]
+    torch.testing.assert_close(state.summary, network.start(Source.of(rows)).summary, atol=1e-4, rtol=1e-4)
+    for step in range(20):
         if step == 5:
             kept = [2, 0, 2]
             state, paths = state.select(torch.tensor(kept)), [list(paths[row]) for row in kept]
         parents, tokens = torch.randint(ROOT, len(paths[0]), (3, 3)), torch.randint(3, SIZE - 1, (3, 3))
-        hidden = network.extend(state, network.embed(tokens), parents)
+        parents[0, -1] = len(paths[0]) - 1  # one path grows deep
+        hidden = searched.extend(state, searched.embed(tokens), parents)
         for row, own in enumerate(paths):
             for parent, token in zip(parents[row].tolist(), tokens[row].tolist(), strict=True):
                 own.append([*([] if parent == ROOT else own[parent]), token])
@@ -51,7 +55,9 @@ def test_a_chain_grown_by_soft_tokens_equals_one_pass_in_value_and_gradient(netw
     gradients = (
         torch.autograd.grad(each, weights, direction, materialize_grads=True) for each in (steps, whole)
     )
-    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(
+        *([each.to_dense() for each in own] for own in gradients), atol=1e-3, rtol=1e-3
+    )
 
 
 def test_banned_ids_are_masked_before_the_softmax(network):
@@ -66,6 +72,14 @@ def test_dropout_drops_and_rescales_as_torchs_does():
     for lane in range(4):  # four elements share one random draw
         assert ours.flatten()[lane::4].mean() == pytest.approx(1, abs=0.015)
     assert Dropout(0.3).eval()(ones).equal(ones)
+
+
+def test_the_rms_norm_equals_torchs_in_value_and_gradient():
+    norm, states = RmsNorm(12, 1e-3), (torch.randn(3, 2, 12) * torch.tensor([[0.01], [5]])).requires_grad_()
+    torch.nn.init.normal_(norm.weight)
+    direction, results = torch.randn_like(states), (norm(states), F.rms_norm(states, [12], norm.weight, 1e-3))
+    both = ((own, torch.autograd.grad(own, (states, norm.weight), direction)) for own in results)
+    torch.testing.assert_close(*both, atol=1e-4, rtol=1e-4)
 
 
 @torch.no_grad()

@@ -16,18 +16,28 @@ from bleuprint.search import Sqd
 from bleuprint.search.likeliest import likeliest
 
 pytestmark = pytest.mark.skipif(not HAS_ONEDNN, reason="this processor takes the plain path")
-EVERY = NETWORKS | {"flan-t5": lambda: ours(transformers_model("flan-t5"), banned=(0,))}
+EVERY = NETWORKS | {
+    name: lambda name=name: ours(transformers_model(name), banned=(1,))
+    for name in ("flan-t5", "bart", "mbart")
+}
 
 
 def found(model, source):
     return [each for outcome in Sqd(beam_size=3, n_best=3)(model, source) for each in outcome.hypotheses]
 
 
+@pytest.fixture(params=["as preferred", "oneDNN"])
+def library(request, monkeypatch):
+    if request.param == "oneDNN":
+        monkeypatch.setattr("bleuprint.models.products.prefers_mkl", lambda: False)
+
+
 @pytest.mark.parametrize("network", EVERY)
-def test_a_packed_network_finds_what_the_plain_one_does(network):
-    model, source = EVERY[network](), Source.of(random_rows(2, 7, 4))
+def test_a_packed_network_finds_what_the_plain_one_does(network, library, monkeypatch):
+    monkeypatch.setattr("bleuprint.models.packed_transformer._ENCODED_AT_ONCE", 21)
+    model, source = EVERY[network](), Source.of(random_rows(2, 7, 7, 4))
     packed = Packer()(model)
-    assert not any(isinstance(module, torch.nn.Linear) for module in packed.modules())
+    assert packed is not model
     fast, plain = found(packed, source), found(model, source)
     assert [each.tokens for each in fast] == [each.tokens for each in plain]
     assert [each.score for each in fast] == pytest.approx([each.score for each in plain], abs=1e-4)
@@ -35,8 +45,9 @@ def test_a_packed_network_finds_what_the_plain_one_does(network):
 
 @pytest.mark.parametrize(("precision", "error"), [("float32", 1e-5), ("bfloat16", 0.01), ("int8", 0.03)])
 @pytest.mark.parametrize("relu", [False, True])
-def test_a_product_is_as_close_as_its_precision_allows_in_every_row(precision, error, relu):
-    weight, bias = torch.randn(40, 96), torch.randn(40) / 100
+@pytest.mark.parametrize("biased", [False, True])
+def test_a_product_is_as_close_as_its_precision_allows_in_every_row(precision, error, relu, biased, library):
+    weight, bias = torch.randn(40, 96), torch.randn(40) / 100 if biased else None
     inputs = torch.randn(2, 3, 96) * torch.tensor([0.01, 1, 100])[:, None]
     plain = F.linear(inputs, weight, bias)
     plain = plain.relu() if relu else plain
@@ -79,7 +90,7 @@ def test_a_model_in_low_precision_translates_alike_and_is_copied_and_saved_whole
 @given(st.integers(1, 9), st.integers(2, 3000), st.integers(1, 7), st.integers(0, 99))
 def test_the_likeliest_tokens_are_those_of_a_plain_top_k(rows, size, count, seed):
     logits = 10 * torch.randn(rows, size + 1000 * (seed % 2), generator=torch.Generator().manual_seed(seed))
-    logits[:, 0], logits[0, -1] = -torch.inf, 200
+    logits[:, 0], logits[0, -1] = -torch.inf, 200 * (seed % 3 == 0)
     log_probs, tokens = likeliest(logits, count)
     plain = logits.log_softmax(-1)
     torch.testing.assert_close(

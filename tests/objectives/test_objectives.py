@@ -1,7 +1,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support.networks import NETWORKS, forced_log_prob, lstm, random_rows
+from support.networks import NETWORKS, SIZE, forced_log_prob, lstm, random_rows
 
 from bleuprint import debleu_loss
 from bleuprint.data.corpus import Corpus
@@ -31,6 +31,7 @@ OBJECTIVES = {
     "debleu-reference-masked": Debleu(feed="reference", mask="2:2"),
     "debleu-soft": Debleu(feed="soft", mask="4:2", overhang=False),
     "debleu-gumbel": Debleu(feed="gumbel", mask="2:2"),
+    "debleu-soft-top-k": Debleu(feed="soft", top_k=4),
     "debleu-greedy": Debleu(feed="greedy"),
     "policy-gradient": PolicyGradient(samples=16),
     "self-critical-cider": PolicyGradient(samples=16, reward="cider", baseline="greedy"),
@@ -93,18 +94,33 @@ def test_cross_entropy_and_the_papers_debleu_equal_their_plain_forms():
 def test_a_feed_differs_from_the_reference_only_after_an_unmasked_position(feed, network):
     model = NETWORKS[network]()
     step = Step(model, batch_for(model, random_rows(4, 2), random_rows(5, 5)), detokenize)
-    logits = roll_out(step, feed, torch.tensor([True, True, False, True, True, True]), 1.0)
-    torch.testing.assert_close(logits[:, :3], step.logits[:, :3], atol=1e-4, rtol=1e-4)
-    assert not torch.allclose(logits[:, 3], step.logits[:, 3], atol=1e-3)
+    given, columns = torch.tensor([True, True, False, True, True, True]), torch.arange(SIZE).expand(2, -1)
+    fed, forced = roll_out(step, feed, given, 1.0).at(columns), step.logits.log_softmax(-1)
+    torch.testing.assert_close(fed[:, :3], forced[:, :3], atol=1e-4, rtol=1e-4)
+    assert not torch.allclose(fed[:, 3], forced[:, 3], atol=1e-3)
 
 
-def test_the_gradient_flows_through_a_soft_token_and_not_through_a_greedy_one():
+@pytest.mark.parametrize("network", ["lstm", "t5"])
+def test_a_soft_token_of_the_top_k_is_the_whole_one_when_k_is_the_vocabulary(network):
+    model = NETWORKS[network]()
+    batch, weights = batch_for(model, random_rows(4, 2), random_rows(5, 3)), list(model.parameters())
+    whole, widest, narrow = (loss_of(Debleu(feed="soft", top_k=k), model, batch) for k in (None, SIZE, 2))
+    torch.testing.assert_close(
+        *((loss, torch.autograd.grad(loss, weights)) for loss in (widest, whole)), atol=1e-4, rtol=1e-3
+    )
+    assert not torch.isclose(narrow, whole)
+
+
+@pytest.mark.parametrize(
+    ("feed", "top_k", "mixed"), [("soft", None, SIZE - 1), ("soft", 3, 3), ("greedy", None, 0)]
+)
+def test_the_gradient_flows_through_the_tokens_that_a_feed_mixes(feed, top_k, mixed):
     model = lstm()
     step = Step(model, batch_for(model, [[3]], [[4]]), detokenize)
-    for feed, flows in (("soft", True), ("greedy", False)):
-        second = roll_out(step, feed, torch.tensor([False, False]), 1.0)[0, 1, 5]
-        (by_bias,) = torch.autograd.grad(second, model.bias, retain_graph=True)
-        assert bool(by_bias[6] != 0) is flows
+    second = roll_out(step, feed, torch.tensor([False, False]), 1.0, top_k).at(torch.tensor([[5, 6]]))[0, 1]
+    (by_bias,) = torch.autograd.grad(second[0] - second[1], model.bias)  # the normalizer cancels
+    by_bias[[5, 6]] -= torch.tensor([1, -1])
+    assert (by_bias.abs() > 1e-7).sum() == mixed
 
 
 def test_teacher_masks_repeat_their_pattern_at_every_shift():
@@ -147,5 +163,7 @@ def test_minimum_risk_is_the_expected_cost_under_renormalized_probabilities():
 def test_scheduled_sampling_feeds_a_draw_by_its_chance():
     model = lstm()
     step = Step(model, batch_for(model, [[3]] * 400, [[4]] * 400), detokenize)
-    changed = (sample_in(step, 0.25) - step.logits)[:, 1, 0].abs() > 1e-5
+    changed = (sample_in(step, 0.25).of(step.batch.labels) - step.softmax.of(step.batch.labels))[
+        :, 1
+    ].abs() > 1e-5
     assert 0.15 < changed.float().mean() < 0.3

@@ -7,7 +7,7 @@ from bleuprint.interface import IGNORE, Source, Tokens, pad
 from bleuprint.losses.log_probs import log_probs_at
 from bleuprint.models.families import FAMILIES
 from bleuprint.models.lstm import Lstm, LstmSettings
-from bleuprint.objectives.base import as_inputs, forced_logits
+from bleuprint.objectives.base import as_inputs, forced_hidden
 
 SIZE = 24
 _BART_LIKE = {
@@ -89,5 +89,5 @@ def random_rows(*lengths):
 @torch.no_grad()
 def forced_log_prob(model, source_row, hypothesis):
     labels = pad([hypothesis.tokens + (model.tokens.end,) * (not hypothesis.cut)], IGNORE)
-    logits = forced_logits(model, model.start(Source.of([source_row])), labels)
+    logits = model.head(forced_hidden(model, model.start(Source.of([source_row])), labels))
     return float(log_probs_at(logits, as_inputs(model, labels)[..., None]).sum())

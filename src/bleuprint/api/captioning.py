@@ -15,10 +15,12 @@ from bleuprint.data.examples import Tally
 from bleuprint.data.photos import thumbnail, usable
 from bleuprint.errors import InputError
 from bleuprint.files import check_output, text_output
-from bleuprint.inference.generator import BATCH_SIZE, Generator
+from bleuprint.inference.generator import Generator
 from bleuprint.inference.translation import Translation
 from bleuprint.report.pages import caption_sheet
 from bleuprint.text.tokenizer import one_line
+
+_AT_ONCE = 64  # photos between two signs of progress
 
 _Writer = Callable[[Iterable[Translation], TextIO], None]
 
@@ -43,7 +45,7 @@ def caption_files(
 
     def captions() -> Iterator[Translation]:
         with display.bar("captioning") as show:
-            for chunk in in_chunks(photos, settings.get("batch_size", BATCH_SIZE)):
+            for chunk in in_chunks(photos, settings.get("batch_size", _AT_ONCE)):
                 for caption in generator.captions(chunk, **settings):
                     account.add(caption)
                     yield caption

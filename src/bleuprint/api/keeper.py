@@ -11,7 +11,7 @@ from bleuprint.api.run_folder import Run, write_log
 from bleuprint.data.examples import Example
 from bleuprint.errors import BleuprintError
 from bleuprint.inference.captioning import PhotoGenerator
-from bleuprint.inference.generator import BATCH_SIZE, Generator
+from bleuprint.inference.generator import Generator
 from bleuprint.metrics.corpus import METRICS, Scorer
 from bleuprint.training.state import PhaseRecord
 
@@ -37,7 +37,8 @@ class RunKeeper:
     def validate(self) -> dict[str, float]:
         """Greedy decoding, shared out among the processes. `commonest` is the share of a text that recurs."""
         own = dict(self._sources[self._accelerator.process_index :: self._accelerator.num_processes])
-        outputs = self._generator.generate(own.values(), "greedy", 2 * BATCH_SIZE)
+        outputs = self._generator.generate(own.values(), "greedy")
+        self._generator.packer.drop()
         gathered = gather_object([(place, each.text) for place, each in zip(own, outputs, strict=True)])
         texts = self._latest = [text for _, text in sorted(gathered)]
         commonest = max(Counter(texts).values())

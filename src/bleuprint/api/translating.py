@@ -19,7 +19,7 @@ from bleuprint.data.formats.plain import ONE_SIDED, read_texts
 from bleuprint.data.kinds import Kind, kind_of
 from bleuprint.errors import InputError
 from bleuprint.files import check_output, replacing_file, text_output
-from bleuprint.inference.generator import BATCH_SIZE, Generator
+from bleuprint.inference.generator import Generator
 from bleuprint.inference.translation import Translation
 from bleuprint.text.tokenizer import one_line
 
@@ -52,7 +52,7 @@ def translate_file(
     check_output(output.path)
     generator = load(*catalog.languages if catalog else (None, None))
     translator, language = (
-        Translator(generator, {"batch_size": BATCH_SIZE, **settings}, path),
+        Translator(generator, settings, path),
         generator.card.source_lang,
     )
     generator.translations([], **translator.options)  # faulty settings are refused before any output

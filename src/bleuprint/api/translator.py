@@ -14,6 +14,7 @@ from bleuprint.errors import InputError
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.lines import TooLongError
 from bleuprint.inference.translation import FLAGS, Translation
+from bleuprint.search import Search
 from bleuprint.text.placeholders import Masked
 
 Catalog = gettext.Catalog | xliff.Catalog
@@ -64,7 +65,7 @@ class Translator:
     account: Account = field(default_factory=Account)
 
     def in_chunks(self, texts: Iterable[str]) -> Iterator[list[str]]:
-        return in_chunks(texts, _BATCHES_SORTED_TOGETHER * self.options["batch_size"])
+        return in_chunks(texts, _BATCHES_SORTED_TOGETHER * self.options.get("batch_size", Search.batch_size))
 
     def stream(self, chunks: Iterable[list[str]]) -> Iterator[Translation]:
         for chunk in chunks:

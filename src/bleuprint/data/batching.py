@@ -15,7 +15,10 @@ def epoch(lengths: NDArray[np.int32], tokens: int, seed: Sequence[int]) -> Itera
     order = random.permutation(len(lengths))
     for first in range(0, len(order), _POOL):
         pool = order[first : first + _POOL]
-        pool = pool[np.argsort(lengths[pool].max(1), kind="stable")]
+        sources, targets = lengths[pool].T
+        longer, lead = np.maximum(sources, targets), sources - targets
+        # By the longer side, then by the other, up and down in turn so that neighbours stay alike.
+        pool = pool[np.lexsort((np.where(longer % 2, lead, -lead), longer))]
         cuts = [0]
         for place, longest in enumerate(lengths[pool].max(1).tolist()):
             if (place - cuts[-1] + 1) * longest > tokens and place > cuts[-1]:

@@ -11,7 +11,7 @@ from bleuprint.data.examples import Example, Tally
 from bleuprint.data.features import Features
 from bleuprint.errors import BleuprintError
 from bleuprint.inference.checkpoint import CaptionerCheckpoint
-from bleuprint.inference.generator import BATCH_SIZE, Generator
+from bleuprint.inference.generator import Generator
 from bleuprint.inference.translation import Candidate, Translation
 from bleuprint.search import Search
 
@@ -28,7 +28,7 @@ class PhotoGenerator(Generator):
         photos: Iterable[str | os.PathLike[str]],
         *,
         search: str | None = None,
-        batch_size: int = BATCH_SIZE,
+        batch_size: int | None = None,
         **settings: Any,
     ) -> list[Translation]:
         return self.generate(photos, search, batch_size, **settings)

@@ -28,7 +28,6 @@ from bleuprint.search.tree import Aids
 from bleuprint.text.languages import language_of
 from bleuprint.text.placeholders import Masked
 
-BATCH_SIZE = 64
 PREDICTORS_FILE = "predictors.safetensors"
 
 _TOKENS_PER_ROW = 64  # a batch of longer sources has fewer rows
@@ -46,7 +45,7 @@ class Generator:
         texts: Iterable[str],
         *,
         search: str | None = None,
-        batch_size: int = BATCH_SIZE,
+        batch_size: int | None = None,
         **settings: Any,
     ) -> list[str]:
         """One translation for each text. `settings` are the search's: `beam_size=5`, `alpha=0.5`, ..."""
@@ -59,7 +58,7 @@ class Generator:
         texts: Iterable[str],
         *,
         search: str | None = None,
-        batch_size: int = BATCH_SIZE,
+        batch_size: int | None = None,
         **settings: Any,
     ) -> list[Translation]:
         """As `translate`, with the `n_best` hypotheses, their scores, and what the search did."""
@@ -70,7 +69,7 @@ class Generator:
         photos: Iterable[str | os.PathLike[str]],
         *,
         search: str | None = None,
-        batch_size: int = BATCH_SIZE,
+        batch_size: int | None = None,
         **settings: Any,
     ) -> list[str]:
         """One caption for each photo, given by its path. `settings` are as for `translate`."""
@@ -81,21 +80,26 @@ class Generator:
         photos: Iterable[str | os.PathLike[str]],
         *,
         search: str | None = None,
-        batch_size: int = BATCH_SIZE,
+        batch_size: int | None = None,
         **settings: Any,
     ) -> list[Translation]:
         """As `caption`, with the `n_best` hypotheses, their scores, and what the search did."""
         raise BleuprintError("this model translates text; it cannot caption photos")
 
     def generate(
-        self, sources: Iterable[Any], search: str | None = None, batch_size: int = BATCH_SIZE, **settings: Any
+        self,
+        sources: Iterable[Any],
+        search: str | None = None,
+        batch_size: int | None = None,
+        **settings: Any,
     ) -> list[Translation]:
         """Translations or captions, whichever this model writes."""
         if isinstance(sources, str | os.PathLike):
             raise BleuprintError("pass a list of texts or photos, not one string")
-        if batch_size < 1:
+        if batch_size is not None and batch_size < 1:
             raise BleuprintError(f"the batch size must be at least 1, not {batch_size}")
-        return self._generate(list(map(os.fspath, sources)), self.search(search, **settings), batch_size)
+        chosen = self.search(search, **settings)
+        return self._generate(list(map(os.fspath, sources)), chosen, batch_size or chosen.batch_size)
 
     def _generate(self, sources: list[str], search: Search, batch_size: int) -> list[Translation]:
         return translate_lines(
@@ -174,7 +178,9 @@ class Generator:
         """Each source as a row for `Source.of`."""
         return self.checkpoint.tokenizer.encode_sources([self.card.rewriting.rewrite(text) for text in texts])
 
-    def batches(self, sources: Sequence[Any], size: int = BATCH_SIZE) -> Iterator[tuple[list[int], Source]]:
+    def batches(
+        self, sources: Sequence[Any], size: int = Search.batch_size
+    ) -> Iterator[tuple[list[int], Source]]:
         """Sources of like length together, each batch with its places in `sources`."""
         order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
         while order:
@@ -182,11 +188,16 @@ class Generator:
             places, order = order[:rows], order[rows:]
             yield places, Source.of(sources[place] for place in places).to(self.device)
 
-    def outcomes(self, sources: Sequence[Any], search: Search, batch_size: int = BATCH_SIZE) -> list[Outcome]:
+    def outcomes(
+        self, sources: Sequence[Any], search: Search, batch_size: int | None = None
+    ) -> list[Outcome]:
+        if not sources:
+            return []
         network, aids = self.searched, self.aids
         found: dict[int, Outcome] = {}
-        for places, source in self.batches(sources, batch_size):
-            found.update(zip(places, search(network, source, aids), strict=True))
+        with torch.inference_mode():
+            for places, source in self.batches(sources, batch_size or search.batch_size):
+                found.update(zip(places, search(network, source, aids), strict=True))
         return [found[place] for place in range(len(sources))]
 
 

@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bleuprint.losses.log_probs import log_probs_at
+from bleuprint.losses.softmax import LogitSoftmax, Softmax
 
 PAPER_WEIGHTS = (0.1, 0.3, 0.3, 0.3)
 
@@ -46,7 +46,7 @@ def debleu_loss(
         raise ValueError(f"reduction must be 'corpus', 'sentence' or 'none', not {reduction!r}")
     if len(weights) == 0 or min(weights) < 0 or sum(weights) <= 0:
         raise ValueError(f"weights must be at least 0, and not all 0: {tuple(weights)}")
-    log_matches, slots = log_counts(logits, labels, len(weights), ignore_index)
+    log_matches, slots = log_counts(_checked(logits, labels), labels, len(weights), ignore_index)
     if reduction == "corpus":
         return loss_from_counts(log_matches.logsumexp(0), slots.sum(0), weights)
     losses = loss_from_counts(log_matches, slots, weights)
@@ -55,12 +55,19 @@ def debleu_loss(
 
 def expected_matches(logits: Tensor, labels: Tensor, *, orders: int = 4, ignore_index: int = -100) -> Counts:
     """Expected clipped n-gram matches, and n-gram slots, for variants of `debleu_loss`."""
-    log_matches, slots = log_counts(logits, labels, orders, ignore_index)
+    log_matches, slots = log_counts(_checked(logits, labels), labels, orders, ignore_index)
     return Counts(log_matches.exp(), slots)
 
 
+def _checked(logits: Tensor, labels: Tensor) -> Softmax:
+    if logits.dim() != 3 or logits.shape[:2] != labels.shape:
+        shapes = f"{list(logits.shape)} and {list(labels.shape)}"
+        raise ValueError(f"logits and labels must be [B, T, V] and [B, T], not {shapes}")
+    return LogitSoftmax(logits)
+
+
 def log_counts(
-    logits: Tensor,
+    softmax: Softmax,
     labels: Tensor,
     orders: int,
     ignore_index: int,
@@ -75,16 +82,13 @@ def log_counts(
     token then stands in n of the n-grams as other tokens do, and not in one alone.
     `references` [B, R, T'] are matched in place of the labels, each n-gram up to its largest count in any.
     """
-    if logits.dim() != 3 or logits.shape[:2] != labels.shape:
-        shapes = f"{list(logits.shape)} and {list(labels.shape)}"
-        raise ValueError(f"logits and labels must be [B, T, V] and [B, T], not {shapes}")
     references = labels[:, None] if references is None else references
     references = F.pad(references, (0, max(0, labels.shape[1] - references.shape[2])), value=ignore_index)
     real, in_use = labels != ignore_index, references != ignore_index
-    columns = references.long().masked_fill(~in_use, 0).flatten(1)[:, None].expand(-1, labels.shape[1], -1)
+    columns = references.long().masked_fill(~in_use, 0).flatten(1)
 
     # At [b, i, r, j]: log p(y_i = y*_rj). At [b, q, i, r, j]: whether y*_qi = y*_rj.
-    log_m1 = log_probs_at(logits, columns).clamp(min=_LOG_ZERO).unflatten(2, references.shape[1:])
+    log_m1 = softmax.at(columns).clamp(min=_LOG_ZERO).unflatten(2, references.shape[1:])
     same1 = (references[..., None, None] == references[:, None, None]) & in_use[:, None, None]
     if given is not None:
         differs = labels[..., None, None] != references[:, None]

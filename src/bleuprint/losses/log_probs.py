@@ -29,7 +29,7 @@ def smoothed_log_probs(logits: Tensor, labels: Tensor, smoothing: float) -> Tens
     return (1 - smoothing) * picked[..., 0] + smoothing * mean
 
 
-def _chunks(logits: Tensor) -> list[slice]:
+def chunks(logits: Tensor) -> list[slice]:
     rows, vocabulary = logits.shape
     size = max(1, _CHUNK_ELEMENTS.get(logits.device.type, _ACCELERATOR_CHUNK_ELEMENTS) // vocabulary)
     return [slice(first, first + size) for first in range(0, rows, size)]
@@ -47,7 +47,7 @@ class _LogProbs(torch.autograd.Function):
         if with_mean:
             allowed = logits[0].isfinite().to(dtype)
             uniform = allowed / allowed.sum()
-        for rows in _chunks(logits):
+        for rows in chunks(logits):
             log_probs = logits[rows].log_softmax(-1, dtype=dtype)
             picked[rows] = log_probs.gather(-1, columns[rows])
             if uniform is not None:
@@ -62,7 +62,7 @@ class _LogProbs(torch.autograd.Function):
         by_picked, by_mean = by_picked.flatten(0, -2), by_mean.reshape(-1, 1)
         by_normalizer = -by_picked.sum(-1, keepdim=True) - (0 if uniform is None else by_mean)
         gradient = logits.new_empty(logits.shape)
-        for rows in _chunks(logits):
+        for rows in chunks(logits):
             chunk = logits[rows].softmax(-1, dtype=by_picked.dtype).mul_(by_normalizer[rows])
             if uniform is not None:
                 chunk.addcmul_(by_mean[rows], uniform)

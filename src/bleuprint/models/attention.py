@@ -8,7 +8,6 @@ from torch import Tensor, nn
 
 from bleuprint.interface import ROOT
 from bleuprint.models.layers import Dropout, Linear, NodeStore
-from bleuprint.models.products import Precision, product
 
 KeysAndValues = tuple[Tensor, Tensor]
 """[B, heads, nodes or S, head width] each."""
@@ -23,21 +22,6 @@ class Attention(nn.Module):
         self.query, self.key, self.value = (Linear(width, heads * head_width, bias) for _ in range(3))
         self.out = Linear(heads * head_width, width, bias)
         self.dropout = Dropout(dropout)
-        self.joined: nn.Module | None = None
-
-    def join(self, precision: Precision) -> None:
-        """In a packed copy: queries, keys and values from one product."""
-        parts = (self.query, self.key, self.value)
-        bias = None if self.query.bias is None else torch.cat([part.bias for part in parts])
-        self.joined = product(torch.cat([part.weight for part in parts]), bias, precision)
-        del self.query, self.key, self.value
-
-    def project(self, states: Tensor) -> tuple[Tensor, KeysAndValues]:
-        """For attention among the `states` themselves."""
-        if self.joined is None:
-            return self.queries(states), self.keys_and_values(states)
-        queries, keys, values = map(self._split, self.joined(states).chunk(3, dim=-1))
-        return queries, (keys, values)
 
     def queries(self, states: Tensor) -> Tensor:
         return self._split(self.query(states))

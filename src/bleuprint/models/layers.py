@@ -1,5 +1,7 @@
 """Parts that the networks share."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -17,8 +19,10 @@ class Dropout(nn.Dropout):
             return super().forward(input)
         count = input.numel()
         bits = torch.empty((count + 3) // 4, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
-        kept = bits[:count].view(input.shape) >= round(self.p * 2**16) - 2**15
-        return input * kept.to(input.dtype).div_(1 - self.p)
+        last_dropped = min(max(round(self.p * 2**16) - 1, 0), 2**16 - 2) - 2**15
+        # 0 or 1. Comparisons, and casts from their booleans, are not vectorized.
+        kept = bits[:count].clamp_(last_dropped, last_dropped + 1).sub_(last_dropped).view(input.shape)
+        return input * kept.to(input.dtype).mul_(1 / (1 - self.p))
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -40,9 +44,43 @@ class Linear(nn.Linear):
         return linear(input, self.weight, self.bias)
 
 
-def look_up(tokens: Tensor, table: Tensor) -> Tensor:
-    """Rows of `table` [V, D] for ids [...], or their weighted means for distributions [..., V]."""
-    return tokens @ table if tokens.is_floating_point() else F.embedding(tokens, table)
+class RmsNorm(nn.RMSNorm):
+    """On a CPU, torch's is a chain of small operations, and its backward pass a longer one."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not x.is_cpu:
+            return super().forward(x)
+        normed: Tensor = _RmsNorm.apply(x.to(self.weight.dtype), self.weight, self.eps)
+        return normed
+
+
+class _RmsNorm(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, weight: Tensor, epsilon: float) -> Tensor:
+        norms = torch.linalg.vector_norm(states, dim=-1, keepdim=True)
+        factors = norms.square_().div_(len(weight)).add_(epsilon).rsqrt_()
+        units = states * factors
+        ctx.save_for_backward(units, factors, weight)
+        return units * weight
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        units, factors, weight = ctx.saved_tensors
+        along = gradient * units
+        by_weight, overlaps = along.flatten(0, -2).sum(0), along @ weight[:, None]
+        by_units = torch.mul(gradient, weight, out=along)
+        return by_units.addcmul_(units, overlaps, value=-1 / len(weight)).mul_(factors), by_weight, None
+
+
+def look_up(tokens: Tensor, table: Tensor, tied: bool, frozen: int | None = None) -> Tensor:
+    """Rows of `table` [V, D] for ids [...], or their weighted means for distributions [..., V].
+
+    A table that is `tied` to the output layer gets a dense gradient there, and a sparse one is cheaper to add to it.
+    """
+    if tokens.is_floating_point():
+        return tokens @ table
+    return F.embedding(tokens, table, frozen, sparse=tied and table.is_cpu)
 
 
 def ban_bias(size: int, banned: tuple[int, ...]) -> Tensor:

@@ -79,7 +79,7 @@ class LstmDecoder(nn.Module):
         self.packed_head: nn.Module | None = None
 
     def pack(self, precision: Precision) -> None:
-        self.packed_head = product(self.embeddings, self.bias + self.ban, precision)
+        self.packed_head = product(*self.output_layer, precision)
 
     def _add_encoder(self) -> None:
         """A run's saved state knows weights by their order, and the encoder's come first."""
@@ -92,7 +92,7 @@ class LstmDecoder(nn.Module):
         return LstmState(keys, values, mask, lengths, summary, carry, NodeStore(carry.detach()))
 
     def embed(self, tokens: Tensor) -> Tensor:
-        return look_up(tokens, self.embeddings) * self._scale
+        return look_up(tokens, self.embeddings, tied=True) * self._scale
 
     def extend(self, state: LstmState, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
         if parents is not None:
@@ -107,12 +107,12 @@ class LstmDecoder(nn.Module):
         return torch.cat(runs, dim=1)
 
     def head(self, hidden: Tensor) -> Tensor:
-        logits: Tensor = (
-            self.packed_head(hidden)
-            if self.packed_head
-            else linear(hidden, self.embeddings, self.bias + self.ban)
-        )
+        logits: Tensor = self.packed_head(hidden) if self.packed_head else linear(hidden, *self.output_layer)
         return logits
+
+    @property
+    def output_layer(self) -> tuple[Tensor, Tensor]:
+        return self.embeddings, self.bias + self.ban
 
     def _decode(self, state: LstmState, inputs: Tensor, carry: Tensor) -> tuple[Tensor, Tensor]:
         """Read `inputs` [B, N, D]: side by side from a `carry` [B, N, W], or in turn from [B, 1, W]."""
@@ -151,7 +151,7 @@ class Lstm(LstmDecoder):
 
     def start(self, source: Source) -> LstmState:
         table = self.embeddings if self.source_embeddings is None else self.source_embeddings
-        states = look_up(source.values, table) * self._scale
+        states = look_up(source.values, table, tied=table is self.embeddings) * self._scale
         for layer in self.encoder:
             states = layer(self.dropout(states), source.mask)
         states = self.dropout(states)

@@ -5,43 +5,56 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+import torch
 from torch import nn
 
+from bleuprint.models.packed_transformer import PackedTransformer
 from bleuprint.models.products import HAS_ONEDNN, Precision, product
+from bleuprint.models.transformer import Transformer
 
 
 @dataclass
 class Packer:
     precision: Precision = "float32"
     _stamp: object = None
-    _copy: nn.Module | None = None
+    _copy: object = None
 
+    @torch.no_grad()
     def __call__(self, network: nn.Module) -> Any:
         """`network` in evaluation mode, or a faster twin of it."""
-        if any(weight.grad is not None for weight in network.parameters()) or network.training:
+        tensors = list(chain(network.parameters(), network.buffers()))
+        if network.training or any(tensor.grad is not None for tensor in tensors):
             self._stamp = None  # it has been learning, and fused optimizers do not count their writes
         network.eval()
-        tensors = list(chain(network.parameters(), network.buffers()))
-        if self.precision == "float32" and not (HAS_ONEDNN and tensors[0].is_cpu):
+        on_x86 = HAS_ONEDNN and tensors[0].is_cpu
+        if self.precision == "float32" and not on_x86:
             return network
         stamp = (self.precision, [(tensor.data_ptr(), tensor._version) for tensor in tensors])
         if stamp != self._stamp:
-            self._copy = None  # never two copies at once
-            self._copy = copy.deepcopy(network, {id(tensor): tensor for tensor in tensors})
-            _pack(self._copy, self.precision)
+            self.drop()  # never two copies at once
+            if on_x86 and isinstance(network, Transformer):
+                self._copy = PackedTransformer(network, self.precision)
+            else:
+                self._copy = _packed(
+                    copy.deepcopy(network, {id(each): each for each in tensors}), self.precision
+                )
             self._stamp = stamp
         return self._copy
+
+    def drop(self) -> None:
+        """Free the copy's memory."""
+        self._stamp = self._copy = None
 
     def __reduce__(self) -> tuple[type["Packer"], tuple[Precision]]:
         return Packer, (self.precision,)
 
 
-def _pack(module: nn.Module, precision: Precision) -> None:
+def _packed(module: nn.Module, precision: Precision) -> nn.Module:
     """A module with a method `pack` first joins or adds products of its own."""
+    if isinstance(module, nn.Linear):
+        return product(module.weight, module.bias, precision)
     if callable(pack := getattr(module, "pack", None)):
         pack(precision)
     for name, child in list(module.named_children()):
-        if isinstance(child, nn.Linear):
-            setattr(module, name, product(child.weight, child.bias, precision))
-        else:
-            _pack(child, precision)
+        setattr(module, name, _packed(child, precision))
+    return module

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from bleuprint.interface import Source, Tokens
 from bleuprint.models.attention import Attention, Lineage, Memory, hiding
-from bleuprint.models.layers import Dropout, Linear, ban_bias, linear, masked_mean
+from bleuprint.models.layers import Dropout, Linear, RmsNorm, ban_bias, linear, look_up, masked_mean
 from bleuprint.models.products import Precision, product
 
 
@@ -57,7 +57,7 @@ class Shape:
     def norm(self, present: bool = True) -> nn.Module:
         if not present:
             return nn.Identity()
-        return (nn.RMSNorm if self.rms_norm else nn.LayerNorm)(self.width, self.norm_epsilon)
+        return (RmsNorm if self.rms_norm else nn.LayerNorm)(self.width, self.norm_epsilon)
 
     def attention(self, side: Side) -> Attention:
         head_width = self.head_width or self.width // side.heads
@@ -96,25 +96,23 @@ class Transformer(nn.Module):
         self.packed_head: nn.Module | None = None
 
     def pack(self, precision: Precision) -> None:
-        self.packed_head = product(self.output, self.output_bias, precision)
+        self.packed_head = product(*self.output_layer, precision)
 
     def start(self, source: Source) -> TransformerState:
         positions = torch.arange(source.mask.shape[1], device=source.mask.device)[None]
         bias = hiding(source.mask[:, None, None])
         own_bias = bias + self.encoder.position_bias(positions, positions)
-        states = self.encoder.enter(self.encoder.embed(source.values), positions)
+        states = self.encoder.enter(self.encoder.embed(source.values, self.output), positions)
         for layer in self.encoder.layers:
             states = layer(states, own_bias)
         states = self.encoder.leave(states)
-        memories = [
-            Memory(cast(_Layer, layer).cross.keys_and_values(states)) for layer in self.decoder.layers
-        ]
+        memories = [Memory(cast(Layer, layer).cross.keys_and_values(states)) for layer in self.decoder.layers]
         lengths = (source.mask.sum(1) - self.prefix_length).clamp(min=1)
         lineage = Lineage.empty(len(lengths), lengths.device)
         return TransformerState(lengths, masked_mean(states, source.mask), bias, memories, lineage)
 
     def embed(self, tokens: Tensor) -> Tensor:
-        return self.decoder.embed(tokens)
+        return self.decoder.embed(tokens, self.output)
 
     def extend(self, state: TransformerState, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
         depths, visible = state.lineage.add(inputs.shape[1], parents)
@@ -128,10 +126,12 @@ class Transformer(nn.Module):
         return self.decoder.leave(states) * self.shape.output_scale
 
     def head(self, hidden: Tensor) -> Tensor:
-        logits: Tensor = (
-            self.packed_head(hidden) if self.packed_head else linear(hidden, self.output, self.output_bias)
-        )
+        logits: Tensor = self.packed_head(hidden) if self.packed_head else linear(hidden, *self.output_layer)
         return logits
+
+    @property
+    def output_layer(self) -> tuple[Tensor, Tensor]:
+        return self.output, self.output_bias
 
 
 class _Stack(nn.Module):
@@ -141,14 +141,13 @@ class _Stack(nn.Module):
         self.embeddings = nn.Parameter(torch.empty(0))
         self.positions = nn.Parameter(torch.empty(0))  # [positions, D], or [buckets, heads] if relative
         self.first_norm = shape.norm(shape.norm_embeddings)
-        self.layers = nn.ModuleList(_Layer(shape, side, is_decoder) for _ in range(side.layers))
+        self.layers = nn.ModuleList(Layer(shape, side, is_decoder) for _ in range(side.layers))
         self.last_norm = shape.norm(shape.norm_first)
         self.dropout = Dropout(shape.dropout)
 
-    def embed(self, tokens: Tensor) -> Tensor:
-        if tokens.is_floating_point():
-            return tokens @ self.embeddings * self.shape.embedding_scale
-        return F.embedding(tokens, self.embeddings, self.shape.frozen_id) * self.shape.embedding_scale
+    def embed(self, tokens: Tensor, output: Tensor) -> Tensor:
+        rows = look_up(tokens, self.embeddings, self.embeddings is output, self.shape.frozen_id)
+        return rows * self.shape.embedding_scale
 
     def enter(self, inputs: Tensor, positions: Tensor) -> Tensor:
         if self.shape.relative_distance is None:
@@ -182,7 +181,7 @@ def relative_bias(table: Tensor, queries: Tensor, keys: Tensor, farthest: int, c
     return F.embedding(buckets, table).permute(0, 3, 1, 2).contiguous()
 
 
-class _Layer(nn.Module):
+class Layer(nn.Module):
     def __init__(self, shape: Shape, side: Side, is_decoder: bool) -> None:
         super().__init__()
         self.norm_first, self.activation = shape.norm_first, shape.activation
@@ -195,12 +194,6 @@ class _Layer(nn.Module):
         self.feed_norm = shape.norm()
         self.dropout, self.activation_dropout = Dropout(shape.dropout), Dropout(shape.activation_dropout)
 
-    def pack(self, precision: Precision) -> None:
-        self.attention.join(precision)
-        if self.gate is None and isinstance(self.activation, nn.ReLU):
-            self.add_module("up", product(self.up.weight, self.up.bias, precision, relu=True))
-            self.activation = nn.Identity()
-
     def forward(
         self,
         states: Tensor,
@@ -210,7 +203,7 @@ class _Layer(nn.Module):
         chain: bool = True,
     ) -> Tensor:
         def attend(inputs: Tensor) -> Tensor:
-            queries, new = self.attention.project(inputs)
+            queries, new = self.attention.queries(inputs), self.attention.keys_and_values(inputs)
             return self.attention.forward(queries, *(new if memory is None else memory.add(new, chain)), bias)
 
         states = self._residual(states, self.attention_norm, attend)

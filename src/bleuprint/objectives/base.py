@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from bleuprint.interface import IGNORE, Batch, Detokenize, Model, State
+from bleuprint.losses.softmax import FactoredSoftmax, LogitSoftmax, OutputLayer, Softmax
 from bleuprint.metrics.rewards import Rewards
 
 Sums = Mapping[str, Tensor]
@@ -36,7 +37,17 @@ class Step:
     @cached_property
     def logits(self) -> Tensor:
         """[B, T, V] with the references fed, aligned with the labels."""
-        return forced_logits(self.model, self.start(), self.batch.labels)
+        return self.model.head(self.hidden)
+
+    @cached_property
+    def softmax(self) -> Softmax:
+        """Of `logits`, without making them if the model allows."""
+        return softmax_of(self.model, self.hidden, self.batch.labels)
+
+    @cached_property
+    def hidden(self) -> Tensor:
+        """[B, T, D] with the references fed."""
+        return forced_hidden(self.model, self.start(), self.batch.labels)
 
     @cached_property
     def references(self) -> list[list[str]]:
@@ -83,8 +94,20 @@ def prompt_for(model: Model, labels: Tensor) -> Tensor:
     return labels.new_tensor(model.tokens.prompt).expand(len(labels), -1)
 
 
-def forced_logits(model: Model, state: State, labels: Tensor) -> Tensor:
-    """Teacher forcing: logits [B, T, V] for `labels` [B, T], in one pass."""
+def forced_hidden(model: Model, state: State, labels: Tensor) -> Tensor:
+    """Teacher forcing: hidden states [B, T, D] that predict `labels` [B, T], in one pass."""
     inputs = torch.cat([prompt_for(model, labels), as_inputs(model, labels)[:, :-1]], dim=1)
-    hidden = model.extend(state, model.embed(inputs))
-    return model.head(hidden[:, len(model.tokens.forced) :])
+    return model.extend(state, model.embed(inputs))[:, len(model.tokens.forced) :]
+
+
+def output_layer_of(model: Model) -> OutputLayer | None:
+    """Where `head` is one matrix product, a model may hand over its weights and bias."""
+    parts = getattr(model, "output_layer", None)
+    return parts and OutputLayer(*parts)
+
+
+def softmax_of(model: Model, hidden: Tensor, labels: Tensor) -> Softmax:
+    """The distributions after `hidden` [B, T, D], wherever there is a label."""
+    if layer := output_layer_of(model):
+        return FactoredSoftmax(layer, hidden, labels != IGNORE)
+    return LogitSoftmax(model.head(hidden))

@@ -7,7 +7,6 @@ from pydantic import Field
 from torch import Tensor
 
 from bleuprint.interface import IGNORE
-from bleuprint.losses.log_probs import smoothed_log_probs
 from bleuprint.objectives.base import Step, Sums, as_inputs
 from bleuprint.objectives.rollout import sample_in
 from bleuprint.settings import Settings
@@ -21,8 +20,8 @@ class CrossEntropy(Settings):
     def sums(self, step: Step) -> Sums:
         labels = step.batch.labels
         real = labels != IGNORE
-        logits = sample_in(step, self.scheduled_sampling) if self.scheduled_sampling else step.logits
-        log_probs = smoothed_log_probs(logits, as_inputs(step.model, labels), self.label_smoothing)
+        softmax = sample_in(step, self.scheduled_sampling) if self.scheduled_sampling else step.softmax
+        log_probs = softmax.of(as_inputs(step.model, labels), self.label_smoothing)
         return {"log_prob": log_probs.masked_fill(~real, 0).sum(), "tokens": real.sum()}
 
     def loss(self, sums: Sums) -> Tensor:

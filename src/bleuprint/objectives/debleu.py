@@ -3,7 +3,7 @@
 from typing import Literal
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 from torch import Tensor
 
 from bleuprint.interface import IGNORE
@@ -22,6 +22,8 @@ class Debleu(Settings):
     """Count n-grams that run past the end too. The paper does not, and its end token is weak."""
     temperature: PositiveFloat = 1.0
     """Of the softmax that makes a soft or Gumbel token."""
+    top_k: PositiveInt | None = None
+    """A soft or Gumbel token mixes only this many of the likeliest, which is faster."""
     references: Literal["one", "all"] = "all"
     """Whose n-grams count, where a source has several: the label's alone, or any, clipped as BLEU clips."""
 
@@ -35,10 +37,10 @@ class Debleu(Settings):
     def sums(self, step: Step) -> Sums:
         labels = step.batch.labels
         given = teacher_mask(self.mask, labels.shape[1]).to(labels.device)
-        logits = roll_out(step, self.feed, given, self.temperature)
+        softmax = roll_out(step, self.feed, given, self.temperature, self.top_k)
         references = step.batch.references if self.references == "all" else None
         orders = len(self.order_weights)
-        log_matches, slots = log_counts(logits, labels, orders, IGNORE, given, self.overhang, references)
+        log_matches, slots = log_counts(softmax, labels, orders, IGNORE, given, self.overhang, references)
         # Sums must leave the logarithm to add up; float64 has room for the smallest of them.
         return {"matches": log_matches.double().exp().sum(0), "slots": slots.sum(0)}
 

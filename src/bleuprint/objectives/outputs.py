@@ -6,9 +6,8 @@ import torch
 from torch import Tensor
 
 from bleuprint.interface import IGNORE, Hypothesis, pad
-from bleuprint.losses.log_probs import log_probs_at
 from bleuprint.metrics.rewards import Reward, RewardName
-from bleuprint.objectives.base import Step, as_inputs, forced_logits
+from bleuprint.objectives.base import Step, as_inputs, forced_hidden, softmax_of
 from bleuprint.search import Search
 
 Outputs = Sequence[Sequence[Hypothesis]]
@@ -41,6 +40,6 @@ def log_probs_of(step: Step, outputs: Outputs) -> Tensor:
     model, ending = step.model, (step.model.tokens.end,)
     rows = (each.tokens if each.cut else each.tokens + ending for own in outputs for each in own)
     labels = pad(rows, IGNORE).to(step.batch.labels.device)
-    logits = forced_logits(model, step.start(len(outputs[0])), labels)
-    log_probs = log_probs_at(logits, as_inputs(model, labels)[..., None])[..., 0]
+    hidden = forced_hidden(model, step.start(len(outputs[0])), labels)
+    log_probs = softmax_of(model, hidden, labels).of(as_inputs(model, labels))
     return log_probs.masked_fill(labels == IGNORE, 0).sum(1).view(len(outputs), -1)

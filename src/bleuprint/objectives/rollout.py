@@ -1,7 +1,7 @@
 """Decoding for the length of the reference while feeding the model's own output.
 
 Source: section 3.3 of the DEBLEU paper, "Gumbel-softmax Decoding with Teacher Masks".
-Cost: T sequential steps; a soft token adds a [V] × [V, D] product to each.
+Cost: T sequential steps. A soft token over the whole vocabulary adds a [V] × [V, D] product to each.
 """
 
 from collections.abc import Callable
@@ -11,9 +11,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bleuprint.objectives.base import Step, as_inputs, prompt_for
+from bleuprint.interface import Model
+from bleuprint.losses.softmax import LogitSoftmax, Softmax
+from bleuprint.objectives.base import Step, as_inputs, output_layer_of, prompt_for, softmax_of
+from bleuprint.search.likeliest import largest
 
 Feed = Literal["soft", "gumbel", "greedy", "reference"]
+
+_Choice = Callable[[int, Tensor, Tensor], Tensor]
+"""Takes a position with its label [B, 1] and hidden state [B, 1, D], and returns the next input [B, 1, D]."""
 
 
 def teacher_mask(pattern: str, length: int) -> Tensor:
@@ -23,41 +29,61 @@ def teacher_mask(pattern: str, length: int) -> Tensor:
     return (torch.arange(length) + torch.randint(period, ())) % period < masked
 
 
-def roll_out(step: Step, feed: Feed, given: Tensor, temperature: float) -> Tensor:
-    """Logits [B, T, V]. After each position, `feed` is fed, or the label where `given` [T] is true."""
+def roll_out(step: Step, feed: Feed, given: Tensor, temperature: float, top_k: int | None = None) -> Softmax:
+    """After each position, `feed` is fed, or the label where `given` [T] is true."""
     if feed == "reference":
-        return step.logits
-    masked = given.tolist()
-    return _decode(
-        step, lambda place, label, logits: label if masked[place] else _token(logits, feed, temperature)
-    )
+        return step.softmax
+    model, masked, logits = step.model, given.tolist(), []
+
+    def of_all(place: int, label: Tensor, hidden: Tensor) -> Tensor:
+        logits.append(model.head(hidden))
+        return model.embed(label if masked[place] else _mixture(logits[-1], feed, temperature))
+
+    def of_few(place: int, label: Tensor, hidden: Tensor) -> Tensor:
+        if masked[place]:
+            return model.embed(label)
+        if feed == "greedy":
+            return model.embed(_likeliest(model, hidden, 1)[1])
+        few, ids = _likeliest(model, hidden, top_k or 1)
+        return _mixture(few, feed, temperature) @ model.embed(ids)
+
+    if feed == "greedy" or top_k:
+        return softmax_of(model, _decode(step, of_few), step.batch.labels)
+    logits.append(model.head(_decode(step, of_all)[:, -1:]))
+    return LogitSoftmax(torch.cat(logits, dim=1))
 
 
-def sample_in(step: Step, chance: float) -> Tensor:
-    """Logits [B, T, V], where each input is drawn from the model by this `chance`, and is otherwise the label."""
+def sample_in(step: Step, chance: float) -> Softmax:
+    """Each input is drawn from the model by this `chance`, and is otherwise the label."""
+    model = step.model
 
-    def choose(_: int, label: Tensor, logits: Tensor) -> Tensor:
+    def choose(_: int, label: Tensor, hidden: Tensor) -> Tensor:
         drawn = torch.rand(label.shape, device=label.device) < chance
-        probabilities = logits.detach()[drawn].float().softmax(-1).nan_to_num(1.0)
-        return label.masked_scatter(drawn, probabilities.multinomial(1))
+        probabilities = model.head(hidden[drawn]).detach().float().softmax(-1).nan_to_num(1.0)
+        return model.embed(label.masked_scatter(drawn, probabilities.multinomial(1)))
 
-    return _decode(step, choose)
+    return softmax_of(model, _decode(step, choose), step.batch.labels)
 
 
-def _decode(step: Step, choose: Callable[[int, Tensor, Tensor], Tensor]) -> Tensor:
-    """`choose` takes a position with its label [B, 1] and logits [B, 1, V], and returns the next input."""
+def _decode(step: Step, choose: _Choice) -> Tensor:
+    """Hidden states [B, T, D]."""
     model, state = step.model, step.start()
     labels = as_inputs(model, step.batch.labels)
-    tokens, logits = prompt_for(model, labels), []
-    for place, label in enumerate(labels.split(1, dim=1)):
-        logits.append(model.head(model.extend(state, model.embed(tokens))[:, -1:]))
-        tokens = choose(place, label, logits[-1])
-    return torch.cat(logits, dim=1)
+    hidden = [model.extend(state, model.embed(prompt_for(model, labels)))[:, -1:]]
+    for place in range(labels.shape[1] - 1):
+        hidden.append(model.extend(state, choose(place, labels[:, place, None], hidden[-1])))
+    return torch.cat(hidden, dim=1)
 
 
-def _token(logits: Tensor, feed: Feed, temperature: float) -> Tensor:
-    if feed == "greedy":
-        return logits.argmax(-1)
+def _likeliest(model: Model, hidden: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Logits [B, 1, K] and ids [B, K] after `hidden` [B, 1, D]. Only those few logits keep a gradient."""
+    logits = model.head(hidden)
+    ids = largest(logits.detach()[:, 0], count)[1]
+    layer = output_layer_of(model)
+    return layer.logits_at(hidden, ids) if layer else logits.gather(2, ids[:, None]), ids
+
+
+def _mixture(logits: Tensor, feed: Feed, temperature: float) -> Tensor:
     if feed == "gumbel":
         return F.gumbel_softmax(logits.float(), tau=temperature)
-    return (logits.float() / temperature).softmax(-1)
+    return (logits if temperature == 1 else logits / temperature).softmax(-1, dtype=torch.float32)

@@ -1,5 +1,7 @@
 """What every search has: its settings are the object, and calling it searches a batch."""
 
+from typing import ClassVar
+
 import torch
 from pydantic import PositiveInt
 
@@ -15,6 +17,8 @@ class Search(Rules):
     """Hypotheses expanded per step, in the searches that keep several."""
     n_best: PositiveInt = 1
     """Outputs wanted for each source. Asking for more never changes the first."""
+    batch_size: ClassVar[int] = 64
+    """Sources that are usually searched together, so that a step has a few hundred rows."""
 
     def __call__(self, model: Model, source: Source, aids: Aids = _NO_AIDS) -> list[Outcome]:
         with torch.no_grad():

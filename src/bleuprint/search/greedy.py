@@ -6,6 +6,8 @@ from bleuprint.search.tree import Tree
 
 
 class Greedy(Search):
+    batch_size = 320
+
     def explore(self, tree: Tree) -> list[Outcome]:
         node = tree.root()
         while tree.searching:

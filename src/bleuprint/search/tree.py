@@ -20,8 +20,8 @@ from bleuprint.search.outcome import EMPTY, Outcome, Trace, best_first
 from bleuprint.settings import Settings
 
 _LENGTH_ALLOWANCE = 10  # tokens that even the shortest source may be given
-_MOST_ROWS = 128  # of logits at once: the allocator takes fresh pages from the system for larger tensors
-_IDLE_SHARE = 0.2  # of a batch's sources, before dropping them is worth copying the state
+_MOST_ROWS = 240  # of logits at once: the allocator takes fresh pages from the system for larger tensors
+_IDLE_SHARE = 0.2  # of a batch's sources, before dropping them is worth copying a state
 
 
 class Rules(Settings):
@@ -147,7 +147,8 @@ class Tree:
         self._done |= done
         idle = int(self._done.sum())
         self.searching = idle < len(self.rows)
-        if not self.searching or idle < _IDLE_SHARE * len(self.rows):
+        worth_it = 1 if getattr(self.state, "selects_cheaply", False) else _IDLE_SHARE * len(self.rows)
+        if not self.searching or idle < worth_it:
             return slice(None)
         kept = (~self._done).nonzero()[:, 0]
         self.state = self.state.select(kept)
@@ -212,26 +213,28 @@ class Tree:
 
     def _likeliest_after(self, hidden: Tensor, lengths: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """The same for rows [R, D], by the rules that do not read the prefix."""
-        if lengths.min() < self.rules.min_length:
-            return top_k(self._distributions(hidden, lengths), count)
-        chunks = hidden.tensor_split(1 + len(hidden) // _MOST_ROWS)
-        values, tokens = zip(*(likeliest(self._logits(chunk), count) for chunk in chunks), strict=True)
-        return torch.cat(values), torch.cat(tokens)
+        too_short = bool(lengths.min() < self.rules.min_length)
+        chunks = hidden.tensor_split(1 + (len(hidden) - 1) // _MOST_ROWS)
+        found = (likeliest(self._logits(chunk), count + too_short) for chunk in chunks)
+        log_probs, tokens = map(torch.cat, zip(*found, strict=True))
+        if not too_short:
+            return log_probs, tokens
+        barred = (tokens == self.model.tokens.end) & self._may_not_end(log_probs, lengths[:, None])
+        log_probs, places = top_k(log_probs.masked_fill_(barred, -torch.inf), count)
+        return log_probs, tokens.gather(1, places)
+
+    def _may_not_end(self, ending: Tensor, lengths: Tensor) -> Tensor:
+        """By the end token's log-probability. A model that is certain to end has nothing else to offer, so it may."""
+        return (lengths < self.rules.min_length) & (ending < 0)
 
     def _logits(self, hidden: Tensor) -> Tensor:
         logits = self.model.head(hidden)
         return logits if self.rules.temperature == 1 else logits / self.rules.temperature
 
-    def _distributions(self, hidden: Tensor, lengths: Tensor) -> Tensor:
-        """Next-token log-probabilities [..., V], by the rules that do not read the prefix."""
-        log_probs = self._logits(hidden).log_softmax(-1, dtype=torch.float32)
-        ending = log_probs[..., self.model.tokens.end]
-        # A model that is certain to end has nothing else to offer, so it may.
-        ending.masked_fill_((lengths < self.rules.min_length) & (ending < 0), -torch.inf)
-        return log_probs
-
     def _next_log_probs(self, nodes: Nodes) -> Tensor:
-        log_probs = self._distributions(self.hidden, nodes.lengths)
+        log_probs = self._logits(self.hidden).log_softmax(-1, dtype=torch.float32)
+        ending = log_probs[..., self.model.tokens.end]
+        ending.masked_fill_(self._may_not_end(ending, nodes.lengths), -torch.inf)
         for constraint in self._constraints:
             allowed = constraint(log_probs, nodes, self)
             # A constraint that bans every continuation of a hypothesis is waived for that step.

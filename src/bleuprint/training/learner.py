@@ -29,6 +29,9 @@ class Learner:
         self._module.train()
         batches = [batch.to(self._accelerator.device) for batch in batches]
         loss = backward(self._module, self._criterion.loss, batches, self._accelerator)
+        for weight in self._weights:
+            if weight.grad is not None and weight.grad.is_sparse:  # the objective left the output layer out
+                weight.grad = weight.grad.to_dense()
         norm = nn.utils.clip_grad_norm_(self._weights, self._phase.clip)
         finite = bool((loss + norm).isfinite())
         if finite:

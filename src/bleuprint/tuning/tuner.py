@@ -13,7 +13,7 @@ from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Corpus
 from bleuprint.data.examples import Example, Tally
 from bleuprint.errors import BleuprintError
-from bleuprint.inference.generator import BATCH_SIZE, Generator
+from bleuprint.inference.generator import Generator
 from bleuprint.interface import Batch
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Beam
@@ -111,7 +111,7 @@ def split(examples: Sequence[Example]) -> tuple[Sequence[Example], Sequence[Exam
 
 def bench_for(generator: Generator, examples: Sequence[Example]) -> Bench:
     batches = list(
-        generator.batches(generator.encode([example.source for example in examples]), 2 * BATCH_SIZE)
+        generator.batches(generator.encode([example.source for example in examples]), 2 * Beam.batch_size)
     )
     references = [examples[place].targets for places, _ in batches for place in places]
     network = generator.searched
@@ -143,7 +143,7 @@ def affordable(generator: Generator, examples: Sequence[Example], seconds: float
     """How many sentences leave time for enough trials, by the pace of a first few."""
     if len(examples) < FEWEST_SENTENCES:
         raise TooLittleError(f"tuning needs {FEWEST_SENTENCES} validation sentences, and has {len(examples)}")
-    sources = generator.encode([example.source for example in examples[:BATCH_SIZE]])
+    sources = generator.encode([example.source for example in examples[: Beam.batch_size]])
     probe = sorted(sources, key=len)[len(sources) // 2 - 8 : len(sources) // 2 + 8]
     started = time.monotonic()
     generator.outcomes(probe, generator.search("beam"))

@@ -1,0 +1,104 @@
+"""Next-token distributions [B, T, V], for losses that read a few of their columns.
+
+With the output layer at hand, a log-probability is one dot product less its row's log-sum-exp.
+Only the log-sum-exp touches the vocabulary. It keeps one tensor [rows, V], and its backward pass is
+two matrix products: the logits have no gradient of their own.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bleuprint.losses.log_probs import chunks, log_probs_at, smoothed_log_probs
+
+
+class Softmax(Protocol):
+    def at(self, columns: Tensor) -> Tensor:
+        """Log-probabilities [B, T, K] of each sentence's `columns` [B, K], at every position."""
+
+    def of(self, labels: Tensor, smoothing: float = 0.0) -> Tensor:
+        """Log-probabilities [B, T] of `labels` [B, T], mixed with the mean over all tokens not banned."""
+
+
+class LogitSoftmax(NamedTuple):
+    logits: Tensor
+
+    def at(self, columns: Tensor) -> Tensor:
+        return log_probs_at(self.logits, columns[:, None].expand(-1, self.logits.shape[1], -1))
+
+    def of(self, labels: Tensor, smoothing: float = 0.0) -> Tensor:
+        return smoothed_log_probs(self.logits, labels, smoothing)
+
+
+class OutputLayer(NamedTuple):
+    weight: Tensor  # [V, D]
+    bias: Tensor  # [V]; minus infinity bans a token
+
+    def logits_at(self, hidden: Tensor, columns: Tensor) -> Tensor:
+        """[..., T, D] and [..., K] to [..., T, K], in float32 or better."""
+        # The log-sum-exp gives the weights a dense gradient, and a sparse one is cheaper to add to it.
+        rows = F.embedding(columns, self.weight, sparse=self.weight.is_cpu)
+        bias = self.bias.gather(0, columns.flatten()).view(columns.shape)
+        with torch.autocast(hidden.device.type, enabled=False):
+            return hidden.to(rows.dtype) @ rows.mT + bias[..., None, :]
+
+
+@dataclass
+class FactoredSoftmax:
+    layer: OutputLayer
+    hidden: Tensor  # [B, T, D]
+    real: Tensor  # [B, T]; elsewhere, the results mean nothing
+
+    def at(self, columns: Tensor) -> Tensor:
+        return self.layer.logits_at(self.hidden, columns) - self._over_vocabulary[..., :1]
+
+    def of(self, labels: Tensor, smoothing: float = 0.0) -> Tensor:
+        picked = self.layer.logits_at(self.hidden[..., None, :], labels[..., None])[..., 0, 0]
+        normalizers, means = self._over_vocabulary.unbind(-1)
+        return (1 - smoothing) * picked + smoothing * means - normalizers
+
+    @cached_property
+    def _over_vocabulary(self) -> Tensor:
+        rows: Tensor = _OverVocabulary.apply(self.hidden[self.real].to(self.layer.weight.dtype), *self.layer)
+        return rows.new_zeros(*self.real.shape, 2).index_put((self.real,), rows)
+
+
+class _OverVocabulary(torch.autograd.Function):
+    """Hidden states [R, D] to [R, 2]: the log-sum-exp of their logits, and the mean of those not banned."""
+
+    @staticmethod
+    def forward(ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        kind = hidden.device.type
+        low = weight.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else weight
+        with torch.autocast(kind, enabled=False):
+            exponentials = hidden.to(low.dtype) @ low.T
+            tops, totals = hidden.new_empty(2, len(hidden), 1)
+            for rows in chunks(exponentials):
+                chunk = exponentials[rows].to(bias.dtype).add_(bias)
+                chunk.sub_(torch.amax(chunk, 1, keepdim=True, out=tops[rows])).exp_()
+                torch.sum(chunk, 1, keepdim=True, out=totals[rows])
+                exponentials[rows].copy_(chunk)  # nothing to do, unless it is of a lower precision
+            allowed = bias.isfinite()
+            uniform = allowed.to(bias.dtype) / allowed.sum()
+            mean_weight = uniform @ weight
+            means = hidden @ mean_weight + uniform @ bias.masked_fill(~allowed, 0)
+        ctx.save_for_backward(hidden, low, exponentials, totals, uniform, mean_weight)
+        return torch.cat([tops + totals.log(), means[:, None]], dim=1)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        hidden, low, exponentials, totals, uniform, mean_weight = ctx.saved_tensors
+        factors, by_mean = gradient[:, :1] / totals, gradient[:, 1]
+        by_hidden = (factors * (exponentials @ low)).addr_(by_mean, mean_weight)
+        by_weight = by_bias = None
+        if ctx.needs_input_grad[1]:
+            by_weight = (exponentials.T @ (factors * hidden).to(low.dtype)).to(hidden.dtype)
+            by_weight.addmm_(uniform[:, None], by_mean[None] @ hidden)
+        if ctx.needs_input_grad[2]:
+            by_bias = (factors.T.to(low.dtype) @ exponentials)[0] + by_mean.sum() * uniform
+        return by_hidden, by_weight, by_bias

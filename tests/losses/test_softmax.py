@@ -1,0 +1,28 @@
+import pytest
+import torch
+import torch.nn.functional as F
+
+from bleuprint.losses.softmax import FactoredSoftmax, LogitSoftmax, OutputLayer
+
+SIZE = 40000  # three rows to a chunk
+READINGS = {
+    "columns": lambda softmax, ids: softmax.at(ids),
+    "labels": lambda softmax, ids: softmax.of(ids),
+    "smoothed": lambda softmax, ids: softmax.of(ids, 0.2),
+}
+
+
+@pytest.mark.parametrize("reading", READINGS)
+@pytest.mark.parametrize(("half", "error"), [(False, 1e-5), (True, 0.02)])
+def test_a_factored_softmax_equals_that_of_the_logits_in_value_and_gradient(reading, half, error):
+    inputs = [torch.randn(shape, requires_grad=True) for shape in ((2, 5, 4), (SIZE, 4), (SIZE,))]
+    hidden, weight, bias = inputs
+    layer = OutputLayer(weight, bias.index_fill(0, torch.tensor([0, 9]), -torch.inf))
+    ids, real = torch.randint(1, 5, (2, 5)), torch.arange(5) < torch.tensor([[5], [3]])
+    with torch.autocast("cpu", torch.bfloat16, half):
+        fast = READINGS[reading](FactoredSoftmax(layer, hidden, real), ids)[real]
+    plain = READINGS[reading](LogitSoftmax(F.linear(hidden, *layer)), ids)[real]
+    direction = torch.randn_like(plain)
+    both = [(own, *torch.autograd.grad(own, inputs, direction, retain_graph=True)) for own in (fast, plain)]
+    for own, other in zip(*both, strict=True):
+        assert (own - other).norm() < error * other.norm()
