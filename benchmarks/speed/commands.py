@@ -11,7 +11,7 @@ import psutil
 from searching import lines_of
 from turns import in_turns, ratio, table
 
-GOAL, PATIENCE = 33, 3.5  # the peer is stopped at this many times our time
+GOAL, PATIENCE = 33, 3  # the peer is stopped at this many times our time
 OURS = [sys.executable, "-m", "bleuprint"]
 
 
@@ -87,22 +87,16 @@ def scratch(options):
 
 
 def joey_config(options, subwords: Path):
-    """A Transformer of our `transformer` recipe's size, on the subwords that our run learnt."""
+    """An LSTM of our default's size and schedule, on the subwords that our run learnt."""
     import sentencepiece
 
     pieces = sentencepiece.SentencePieceProcessor(str(subwords))
     vocabulary = options.scratch / "vocabulary.txt"
     vocabulary.write_text("".join(pieces.id_to_piece(number) + "\n" for number in range(2, len(pieces))))
     side = {"level": "bpe", "voc_file": str(vocabulary), "tokenizer_cfg": {"model_file": str(subwords)}}
-    stack = {
-        "type": "transformer",
-        "num_layers": 3,
-        "num_heads": 4,
-        "hidden_size": 256,
-        "ff_size": 512,
-        "dropout": 0.1,
-    }
-    stack |= {"layer_norm": "pre", "embeddings": {"embedding_dim": 256, "scale": True}}
+    both = {"type": "recurrent", "rnn_type": "lstm", "num_layers": 1, "hidden_size": 256, "dropout": 0.1}
+    both |= {"embeddings": {"embedding_dim": 256, "scale": True}}
+    decoder = both | {"attention": "luong", "init_hidden": "bridge", "hidden_dropout": 0.1}
     return {
         "name": "peer",
         "model_dir": str(options.scratch / "joey"),
@@ -115,14 +109,15 @@ def joey_config(options, subwords: Path):
             "batch_type": "token",
             "normalization": "tokens",
             "adam_betas": [0.9, 0.98],
-            "learning_rate": 0.002,
+            "learning_rate": 0.004,
             "scheduling": "warmupinversesquareroot",
-            "learning_rate_warmup": 300,
+            "learning_rate_warmup": 100,
+            "clip_grad_norm": 1.0,
             "label_smoothing": 0.1,
             "epochs": 100,
-            "validation_freq": 300,
+            "validation_freq": 150,
             "early_stopping_metric": "bleu",
         },
-        "model": {"tied_embeddings": True, "tied_softmax": True, "encoder": stack, "decoder": stack}
-        | {"initializer": "xavier_uniform", "embed_initializer": "xavier_uniform"},
+        "model": {"tied_embeddings": True, "tied_softmax": True, "encoder": both, "decoder": decoder}
+        | {"initializer": "xavier_uniform", "embed_initializer": "normal", "embed_init_weight": 256**-0.5},
     }

@@ -12,6 +12,7 @@ from turns import Contender, in_turns, ratio, table
 
 MODEL, PREFIX, LONGEST = "google-t5/t5-small", "translate English to German: ", 128
 SIZES = {"greedy": 1, "beam": 5, "sqd": 5}
+PEERS_BATCH_SIZES = {"greedy": (32, 64, 192), "beam": (16, 48)}
 ROUNDS = 4
 
 
@@ -25,13 +26,8 @@ def ours(precision):
         tree.likeliest = lambda logits, count: logits.log_softmax(-1).topk(count)
 
     def translate(lines, search, batch_size=None, **settings):
-        return model.translate(
-            lines,
-            search=search,
-            batch_size=batch_size,
-            **{"early_stopping": True} if search != "greedy" else {},
-            **settings,
-        )
+        stopping = {} if search == "greedy" else {"early_stopping": True}
+        return model.translate(lines, search=search, batch_size=batch_size, **stopping, **settings)
 
     translate(["A dog runs."], "beam")
     return translate
@@ -83,12 +79,11 @@ def ctranslate2_translator(folder, precision):
     return translate
 
 
-def limit():
-    """The seconds that the least matrix products for some outputs take, at the best float32 rate here."""
+def least_work():
+    """A function from sources, outputs and a beam size to the operations in their least matrix products."""
     import torch
 
     import bleuprint
-    from bleuprint.models.products import product
 
     checkpoint = bleuprint.load(MODEL, source_lang="en", target_lang="de").checkpoint
     weights = {
@@ -102,21 +97,31 @@ def limit():
         if name.startswith("encoder") or name.endswith(("cross.key", "cross.value"))
     )
     per_node = sum(weights.values()) - per_source + checkpoint.network.output.numel()
+
+    def operations(lines, outputs, size):
+        sources = sum(map(len, checkpoint.tokenizer.encode_sources(lines)))
+        nodes = sum(1 + size * (len(ids) - 1) for ids in checkpoint.tokenizer.encode_targets(outputs))
+        return 2 * (sources * per_source + nodes * per_node)
+
+    return operations
+
+
+def product_rate():
+    """A function that gives the operations a second of a second's worth of float32 products, held in the cache."""
+    import torch
+
+    from bleuprint.models.products import product
+
     inputs, weight = torch.randn(512, 512), torch.randn(2048, 512)
 
     def rate(multiply):
-        started = time.process_time()
-        for _ in range(20):
+        started, count = time.process_time(), 0
+        while (spent := time.process_time() - started) < 1:
             multiply(inputs)
-        return 20 * len(inputs) * weight.numel() / (time.process_time() - started)
+            count += 1
+        return 2 * count * len(inputs) * weight.numel() / spent
 
-    def seconds(lines, outputs, size):
-        sources = sum(map(len, checkpoint.tokenizer.encode_sources(lines)))
-        nodes = sum(1 + size * (len(ids) - 1) for ids in checkpoint.tokenizer.encode_targets(outputs))
-        best = max(rate(way) for way in 3 * [product(weight, None, "float32"), lambda rows: rows @ weight.T])
-        return (sources * per_source + nodes * per_node) / best, 2 * best / 1e9
-
-    return seconds
+    return lambda _: max(map(rate, [product(weight, None, "float32"), lambda rows: rows @ weight.T]))
 
 
 def exported(options):
@@ -139,70 +144,66 @@ def lines_of(options, name):
     return (options.data / name).read_text().splitlines()
 
 
+def engines_here(options):
+    engines = {"transformers": (Contender(transformers_generate), ["greedy", "beam"])}
+    for precision in ("float32", "int8"):
+        peer = Contender(ctranslate2_translator, exported(options), precision)
+        engines[f"CTranslate2 {precision}"] = (peer, ["greedy", "beam"])
+    engines["ours, plain"] = (Contender(ours, None), ["beam"])
+    for precision in Contender(lambda: precisions)()[1]:
+        engines[f"ours {precision}"] = (Contender(ours, precision), list(SIZES))
+    return engines
+
+
+def precisions():
+    from bleuprint.devices import choose_device, has_fast_bfloat16
+
+    return ["float32", *["bfloat16"] * has_fast_bfloat16(choose_device("cpu")), "int8"]
+
+
+def best_batch_size(engine, search, options):
+    """A peer's, on validation sentences of the usual length. We keep our default."""
+    sizes, lines = PEERS_BATCH_SIZES[search], sorted(lines_of(options, "valid.en"), key=len)
+    probe = lines[(len(lines) - max(sizes)) // 2 :][: max(sizes)]
+    return min(sizes, key=lambda size: engine(probe, search, size)[0])
+
+
 def throughput(options):
-    sources, references = (lines_of(options, f"test.{side}")[: options.sentences] for side in ("en", "de"))
-    engines = {
-        "transformers": (Contender(transformers_generate), ["greedy", "beam"]),
-        "CTranslate2 float32": (
-            Contender(ctranslate2_translator, exported(options), "float32"),
-            ["greedy", "beam"],
-        ),
-        "CTranslate2 int8": (
-            Contender(ctranslate2_translator, exported(options), "int8"),
-            ["greedy", "beam"],
-        ),
-        "ours, plain": (Contender(ours, None), ["beam"]),
-        "ours float32": (Contender(ours, "float32"), list(SIZES)),
-        "ours int8": (Contender(ours, "int8"), list(SIZES)),
-    }
-    # A peer gets its best batch size, found on validation sentences of the usual length. We keep our default.
-    probe, runs = sorted(lines_of(options, "valid.en"), key=len)[468:532], {}
+    # Every engine sorts a file by length, so each round gets a part of the sorted file.
+    pairs = list(zip(lines_of(options, "test.en"), lines_of(options, "test.de"), strict=True))
+    sources, references = zip(*sorted(pairs[: options.sentences], key=lambda pair: len(pair[0])), strict=True)
+    engines, runs = engines_here(options), {}
     for name, (engine, searches) in engines.items():
         for search in searches:
-            size = (
-                64
-                if name.startswith("ours")
-                else min((16, 32, 64), key=lambda size: engine(probe, search, size)[0])
-            )
+            size = None if name.startswith("ours") else best_batch_size(engine, search, options)
             runs[name, search] = partial(engine, search=search, batch_size=size)
     step = -(-len(sources) // ROUNDS)
-    seconds, texts = in_turns(runs, [sources[first : first + step] for first in range(0, len(sources), step)])
+    parts = [sources[first : first + step] for first in range(0, len(sources), step)]
+    seconds, texts = in_turns(runs | {"rate": Contender(product_rate)}, parts)
 
-    least, rows = Contender(limit), []
+    least, rate, rows = Contender(least_work), max(texts["rate"]), []
     for (name, search), run in runs.items():
-        outputs, own, like = (
-            list(chain(*texts[name, search])),
-            seconds[name, search],
-            search.replace("sqd", "beam"),
-        )
-        bound, rate = least(sources, outputs, SIZES[search])[1]
+        outputs, own = list(chain(*texts[name, search])), seconds[name, search]
         peer = "CTranslate2 int8" if "int8" in name else "CTranslate2 float32"
-        figures = [
-            f"{len(sources) / sum(own):.1f}",
-            f"{sacrebleu.corpus_bleu(outputs, [references]).score:.2f}",
-        ]
-        figures += [
-            ratio(seconds[other, like], own) if other != name else "" for other in ("transformers", peer)
-        ]
-        share = "" if "int8" in name else f"{bound / sum(own):.0%}"
+        like, exact = search.replace("sqd", "beam"), not name.endswith(("int8", "bfloat16"))
         rows.append(
-            [name, search, run.keywords["batch_size"], *figures, share, f"{engines[name][0].megabytes:.0f}"]
+            [
+                name,
+                search,
+                run.keywords["batch_size"] or "",
+                f"{len(sources) / sum(own):.1f}",
+                f"{sacrebleu.corpus_bleu(outputs, [references]).score:.2f}",
+                *(
+                    ratio(seconds[other, like], own) if other != name else ""
+                    for other in ("transformers", peer)
+                ),
+                f"{least(sources, outputs, SIZES[search])[1] / rate / sum(own):.0%}" if exact else "",
+                f"{engines[name][0].megabytes:.0f}",
+            ]
         )
-    table(
-        [
-            "",
-            "Search",
-            "Batch",
-            "Sentences a second",
-            "BLEU",
-            "× transformers",
-            "× CTranslate2",
-            "Of the limit",
-            "Peak MB",
-        ],
-        *rows,
-    )
-    print(f"\nThe limit is at {rate:.0f} GFLOP/s.")
+    speeds = ["Sentences a second", "BLEU", "× transformers", "× CTranslate2", "Of the limit"]
+    table(["", "Search", "Batch", *speeds, "Peak MB"], *rows)
+    print(f"\nThe limit is at {rate / 1e9:.0f} GFLOP/s.")
 
 
 def latency(options):
@@ -231,7 +232,7 @@ def scaling(options):
             f"{count:,} sentences, greedy",
             f"{1000 * engine(sources[:count], 'greedy')[0] / count:.0f} ms a sentence",
         ]
-        for count in (128, 1280)
+        for count in (100, 1000)
     ]
     for length in (20, 200):
         engine = Contender(ours, "float32")

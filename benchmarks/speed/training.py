@@ -5,7 +5,13 @@ from itertools import islice
 from searching import MODEL, PREFIX, lines_of
 from turns import Contender, in_turns, ratio, table
 
-FEEDS = {"cross-entropy": None, "DEBLEU, reference fed": "reference", "DEBLEU, soft feed": "soft"}
+FEEDS = {
+    "cross-entropy": None,
+    "DEBLEU, reference fed": {"feed": "reference"},
+    "DEBLEU, soft feed": {"feed": "soft"},
+    "DEBLEU, soft feed of the top 8": {"feed": "soft", "top_k": 8},
+    "DEBLEU, greedy feed": {"feed": "greedy"},
+}
 
 
 def forward_and_backward(name, shape):
@@ -74,12 +80,12 @@ def lstm_steps(options, feed):
 
     sources, targets = lines_of(options, "train.de"), lines_of(options, "train.en")
     checkpoint = LstmCheckpoint.create(LstmSettings(), Subwords.learn(sources + targets, 6000))
-    return learner(checkpoint, sources, targets, Debleu(feed=feed) if feed else CrossEntropy(), "lstm")
+    return learner(checkpoint, sources, targets, Debleu(**feed) if feed else CrossEntropy(), "lstm")
 
 
 def steps(options):
     seconds, _ = in_turns(
-        {name: Contender(lstm_steps, options, feed) for name, feed in FEEDS.items()}, [4] * 6
+        {name: Contender(lstm_steps, options, feed) for name, feed in FEEDS.items()}, [2] * 10
     )
     rows = ([name, ratio(seconds[name], seconds["cross-entropy"])] for name in list(FEEDS)[1:])
     table(["A step of the default LSTM", "Time over cross-entropy's"], *rows)

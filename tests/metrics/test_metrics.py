@@ -20,6 +20,21 @@ def test_pairwise_scores_equal_sacrebleus(candidates):
         assert fast(candidates, Scoring()).flatten().tolist() == pytest.approx(expected, abs=1e-6)
 
 
+letters = st.text("aAb 猫\U0001f600\u00a0", max_size=12)
+
+
+@given(
+    st.lists(st.tuples(letters, letters.filter(str.strip), letters), min_size=1, max_size=4), st.booleans()
+)
+def test_chrf_and_its_signature_equal_sacrebleus(sentences, lowercase):
+    hypotheses, first, second = zip(*sentences * 20, strict=True)
+    ours = score(hypotheses, [first, second], metrics=["chrf"], lowercase=lowercase)
+    plain = sacrebleu.CHRF(lowercase=lowercase)
+    theirs = plain.corpus_score(hypotheses, [first, [text if text.strip() else None for text in second]])
+    assert ours["chrf"] == pytest.approx(theirs.score)
+    assert ours["chrf_signature"] == str(plain.get_signature())
+
+
 def test_a_reward_counts_the_ending_and_only_the_orders_that_exist():
     def reward(hypothesis, *references, tokenize="13a"):
         return Rewards(Scoring(tokenize)).bleu([hypothesis], [references])[0]

@@ -6,13 +6,14 @@ corpus can be scored without reading its text again.
 
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bleuprint.errors import BleuprintError, unknown
+from bleuprint.metrics.chrf import chrf_counts
 from bleuprint.metrics.cider import Cider
 from bleuprint.metrics.java import NotInstalledError, java_score
 from bleuprint.metrics.ngrams import Words
@@ -53,6 +54,21 @@ class _Sacrebleu:
 
     def score(self, totals: Statistics) -> float:
         return float(self.metric._compute_score_from_stats(totals.tolist()).score)
+
+
+class _Chrf(_Sacrebleu):
+    def __init__(self, references: References, scoring: Scoring) -> None:
+        super().__init__(scoring.chrf())
+        self._references, self._cased = references, str.lower if scoring.lowercase else str
+        counts = set(map(len, references))
+        self.metric.num_refs = counts.pop() if len(counts) == 1 else -1  # for the signature
+
+    def statistics(self, hypotheses: Sequence[str]) -> Statistics:
+        """Each sentence counts against the reference that suits it best."""
+        sentences = zip(map(self._cased, hypotheses), self._references, strict=True)
+        rows = iter(chrf_counts([(own, self._cased(text)) for own, texts in sentences for text in texts]))
+        found = (list(islice(rows, len(texts))) for texts in self._references)
+        return np.array([own[0] if len(own) == 1 else max(own, key=self.score) for own in found])
 
 
 class _MeanOfSentences:
@@ -115,6 +131,8 @@ class Scorer:
         if name in ("cider", "rouge_l"):
             words = [list(map(self._scoring.words, texts)) for texts in self._references]
             return _MeanOfSentences(Cider(words) if name == "cider" else rouge_l, words, self._scoring)
+        if name == "chrf":
+            return _Chrf(self._references, self._scoring)
         # sacrebleu wants whole sets of references, with None where a sentence has fewer.
         sets = list(zip_longest(*self._references))
         return _Sacrebleu(getattr(self._scoring, name)(references=sets))

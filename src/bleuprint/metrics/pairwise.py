@@ -10,16 +10,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bleuprint.metrics import chrf
 from bleuprint.metrics.scoring import Scoring
 
-_CHRF_ORDERS, _CHRF_BETA = 6, 2
+_CHRF_BETA = 2
 _BLEU_ORDERS = 4
 
 
 def pairwise_chrf(texts: Sequence[str], scoring: Scoring) -> NDArray[np.float64]:
     """[hypothesis, reference], on the 0-100 scale."""
     letters = ["".join((text.lower() if scoring.lowercase else text).split()) for text in texts]
-    matches, totals = _matches(letters, _CHRF_ORDERS)
+    matches, totals = _matches(letters, chrf.ORDERS)
     of_hypothesis, of_reference = totals[:, :, None], totals[:, None, :]
     orders = ((of_hypothesis > 0) & (of_reference > 0)).sum(0).clip(min=1)
     precision = (matches / of_hypothesis.clip(min=1)).sum(0) / orders

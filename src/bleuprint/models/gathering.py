@@ -7,6 +7,7 @@ one sampled product and one weighted look-up.
 
 import warnings
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -49,8 +50,27 @@ class Reach:
         return mixed.view(queries.shape)
 
 
+class Table:
+    """Keys beside their values, one row for each node. Slot 0 stands for every root, and holds zeros."""
+
+    _FIRST_STEPS = 24
+
+    def __init__(self, width: int) -> None:
+        self._room = self.rows = torch.zeros(1, width)
+
+    def append(self, new: Tensor) -> None:
+        first, end = len(self.rows), len(self.rows) + len(new)
+        if end > len(self._room):
+            # Room costs nothing until it is written. numpy asks for huge pages, which spares most page faults.
+            shape = (max(2 * end, self._FIRST_STEPS * len(new)), new.shape[1])
+            self._room = torch.from_numpy(np.empty(shape, np.float32))
+            self._room[:first] = self.rows
+        self.rows = self._room[:end]
+        self.rows[first:] = new
+
+
 class Paths:
-    """For each slot of a table of nodes, the slots from its tree's root down to it. Slot 0 stands for every root."""
+    """For each slot of a `Table`, the slots from its tree's root down to it."""
 
     def __init__(self) -> None:
         self.size = 1

@@ -16,8 +16,7 @@ from torch import Tensor, nn
 
 from bleuprint.interface import ROOT, Source
 from bleuprint.models.attention import Attention, hiding
-from bleuprint.models.gathering import Paths, Reach
-from bleuprint.models.layers import NodeStore
+from bleuprint.models.gathering import Paths, Reach, Table
 from bleuprint.models.products import Precision, product
 from bleuprint.models.transformer import Layer, Transformer
 
@@ -30,7 +29,7 @@ _Function = Callable[[Tensor], Tensor]
 class _Nodes:
     """Those of all the trees in a batch."""
 
-    tables: list[NodeStore]
+    tables: list[Table]
     paths: Paths = field(default_factory=Paths)
 
 
@@ -96,7 +95,7 @@ class PackedTransformer:
         assert parents is not None
         shape, decoder = self._plain.shape, self._plain.decoder
         if state.nodes is None:
-            state.nodes = _Nodes([NodeStore(torch.zeros_like(table[:1])) for table in state.tables])
+            state.nodes = _Nodes([Table(table.shape[1]) for table in state.tables])
         slots, depths, paths = state.nodes.paths.add(state.slots.gather(1, parents - ROOT).flatten())
         state.slots = torch.cat([state.slots, slots.view(parents.shape)], dim=1)
         distances = (depths[:, None] - torch.arange(paths.shape[1])).clamp_(-1, self._farthest)
@@ -152,14 +151,12 @@ class _PackedLayer:
         states = self._residual(states, self._attention_norm, attend)
         return self._residual(states, self._feed_norm, self._feed_forward)
 
-    def decode(
-        self, states: Tensor, ancestors: Reach, nodes: NodeStore, source: Reach, table: Tensor
-    ) -> Tensor:
+    def decode(self, states: Tensor, ancestors: Reach, nodes: Table, source: Reach, table: Tensor) -> Tensor:
         def attend(inputs: Tensor) -> Tensor:
             projected = self._project(inputs)
             width = projected.shape[1] // 3
             nodes.append(projected[:, width:])
-            return self._out(ancestors.attend(projected[:, :width], nodes.entries, self._scale))
+            return self._out(ancestors.attend(projected[:, :width], nodes.rows, self._scale))
 
         def cross(inputs: Tensor) -> Tensor:
             return self._cross_out(source.attend(self._cross_query(inputs), table, self._scale))

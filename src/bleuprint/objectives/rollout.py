@@ -77,10 +77,11 @@ def _decode(step: Step, choose: _Choice) -> Tensor:
 
 def _likeliest(model: Model, hidden: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Logits [B, 1, K] and ids [B, K] after `hidden` [B, 1, D]. Only those few logits keep a gradient."""
-    logits = model.head(hidden)
-    ids = largest(logits.detach()[:, 0], count)[1]
-    layer = output_layer_of(model)
-    return layer.logits_at(hidden, ids) if layer else logits.gather(2, ids[:, None]), ids
+    if layer := output_layer_of(model):
+        ids = largest((hidden[:, 0].detach() @ layer.weight.detach().T).add_(layer.bias.detach()), count)[1]
+        return layer.logits_at(hidden, ids), ids
+    best = model.head(hidden).topk(count)
+    return best.values, best.indices[:, 0]
 
 
 def _mixture(logits: Tensor, feed: Feed, temperature: float) -> Tensor:

@@ -1,0 +1,52 @@
+"""What tuned single-queue decoding costs over our beam search, on t5-small and on any `--run`."""
+
+from functools import partial
+
+from searching import MODEL, ROUNDS, lines_of
+from turns import Contender, in_turns, ratio, table
+
+TUNING_SECONDS = 75  # for each penalty, at size 5
+
+
+def searcher(options, name, source_lang, target_lang, sentences):
+    """Tunes both forms of SQD, and returns a function that runs a search on one round's test sentences."""
+    import bleuprint
+    from bleuprint.search import Beam, Sqd
+    from bleuprint.tuning import spaces, tuner
+    from bleuprint.tuning.study import tune_search
+
+    languages = {"source_lang": source_lang, "target_lang": target_lang}
+    model = bleuprint.load(name, **languages)
+    train, valid = (list(bleuprint.read(options.data / part, **languages)) for part in ("train", "valid"))
+    seen, unseen = tuner.split(tuner.usable(model, valid)[:sentences])
+    model.predictor = tuner.fitted(model, tuner.corpus_for(model, train[::5]), seen, TUNING_SECONDS / 2)
+    searches = {"beam": Beam()}
+    for title, start in (("PG", Sqd()), ("PG and LMP", Sqd(beta=-0.04))):
+        space = spaces.sqd_space(model.predictor.quantiles.tolist(), matching=bool(start.beta), beyond=False)
+        benches = tuner.bench_for(model, seen), tuner.bench_for(model, unseen)
+        tuned = tune_search(start, space, benches, TUNING_SECONDS, lambda *_: None)
+        searches[title] = tuned.search
+        print(
+            f"{name}, {title}: {tuned.trials} trials, {tuned.search.model_dump(exclude_defaults=True)}\n",
+            flush=True,
+        )
+    sources = sorted(model.encode(lines_of(options, f"test.{source_lang}")[:sentences]), key=len)
+    step = -(-len(sources) // (2 * ROUNDS))
+
+    def search(title, size, number):
+        model.outcomes(sources[number * step :][:step], searches[title].replace(beam_size=size))
+
+    return search
+
+
+def sqd(options):
+    models, rows = [(MODEL, "en", "de", 96), *[(options.run, "de", "en", 1000)] * bool(options.run)], []
+    for model in models:
+        engine = Contender(searcher, options, *model)
+        for size in (5, 12):
+            runs = {title: partial(engine, title, size) for title in ("beam", "PG", "PG and LMP")}
+            seconds, _ = in_turns(runs, range(2 * ROUNDS))
+            rows.append(
+                [model[0], size, *(ratio(seconds[title], seconds["beam"]) for title in list(runs)[1:])]
+            )
+    table(["Time over beam search's", "Size", "PG", "PG and LMP"], *rows)
