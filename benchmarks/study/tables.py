@@ -1,0 +1,82 @@
+"""The results as Markdown tables."""
+
+from statistics import fmean, stdev
+
+from jobs import SEARCHES
+from plan import CONTROL, OURS
+from tracking import correlation
+
+from bleuprint.metrics.significance import NOISE
+
+
+def print_tables(plan, results):
+    scores, gains, tracked = [], [], []
+    for name, task in plan.tasks.items():
+        branches = {
+            objective: [own for job, own in results.items() if job.startswith(f"{name}/{objective}/")]
+            for objective in plan.seeds
+        }
+        for test in task.tests if f"{name}/trunk" in results else ():
+            title = task.title if len(task.tests) == 1 else f"{task.title}, {test}"
+            trunk = results[f"{name}/trunk"]["tests"][test]["greedy"]
+            scores.append(
+                [title, "trunk", "", f"{trunk['bleu']:.2f}", "", "", f"{trunk['length_ratio']:.2f}"]
+            )
+            scores += [
+                _scores(objective, own, test, branches[CONTROL]) for objective, own in branches.items() if own
+            ]
+            if branches.get(OURS):
+                gains.append([title, *_gains(branches, test)])
+        if f"{name}/tracking" in results:
+            tracked.append([task.title, *_tracked(results[f"{name}/tracking"]["models"])])
+    _table(["Task", "Objective", "Steps", "Greedy", "Tuned beam", "Tuned SQD", "Length"], scores)
+    rivals = [f"Over {name}, greedy" for name in plan.seeds if name != OURS]
+    _table([f"Gain of {OURS}", *rivals, f"With its search, over {CONTROL} with tuned beam"], gains)
+    _table(["Task", "Expected BLEU", "Soft", "Gumbel", "Greedy", "Reference"], tracked)
+
+
+def _bleus(runs, test, search=None):
+    return [run["tests"][test][search or run["search"]]["bleu"] for run in runs]
+
+
+def _scores(objective, runs, test, controls):
+    """An arrow marks a difference from the control that is beyond the noise for most seeds."""
+    cells = []
+    for search in SEARCHES:
+        bleus = _bleus(runs, test, search)
+        spread = f" ± {stdev(bleus):.2f}" if len(bleus) > 1 else ""
+        beyond = fmean(run["tests"][test][search].get("p", 1) < NOISE for run in runs) > 0.5
+        arrow = " ↑" if fmean(bleus) > fmean(_bleus(controls, test, search)) else " ↓"
+        cells.append(f"{fmean(bleus):.2f}{spread}{arrow * beyond}")
+    length = fmean(run["tests"][test]["greedy"]["length_ratio"] for run in runs)
+    return ["", objective, round(fmean(run["steps"] for run in runs)), *cells, f"{length:.2f}"]
+
+
+def _gains(branches, test):
+    ours = fmean(_bleus(branches[OURS], test, "greedy"))
+    rivals = [runs for name, runs in branches.items() if name != OURS]
+    searched = fmean(_bleus(branches[OURS], test)) - fmean(_bleus(branches[CONTROL], test, "beam"))
+    return [
+        *(f"{ours - fmean(_bleus(runs, test, 'greedy')):+.2f}" if runs else "" for runs in rivals),
+        f"{searched:+.2f}",
+    ]
+
+
+def _tracked(models):
+    """For each feed: the trunk's estimate, its correlation over groups of sources, and that over the models."""
+    trunk, expected = models["trunk"], [own["expected"] for own in models.values()]
+    over_models = {
+        feed: correlation([own["estimates"][feed] for own in models.values()], expected)
+        for feed in trunk["estimates"]
+    }
+    cells = (
+        f"{estimate:.1f} / {trunk['correlations'][feed]:.2f} / {over_models[feed]:.2f}"
+        for feed, estimate in trunk["estimates"].items()
+    )
+    return [f"{trunk['expected']:.1f}", *cells]
+
+
+def _table(header, rows):
+    for row in (header, ["---"] * len(header), *rows) if rows else ():
+        print("| " + " | ".join(map(str, row)) + " |")
+    print()
