@@ -85,20 +85,22 @@ def test_one_line_comes_out_for_each_line_in(search, cli, lstm_run, tmp_path):
     output = done.out.splitlines()
     assert len(output) == len(lines)
     assert output[1:3] == ["", "-"]
-    assert len(output[6].split()) > 50
+    assert len(output[6].split()) > 24  # the toy has learnt to stop within 12 words, so this took pieces
     assert output[7].count("%s") == output[7].count("{name}") == 1
     assert "2 of 8 lines were split" in done.err
     assert "characters that the tokenizer does not know (the first is 5)" in done.err
 
 
-def test_json_has_each_hypothesis_with_its_score_and_terms(cli, lstm_run, tmp_path):
+def test_json_has_each_hypothesis_with_its_score_and_terms(cli, lstm_run, corpus, tmp_path):
     source = file_with(tmp_path, "in", "hund sieht katze und vogel\n\n")
     options = ["--n-best", 3, "--set", "repeat_weight=0.5", "--set", "alpha=0"]
     done = cli("translate", lstm_run.folder, source, "--json", *options)
     record, blank = map(json.loads, done.out.splitlines())
     assert (record["text"], blank["text"]) == ("dog sees cat and bird", "")
     assert [list(each["terms"]) for each in record["hypotheses"]] == [["likelihood", "repeats"]] * 3
-    assert f"recovered {len(record['recovered']) / 2:.1f} hypotheses per line" in done.err
+    done = cli("translate", lstm_run.folder, corpus / "test.de", "--json", *options)
+    recovered = [len(json.loads(line)["recovered"]) for line in done.out.splitlines()]
+    assert f"recovered {sum(recovered) / len(recovered):.1f} hypotheses per line" in done.err
     assert (
         cli("translate", lstm_run.folder, source, *options).out.split("\n")[:-1]
         == [each["text"] for each in record["hypotheses"]] + [""] * 3

@@ -54,7 +54,8 @@ def trainer_for(model, tokenizer, data, tmp_path, batch=4, steps=1, arguments=No
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "marian-multilingual"])
 def test_an_update_equals_that_of_train_on_the_whole_batch(name, batch, feed, tmp_path):
     ours, model, tokenizer, data = opened(name, tmp_path)
-    objective, network = Debleu(feed=feed), ours.checkpoint.network
+    # At temperature 1, a random FLAN-T5 that feeds itself is chaotic: rounding decides its gradient.
+    objective, network = Debleu(feed=feed, temperature=8), ours.checkpoint.network
     if not name.startswith("marian"):
         network.output_bias[list(network.tokens.banned)] = getattr(
             model, "final_logits_bias", torch.zeros(1, 999)

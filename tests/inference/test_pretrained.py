@@ -129,10 +129,8 @@ def test_marians_padding_is_never_generated_or_learnt_though_it_has_the_top_logi
 def test_a_multilingual_marian_tag_is_one_token_on_every_piece_of_a_split_line(tmp_path, monkeypatch):
     folder = checkpoints.write("marian-multilingual", tmp_path / "model")
     model, seen = bleuprint.load(folder, target_lang="fr"), []
-    start = model.checkpoint.network.start
-    monkeypatch.setattr(
-        model.checkpoint.network, "start", lambda source: seen.append(source) or start(source)
-    )
+    start = model.searched.start
+    monkeypatch.setattr(model.searched, "start", lambda source: seen.append(source) or start(source))
     model.translate(["Hund sieht. Katze jagt. Vogel mag."], max_length=3)
     assert [model.checkpoint.tokenizer.piece(token) for token in seen[0].values[:, 0].tolist()] == [
         ">>fra<<"

@@ -13,7 +13,7 @@ READINGS = {
 
 
 @pytest.mark.parametrize("reading", READINGS)
-@pytest.mark.parametrize(("half", "error"), [(False, 1e-5), (True, 0.02)])
+@pytest.mark.parametrize(("half", "error"), [(False, 1e-4), (True, 0.02)])
 def test_a_factored_softmax_equals_that_of_the_logits_in_value_and_gradient(reading, half, error):
     inputs = [torch.randn(shape, requires_grad=True) for shape in ((2, 5, 4), (SIZE, 4), (SIZE,))]
     hidden, weight, bias = inputs

@@ -5,6 +5,7 @@ Only the log-sum-exp touches the vocabulary. It keeps one tensor [rows, V], and 
 two matrix products: the logits have no gradient of their own.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -63,7 +64,7 @@ class FactoredSoftmax:
 
     @cached_property
     def _over_vocabulary(self) -> Tensor:
-        rows: Tensor = _OverVocabulary.apply(self.hidden[self.real].to(self.layer.weight.dtype), *self.layer)
+        rows = _over_vocabulary(self.hidden[self.real].to(self.layer.weight.dtype), *self.layer)
         return rows.new_zeros(*self.real.shape, 2).index_put((self.real,), rows)
 
 
@@ -102,3 +103,6 @@ class _OverVocabulary(torch.autograd.Function):
         if ctx.needs_input_grad[2]:
             by_bias = (factors.T.to(low.dtype) @ exponentials)[0] + by_mean.sum() * uniform
         return by_hidden, by_weight, by_bias
+
+
+_over_vocabulary: Callable[[Tensor, Tensor, Tensor], Tensor] = _OverVocabulary.apply

@@ -1,5 +1,6 @@
 """Parts that the networks share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -50,15 +51,14 @@ class RmsNorm(nn.RMSNorm):
     def forward(self, x: Tensor) -> Tensor:
         if not x.is_cpu:
             return super().forward(x)
-        normed: Tensor = _RmsNorm.apply(x.to(self.weight.dtype), self.weight, self.eps)
-        return normed
+        return _rms_norm(x.to(self.weight.dtype), self.weight, self.eps)
 
 
 class _RmsNorm(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, states: Tensor, weight: Tensor, epsilon: float) -> Tensor:
         norms = torch.linalg.vector_norm(states, dim=-1, keepdim=True)
-        factors = norms.square_().div_(len(weight)).add_(epsilon).rsqrt_()
+        factors: Tensor = norms.square_().div_(len(weight)).add_(epsilon).rsqrt_()
         units = states * factors
         ctx.save_for_backward(units, factors, weight)
         return units * weight
@@ -71,6 +71,9 @@ class _RmsNorm(torch.autograd.Function):
         by_weight, overlaps = along.flatten(0, -2).sum(0), along @ weight[:, None]
         by_units = torch.mul(gradient, weight, out=along)
         return by_units.addcmul_(units, overlaps, value=-1 / len(weight)).mul_(factors), by_weight, None
+
+
+_rms_norm: Callable[[Tensor, Tensor, float | None], Tensor] = _RmsNorm.apply
 
 
 def look_up(tokens: Tensor, table: Tensor, tied: bool, frozen: int | None = None) -> Tensor:

@@ -104,10 +104,12 @@ class PackedTransformer:
         states = decoder.enter(inputs.flatten(0, 1), depths)
         for layer, nodes, table in zip(self._decoder, state.nodes.tables, state.tables, strict=True):
             states = layer.decode(states, ancestors, nodes, source, table)
-        return (decoder.leave(states) * shape.output_scale).view(inputs.shape)
+        hidden: Tensor = decoder.leave(states) * shape.output_scale
+        return hidden.view(inputs.shape)
 
     def head(self, hidden: Tensor) -> Tensor:
-        return self._head(hidden).index_fill_(-1, self._banned, -torch.inf)
+        logits: Tensor = self._head(hidden)
+        return logits.index_fill_(-1, self._banned, -torch.inf)
 
     def _encode(self, ids: Tensor, mask: Tensor) -> Tensor:
         """[B, S] to one row for each real token."""

@@ -38,7 +38,7 @@ def product(weight: Tensor, bias: Tensor | None, precision: Precision, relu: boo
 @cache
 def prefers_mkl() -> bool:
     """MKL is about a tenth faster than oneDNN on Intel's processors, and far slower on others."""
-    name = getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", "")
+    name = torch.cpu.get_capabilities().get("cpu_name", "") if hasattr(torch.cpu, "get_capabilities") else ""
     if not (HAS_ONEDNN and name.startswith("Intel") and hasattr(torch.ops.mkl, "_mkl_linear")):
         return False
     # Packed weights serve any number of rows, but torch does not promise that.
