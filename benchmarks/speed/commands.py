@@ -115,6 +115,7 @@ def joey_config(options, subwords: Path):
             "clip_grad_norm": 1.0,
             "label_smoothing": 0.1,
             "epochs": 100,
+            "logging_freq": 50,
             "validation_freq": 150,
             "early_stopping_metric": "bleu",
         },
