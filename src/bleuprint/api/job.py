@@ -66,15 +66,15 @@ class Job:
                 data=new.data.replace(train=old.data.train, valid=old.data.valid, images=old.data.images)
             ),
         )
+        resuming = f", or resume it with the recipe {self.run.recipe}" if changed else ""
         changed += [
             f"the {split} data"
             for split, digest in self.splits.digests.items()
             if log[0]["digests"][split] != digest
         ]
         if changed:
-            raise InputError(
-                self.run.folder, f"this run began otherwise ({'; '.join(changed)}); choose another --out"
-            )
+            cause = f"this run began otherwise ({'; '.join(changed)}); choose another --out{resuming}"
+            raise InputError(self.run.folder, cause)
         return self.run.finished
 
     def carry_out(self, custom: Objective | LossFunction | None) -> None:
