@@ -3,7 +3,7 @@
     python benchmarks/study DATA --out FOLDER [JOB...]
 
 DATA is the folder in which the plan's data lies. A JOB is a name from `--list`, its number there, or
-the start of a name, such as a task's. A job first runs any that it needs. Finished jobs are skipped and
+the start of a name, such as a task's. A job also runs any that it needs. Finished jobs are skipped and
 an interrupted one resumes. Any number of processes may share the folder.
 """
 

@@ -69,17 +69,17 @@ class _TaskJobs:
 
     def branch(self, objective, seed):
         trunk = Run(self._needed("trunk"))
-        first = self._needed(f"{objective}/1") if seed != "1" else None
-        control = self._needed(f"{CONTROL}/{seed}") if objective != CONTROL else None
         phases = self.task.branch(objective)
         run = self._train(phases, self.folder / "run", trunk.model, minutes=self.task.minutes, seed=int(seed))
         # The branch's own best, even where it is worse than the trunk.
         ends = [event for event in run.log if event["event"] == "phase"]
         best = max(ends, key=lambda event: event["bleu"])
+        first = self._needed(f"{objective}/1") if seed != "1" else None
         if first is None and not (self.folder / "model").exists():
             self._tune(run.phases[best["phase"]])
         model = bleuprint.load((first or self.folder) / "model", device=self.study.device)
         model.checkpoint.load_weights(run.phases[best["phase"]])
+        control = self._needed(f"{CONTROL}/{seed}") if objective != CONTROL else None
         return {
             "steps": ends[-1]["step"],
             "valid": round(best["bleu"], 2),

@@ -125,10 +125,10 @@ def test_a_folder_is_never_taken_over(corpus, tmp_path):
     run = bleuprint.train(out=tmp_path / "run", **short(corpus, 2))
     before = {path: path.stat().st_mtime_ns for path in run.folder.rglob("*.*")}
     bleuprint.train(out=run.folder, **short(data, 2))
-    with pytest.raises(BleuprintError, match=r"steps: 2, now 3; phases.2.patience: 5, now 1"):
+    with pytest.raises(BleuprintError, match=r"steps: 2, now 3; phases.2.patience: 5, now 1.*recipe.toml$"):
         bleuprint.train(out=run.folder, **short(data, 3, **{"phases.debleu.patience": 1}))
     (data / "train.en").write_text((data / "train.en").read_text().replace("dog", "hound", 1))
-    with pytest.raises(BleuprintError, match=r"\(the train data\)"):
+    with pytest.raises(BleuprintError, match=r"\(the train data\); choose another --out$"):
         bleuprint.train(out=run.folder, **short(data, 2))
     with FileLock(run.folder / "state/lock"), pytest.raises(BleuprintError, match="another run is using"):
         bleuprint.train(out=run.folder, **short(corpus, 2))
