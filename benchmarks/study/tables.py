@@ -19,9 +19,7 @@ def print_tables(plan, results):
         for test in task.tests if f"{name}/trunk" in results else ():
             title = task.title if len(task.tests) == 1 else f"{task.title}, {test}"
             trunk = results[f"{name}/trunk"]["tests"][test]["greedy"]
-            scores.append(
-                [title, "trunk", "", f"{trunk['bleu']:.2f}", "", "", f"{trunk['length_ratio']:.2f}"]
-            )
+            scores.append([title, "trunk", "", f"{trunk['bleu']:.2f}", "", "", *_besides([trunk])])
             scores += [
                 _scores(objective, own, test, branches[CONTROL]) for objective, own in branches.items() if own
             ]
@@ -29,7 +27,8 @@ def print_tables(plan, results):
                 gains.append([title, *_gains(branches, test)])
         if f"{name}/tracking" in results:
             tracked.append([task.title, *_tracked(results[f"{name}/tracking"]["models"])])
-    _table(["Task", "Objective", "Steps", "Greedy", "Tuned beam", "Tuned SQD", "Length"], scores)
+    searches = ["Greedy", "Tuned beam", "Tuned SQD"]
+    _table(["Task", "Objective", "Steps", *searches, "chrF or CIDEr", "Length"], scores)
     rivals = [f"Over {name}, greedy" for name in plan.seeds if name != OURS]
     _table([f"Gain of {OURS}", *rivals, f"With its search, over {CONTROL} with tuned beam"], gains)
     _table(["Task", "Expected BLEU", "Soft", "Gumbel", "Greedy", "Reference"], tracked)
@@ -48,8 +47,14 @@ def _scores(objective, runs, test, controls):
         beyond = fmean(run["tests"][test][search].get("p", 1) < NOISE for run in runs) > 0.5
         arrow = " ↑" if fmean(bleus) > fmean(_bleus(controls, test, search)) else " ↓"
         cells.append(f"{fmean(bleus):.2f}{spread}{arrow * beyond}")
-    length = fmean(run["tests"][test]["greedy"]["length_ratio"] for run in runs)
-    return ["", objective, round(fmean(run["steps"] for run in runs)), *cells, f"{length:.2f}"]
+    besides = _besides([run["tests"][test]["greedy"] for run in runs])
+    return ["", objective, round(fmean(run["steps"] for run in runs)), *cells, *besides]
+
+
+def _besides(scores):
+    """The task's second metric, and the length ratio."""
+    second = fmean(own.get("chrf", own.get("cider")) for own in scores)
+    return [f"{second:.1f}", f"{fmean(own['length_ratio'] for own in scores):.2f}"]
 
 
 def _gains(branches, test):
