@@ -111,6 +111,25 @@ def test_a_soft_token_of_the_top_k_is_the_whole_one_when_k_is_the_vocabulary(net
     assert not torch.isclose(narrow, whole)
 
 
+@pytest.mark.parametrize("mask", ["1:0", "2:1"])
+@pytest.mark.parametrize("network", NETWORKS)
+def test_the_greedy_feeds_parallel_pass_equals_decoding_step_by_step(network, mask):
+    model = NETWORKS[network]()
+    batch, weights = batch_for(model, random_rows(4, 2), random_rows(5, 3)), list(model.parameters())
+
+    def loss_and_gradients(**feed):
+        torch.manual_seed(0)  # the mask's shift
+        loss = loss_of(Debleu(mask=mask, **feed), model, batch)
+        loss.backward()
+        gradients = [weight.grad.to_dense() for weight in weights if weight.requires_grad]
+        model.zero_grad()
+        return loss, gradients
+
+    torch.testing.assert_close(
+        loss_and_gradients(feed="greedy"), loss_and_gradients(feed="soft", top_k=1), atol=1e-4, rtol=1e-3
+    )
+
+
 @pytest.mark.parametrize(
     ("feed", "top_k", "mixed"), [("soft", None, SIZE - 1), ("soft", 3, 3), ("greedy", None, 0)]
 )

@@ -2,6 +2,7 @@
 
 Source: section 3.3 of the DEBLEU paper, "Gumbel-softmax Decoding with Teacher Masks".
 Cost: T sequential steps. A soft token over the whole vocabulary adds a [V] × [V, D] product to each.
+No gradient passes through a greedy token, so there the steps only choose, and one parallel pass learns.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from bleuprint.interface import Model
 from bleuprint.losses.softmax import LogitSoftmax, Softmax
-from bleuprint.objectives.base import Step, as_inputs, output_layer_of, prompt_for, softmax_of
+from bleuprint.objectives.base import Step, as_inputs, forced_hidden, output_layer_of, prompt_for, softmax_of
 from bleuprint.search.likeliest import largest
 
 Feed = Literal["soft", "gumbel", "greedy", "reference"]
@@ -34,6 +35,9 @@ def roll_out(step: Step, feed: Feed, given: Tensor, temperature: float, top_k: i
     if feed == "reference":
         return step.softmax
     model, masked, logits = step.model, given.tolist(), []
+    if feed == "greedy":
+        hidden = forced_hidden(model, step.start(), _greedy_tokens(step, masked))
+        return softmax_of(model, hidden, step.batch.labels)
 
     def of_all(place: int, label: Tensor, hidden: Tensor) -> Tensor:
         logits.append(model.head(hidden))
@@ -42,12 +46,10 @@ def roll_out(step: Step, feed: Feed, given: Tensor, temperature: float, top_k: i
     def of_few(place: int, label: Tensor, hidden: Tensor) -> Tensor:
         if masked[place]:
             return model.embed(label)
-        if feed == "greedy":
-            return model.embed(_likeliest(model, hidden, 1)[1])
         few, ids = _likeliest(model, hidden, top_k or 1)
         return _mixture(few, feed, temperature) @ model.embed(ids)
 
-    if feed == "greedy" or top_k:
+    if top_k:
         return softmax_of(model, _decode(step, of_few), step.batch.labels)
     logits.append(model.head(_decode(step, of_all)[:, -1:]))
     return LogitSoftmax(torch.cat(logits, dim=1))
@@ -63,6 +65,21 @@ def sample_in(step: Step, chance: float) -> Softmax:
         return model.embed(label.masked_scatter(drawn, probabilities.multinomial(1)))
 
     return softmax_of(model, _decode(step, choose), step.batch.labels)
+
+
+def _greedy_tokens(step: Step, masked: list[bool]) -> Tensor:
+    """[B, T]: the model's likeliest token after those before it, or the label where `masked`."""
+    model, state = step.model, step.start()
+    tokens = as_inputs(model, step.batch.labels)
+    inputs = prompt_for(model, tokens)
+    with torch.no_grad():
+        for place in range(tokens.shape[1] - 1):
+            hidden = model.extend(state, model.embed(inputs))[:, -1:]
+            if not masked[place]:
+                tokens[:, place] = _likeliest(model, hidden, 1)[1][:, 0]
+            inputs = tokens[:, place, None]
+    torch.clear_autocast_cache()  # weights cast while choosing would pass no gradient
+    return tokens
 
 
 def _decode(step: Step, choose: _Choice) -> Tensor:
