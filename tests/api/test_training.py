@@ -68,6 +68,17 @@ def test_a_phase_that_does_harm_stops_early_and_the_starting_model_is_kept(
     assert "The model of start is at least as good, and is kept" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("recipe", [None, "compare"])
+def test_data_without_a_direction_is_read_in_the_starting_models(recipe, lstm_run, corpus, tmp_path):
+    options = {"train": corpus / "train", "valid": corpus / "valid", "steps": 5, "quiet": True}
+    options["settings"] = {"tuning.minutes": 0, "validation.most": 5}
+    run = bleuprint.train(recipe, start_from=lstm_run, out=tmp_path / "run", **options)
+    data = load_recipe(run.recipe, {}).data
+    assert (data.source_lang, data.target_lang) == ("de", "en")
+    with pytest.raises(BleuprintError, match="choose with --source-lang"):
+        bleuprint.train(out=tmp_path / "other", **options)
+
+
 def test_a_run_that_is_interrupted_at_any_save_ends_as_an_unbroken_one(corpus, tmp_path, monkeypatch):
     options = short(
         corpus, **{"phases.2.debleu": {"feed": "gumbel", "mask": "2:2"}, "phases.2.accumulate": 2}

@@ -50,7 +50,7 @@ def trainer_for(model, tokenizer, data, tmp_path, batch=4, steps=1, arguments=No
     )
 
 
-@pytest.mark.parametrize(("batch", "feed"), [(4, "soft"), (1, "reference")])
+@pytest.mark.parametrize(("batch", "feed"), [(4, "soft"), (4, "greedy"), (1, "reference")])
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "marian-multilingual"])
 def test_an_update_equals_that_of_train_on_the_whole_batch(name, batch, feed, tmp_path):
     ours, model, tokenizer, data = opened(name, tmp_path)
@@ -88,6 +88,7 @@ def test_without_an_objective_it_is_the_trainer_that_it_replaces(tmp_path):
         "debleu",
         "policy_gradient",
         Debleu(feed="gumbel", mask="2:2"),
+        Debleu(feed="greedy"),
         bleuprint.debleu_loss,
         PolicyGradient(reward=lambda texts, _: list(map(len, texts))),
     ],

@@ -15,8 +15,11 @@ from bleuprint.api.recipe import Recipe
 from bleuprint.api.recipe_files import load_recipe
 from bleuprint.api.run_folder import Run, claimed
 from bleuprint.api.splits import Splits, holds_photos
+from bleuprint.data.examples import NoDirectionError
 from bleuprint.devices import choose_device
 from bleuprint.errors import BleuprintError
+from bleuprint.inference.card import Card
+from bleuprint.inference.loading import model_folder
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction
 from bleuprint.training.budget import Clock
@@ -70,6 +73,7 @@ def train(
         **splits,
         **{key: value for key, value in options.items() if value is not None},
     }
+    changes |= _starting_models_direction(changes, recipe)
     plan = load_recipe(Path(recipe or _usual_recipe(changes)), changes).for_objective(objective)
     if not plan.data.train:
         raise BleuprintError("give the training data with --train")
@@ -86,9 +90,29 @@ def train(
     return run
 
 
+def _starting_models_direction(
+    changes: Mapping[str, Any], recipe: str | os.PathLike[str] | None
+) -> dict[str, str | None]:
+    """Its languages, where neither the user nor the data gives any."""
+    plan = load_recipe(Path(recipe), changes) if recipe else _data_alone(changes)
+    start_from = changes.get("start_from") or plan.start_from
+    if start_from and not plan.data.source_lang and not plan.data.target_lang:
+        try:
+            holds_photos(plan)
+        except NoDirectionError:
+            if (folder := model_folder(start_from)) and Card.is_in(folder):
+                card = Card.read(folder)
+                return {"data.source_lang": card.source_lang, "data.target_lang": card.target_lang}
+    return {}
+
+
+def _data_alone(changes: Mapping[str, Any]) -> Recipe:
+    """Enough of a recipe to read the data with."""
+    return load_recipe("lstm", {key: changes[key] for key in changes if key.partition(".")[0] == "data"})
+
+
 def _usual_recipe(changes: Mapping[str, Any]) -> str:
-    data = {key: value for key, value in changes.items() if key.partition(".")[0] == "data"}
-    if holds_photos(load_recipe("lstm", data)):
+    if holds_photos(_data_alone(changes)):
         return "adapt-captioner" if changes.get("start_from") else "captioner"
     return "fine-tune" if changes.get("start_from") else "lstm"
 

@@ -33,6 +33,10 @@ class NotThereError(InputError):
     """A file does not hold the languages or the columns that are wanted. In a folder, it is passed over."""
 
 
+class NoDirectionError(InputError):
+    """Neither the user nor the file says which language is the source."""
+
+
 @dataclass
 class Tally:
     """What was read, and what was left out and why."""
@@ -102,7 +106,7 @@ class Reading:
         if target is None and source and len(rest) == 1:
             target = rest[0]
         if source is None or target is None:
-            raise InputError(path, f"choose with --source-lang and --target-lang; {listing}")
+            raise NoDirectionError(path, f"choose with --source-lang and --target-lang; {listing}")
         self.source_lang, self.target_lang = self.source_lang or source, self.target_lang or target
         return source, target
 
