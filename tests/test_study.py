@@ -55,7 +55,8 @@ def test_jobs_run_once_with_those_that_they_need_and_a_new_trunk_ends_old_figure
     results = map(json.loads, path.read_text().splitlines())
     bleu = {own["job"]: own["tests"]["test"]["greedy"]["bleu"] for own in results if "tests" in own}
     gain = bleu["toy/debleu/1"] - (bleu["toy/control/1"] + bleu["toy/control/2"]) / 2
-    assert any(line.startswith(f"| Toy | {gain:+.2f} |") for line in lines)
+    over_trunk = bleu["toy/debleu/1"] - bleu["toy/trunk"]
+    assert any(line.startswith(f"| Toy | {over_trunk:+.2f} | {gain:+.2f} |") for line in lines)
     assert study() == lines[2:]
 
     shutil.rmtree(tmp_path / "out/toy")

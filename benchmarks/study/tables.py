@@ -1,5 +1,6 @@
 """The results as Markdown tables."""
 
+from math import isnan, nan
 from statistics import fmean, stdev
 
 from jobs import SEARCHES
@@ -10,7 +11,7 @@ from bleuprint.metrics.significance import NOISE
 
 
 def print_tables(plan, results):
-    scores, gains, tracked = [], [], []
+    scores, gains, translating, tracked = [], [], [], []
     for name, task in plan.tasks.items():
         branches = {
             objective: [own for job, own in results.items() if job.startswith(f"{name}/{objective}/")]
@@ -24,12 +25,18 @@ def print_tables(plan, results):
                 _scores(objective, own, test, branches[CONTROL]) for objective, own in branches.items() if own
             ]
             if branches.get(OURS):
-                gains.append([title, *_gains(branches, test)])
+                own = _gains(branches, test, trunk)
+                gains.append([title, *map(_signed, own)])
+                if not task.images and test == next(iter(task.tests)):
+                    translating.append(own)
         if f"{name}/tracking" in results:
             tracked.append([task.title, *_tracked(results[f"{name}/tracking"]["models"])])
+    if len(translating) > 1:
+        means = (_signed(fmean(column)) for column in zip(*translating, strict=True))
+        gains.append([f"Mean of {len(translating)} translation tasks, in their domain", *means])
     searches = ["Greedy", "Tuned beam", "Tuned SQD"]
     _table(["Task", "Objective", "Steps", *searches, "chrF or CIDEr", "Length"], scores)
-    rivals = [f"Over {name}, greedy" for name in plan.seeds if name != OURS]
+    rivals = [f"Over {name}, greedy" for name in ("trunk", *plan.seeds) if name != OURS]
     _table([f"Gain of {OURS}", *rivals, f"With its search, over {CONTROL} with tuned beam"], gains)
     _table(["Task", "Expected BLEU", "Soft", "Gumbel", "Greedy", "Reference"], tracked)
 
@@ -57,14 +64,20 @@ def _besides(scores):
     return [f"{second:.1f}", f"{fmean(own['length_ratio'] for own in scores):.2f}"]
 
 
-def _gains(branches, test):
+def _gains(branches, test, trunk):
+    """Not a number against a rival that has not been run."""
     ours = fmean(_bleus(branches[OURS], test, "greedy"))
     rivals = [runs for name, runs in branches.items() if name != OURS]
     searched = fmean(_bleus(branches[OURS], test)) - fmean(_bleus(branches[CONTROL], test, "beam"))
     return [
-        *(f"{ours - fmean(_bleus(runs, test, 'greedy')):+.2f}" if runs else "" for runs in rivals),
-        f"{searched:+.2f}",
+        ours - trunk["bleu"],
+        *(ours - fmean(_bleus(runs, test, "greedy")) if runs else nan for runs in rivals),
+        searched,
     ]
+
+
+def _signed(gain):
+    return "" if isnan(gain) else f"{gain:+.2f}"
 
 
 def _tracked(models):
