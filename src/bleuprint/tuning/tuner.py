@@ -149,7 +149,6 @@ def affordable(generator: Generator, examples: Sequence[Example], seconds: float
     generator.outcomes(probe, generator.search("beam"))
     count = int(seconds * (1 - _PREDICTORS_SHARE) / _LEAST_PASSES / (time.monotonic() - started) * len(probe))
     if count < FEWEST_SENTENCES:
-        raise TooLittleError(
-            f"tuning this model needs about {FEWEST_SENTENCES / max(count, 1):.1f} times as many minutes"
-        )
+        factor = FEWEST_SENTENCES / max(count, 1) + 0.1  # with room for the pace to vary
+        raise TooLittleError(f"tuning this model needs about {factor:.1f} times as many minutes")
     return count
