@@ -323,3 +323,11 @@ def test_a_pipe_is_answered_line_by_line_in_any_usual_encoding(lstm_run):
             assert child.stdout.readline().decode() == answer + "\n"
     wide = subprocess.run(command, input="hund sieht katze".encode("utf-16"), capture_output=True)
     assert wide.stdout == b"dog sees cat\n"
+
+
+def test_an_output_that_lost_a_character_is_flagged(lstm_run):
+    model = bleuprint.load(lstm_run)
+    tokenizer, lines = model.checkpoint.tokenizer, ["hund sieht katze", "fisch mag vogel"]
+    dog, other = (each.hypotheses[0].tokens for each in model.outcomes(model.encode(lines), model.search()))
+    tokenizer.unknown = min(set(dog) - set(other))
+    assert ["lost_characters" in each.flags for each in model.translations(lines)] == [True, False]

@@ -114,6 +114,7 @@ def _draft(generator: "Generator", text: str, found: list[tuple[list[int], Outco
     flags = {
         "split": len(found) > 1,
         "unknown_characters": any(tokenizer.unknown in source for source, _ in found),
+        "lost_characters": any(tokenizer.unknown in outcome.hypotheses[0].tokens for _, outcome in found),
     }
     return Translation(
         text, hypotheses, recovered, frozenset(flag for flag, raised in flags.items() if raised)

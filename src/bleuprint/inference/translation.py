@@ -51,6 +51,7 @@ FLAGS = {
     "cut": "reached the length limit without ending",
     "split": "were split, translated in pieces and joined again",
     "unknown_characters": "hold characters that the tokenizer does not know",
+    "lost_characters": "lost a character that the tokenizer cannot write",
     "unchanged": "came back unchanged",
     "pieced": "lost a placeholder, and were translated again between their placeholders",
 }
