@@ -18,9 +18,9 @@ with atheris.instrument_imports(include=["bleuprint", "polib"]):
     import bleuprint.data.formats.json_lines
     import bleuprint.data.formats.karpathy
     import bleuprint.data.formats.tmx
-    from bleuprint.data.examples import Reading, Tally
+    from bleuprint.data.examples import Reading, ReadReport
     from bleuprint.data.formats import gettext, xliff
-    from bleuprint.data.kinds import Kind, kind_of
+    from bleuprint.data.formats.detect import Kind, kind_of
     from bleuprint.data.reading import read_examples
     from bleuprint.text.placeholders import Masked
 
@@ -35,7 +35,7 @@ def try_one(content):
                 "".join([example.source, *example.targets]).encode()
     with suppress(bleuprint.BleuprintError):
         if module := {Kind.PO: gettext, Kind.XLIFF: xliff}.get(kind_of(path)):
-            catalog = module.Catalog(path, Tally())
+            catalog = module.Catalog(path, ReadReport())
             for number, texts in enumerate(catalog.gaps):
                 catalog.fill(number, texts)
             catalog.write("fr")

@@ -17,8 +17,8 @@ from statistics import fmean
 from sacrebleu.significance import PairedTest
 
 import bleuprint
-from bleuprint.api.run_folder import corpus_folder
 from bleuprint.data.corpus import Corpus
+from bleuprint.runs.folder import corpus_folder
 from bleuprint.search import Beam, Sqd
 from bleuprint.tuning import spaces, tuner
 from bleuprint.tuning.study import tune_search
@@ -37,8 +37,8 @@ def tuned_settings(model, valid, minutes):
     }
     settings = {PLAIN: {}}
     for name, (start, space) in rows.items():
-        benches = tuner.bench_for(model, seen), tuner.bench_for(model, unseen)
-        tuned = tune_search(start, space, benches, 60 * minutes, lambda *_: None)
+        dev_sets = tuner.dev_set_for(model, seen), tuner.dev_set_for(model, unseen)
+        tuned = tune_search(start, space, dev_sets, 60 * minutes, lambda *_: None)
         settings[name] = tuned.search.model_dump(exclude_unset=True)
         print(
             f"{name}: {tuned.trials} trials, {tuned.start_bleu:.2f} to {tuned.winner_bleu:.2f} on the unseen part of valid; {settings[name]}",
@@ -53,17 +53,17 @@ def measure(model, test, settings, size):
         name: (Beam if name in (PLAIN, TUNED) else Sqd)(beam_size=size, **own)
         for name, own in settings.items()
     }
-    network, aids, references = model.searched, model.aids, []
+    network, context, references = model.searched, model.context, []
     found, seconds = {name: [] for name in searches}, dict.fromkeys(searches, 0.0)
     for number, (places, source) in enumerate(model.batches(model.encode([each.source for each in test]))):
         references += [test[place].targets[0] for place in places]
         names = list(searches)
         for name in names[number % len(names) :] + names[: number % len(names)]:
             started = time.process_time()
-            found[name] += searches[name](network, source, aids)
+            found[name] += searches[name](network, source, context)
             seconds[name] += time.process_time() - started
     texts = {
-        name: [aids.detokenize(each.hypotheses[0].tokens) for each in own] for name, own in found.items()
+        name: [context.detokenize(each.hypotheses[0].tokens) for each in own] for name, own in found.items()
     }
     against = {baseline: p_values(model, texts, references, baseline) for baseline in (PLAIN, TUNED)}
     rows = {}
@@ -107,8 +107,8 @@ def main():
     arguments = parser.parse_args()
 
     model = bleuprint.load(arguments.run)
-    model.card = model.card.replace(tokenize=arguments.tokenize or model.card.tokenize)
-    languages = {"source_lang": model.card.source_lang, "target_lang": model.card.target_lang}
+    model.config = model.config.replace(tokenize=arguments.tokenize or model.config.tokenize)
+    languages = {"source_lang": model.config.source_lang, "target_lang": model.config.target_lang}
     valid = tuner.usable(model, list(bleuprint.read(arguments.valid, **languages)))
     test = [model.masked(example) for example in bleuprint.read(arguments.test, **languages)]
     if model.predictor is None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import bleuprint
-from bleuprint.data.corpus import in_chunks
+from bleuprint.chunks import in_chunks
 from bleuprint.hf import sqd
 
 LONGEST = 100

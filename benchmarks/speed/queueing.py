@@ -23,8 +23,8 @@ def searcher(options, name, source_lang, target_lang, sentences):
     searches = {"beam": Beam()}
     for title, start in (("PG", Sqd()), ("PG and LMP", Sqd(beta=-0.04))):
         space = spaces.sqd_space(model.predictor.quantiles.tolist(), matching=bool(start.beta), beyond=False)
-        benches = tuner.bench_for(model, seen), tuner.bench_for(model, unseen)
-        tuned = tune_search(start, space, benches, TUNING_SECONDS, lambda *_: None)
+        dev_sets = tuner.dev_set_for(model, seen), tuner.dev_set_for(model, unseen)
+        tuned = tune_search(start, space, dev_sets, TUNING_SECONDS, lambda *_: None)
         searches[title] = tuned.search
         print(
             f"{name}, {title}: {tuned.trials} trials, {tuned.search.model_dump(exclude_defaults=True)}\n",

@@ -110,7 +110,7 @@ def product_rate():
     """A function that gives the operations a second of a second's worth of float32 products, held in the cache."""
     import torch
 
-    from bleuprint.models.products import product
+    from bleuprint.models.cpu.products import product
 
     inputs, weight = torch.randn(512, 512), torch.randn(2048, 512)
 

@@ -42,13 +42,13 @@ def learner(checkpoint, sources, targets, objective, recipe):
     """A function that takes the next steps of a built-in recipe's first phase, and returns their target tokens."""
     from accelerate import Accelerator
 
-    from bleuprint.api.recipe_files import load_recipe
     from bleuprint.cli.main import keep_freed_memory
     from bleuprint.data.batching import endless
     from bleuprint.data.corpus import Corpus
     from bleuprint.devices import has_fast_bfloat16
     from bleuprint.metrics.rewards import Rewards
     from bleuprint.objectives.base import Criterion
+    from bleuprint.recipes.loading import load_recipe
     from bleuprint.training.learner import Learner
 
     keep_freed_memory()
@@ -73,7 +73,7 @@ def learner(checkpoint, sources, targets, objective, recipe):
 
 
 def lstm_steps(options, feed):
-    from bleuprint.inference.checkpoint import LstmCheckpoint
+    from bleuprint.checkpoints.lstm import LstmCheckpoint
     from bleuprint.models.lstm import LstmSettings
     from bleuprint.objectives import CrossEntropy, Debleu
     from bleuprint.text.subwords import Subwords

@@ -12,12 +12,12 @@ from results import Results
 from tracking import tracking
 
 import bleuprint
-from bleuprint.api.display import Display
-from bleuprint.api.keeper import scorer_for
-from bleuprint.api.preparing import look_at
-from bleuprint.api.run_folder import Run
-from bleuprint.inference.card import write_json
+from bleuprint.checkpoints.config import write_json
+from bleuprint.console import Display
 from bleuprint.metrics.significance import p_value
+from bleuprint.runs.folder import Run
+from bleuprint.runs.preparation import look_at
+from bleuprint.runs.validation import scorer_for
 
 SEARCHES = ("greedy", "beam", "sqd")
 
@@ -83,8 +83,8 @@ class _TaskJobs:
         return {
             "steps": ends[-1]["step"],
             "valid": round(best["bleu"], 2),
-            "search": model.card.search,
-            "searches": model.card.searches,
+            "search": model.config.search,
+            "searches": model.config.searches,
             **self._tested(model, SEARCHES, control),
         }
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from bleuprint.api.recipe_files import load_recipe
+from bleuprint.recipes.loading import load_recipe
 from bleuprint.settings import Settings
 
 CONTROL, OURS, PAPERS = "control", "debleu", "debleu-paper"

@@ -10,9 +10,9 @@ from typing import get_args
 import numpy as np
 import torch
 
+from bleuprint.chunks import in_chunks
 from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.corpus import in_chunks
-from bleuprint.data.examples import Tally
+from bleuprint.data.examples import ReadReport
 from bleuprint.metrics.corpus import Scorer
 from bleuprint.objectives import Debleu, Step
 from bleuprint.objectives.rollout import Feed
@@ -55,7 +55,7 @@ def _expected_bleu(model, group):
 
 def _estimate(model, group, feed):
     corpus, objective = (
-        model.corpus(group, Cleaning(), Tally()),
+        model.corpus(group, Cleaning(), ReadReport()),
         Debleu(feed=feed, order_weights=[0.25] * 4, overhang=False),
     )
     batch = corpus.batch(range(len(corpus))).to(model.device)

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from bleuprint.errors import BleuprintError, InputError
 
 if TYPE_CHECKING:
+    from bleuprint.api.data import read
     from bleuprint.api.demo import demo
-    from bleuprint.api.evaluating import evaluate
-    from bleuprint.api.exporting import export_model
-    from bleuprint.api.reading import read
-    from bleuprint.api.reporting import write_report
-    from bleuprint.api.scoring import score
-    from bleuprint.api.training import train
-    from bleuprint.api.tuning import tune
+    from bleuprint.api.evaluate import evaluate
+    from bleuprint.api.export import export_model
+    from bleuprint.api.report import write_report
+    from bleuprint.api.score import score
+    from bleuprint.api.train import train
+    from bleuprint.api.tune import tune
     from bleuprint.inference.loading import load
     from bleuprint.losses.debleu import debleu_loss, expected_matches
 
@@ -41,15 +41,15 @@ __all__ = [
 _HOMES = {
     "debleu_loss": "losses.debleu",
     "demo": "api.demo",
-    "evaluate": "api.evaluating",
+    "evaluate": "api.evaluate",
     "expected_matches": "losses.debleu",
-    "export_model": "api.exporting",
+    "export_model": "api.export",
     "load": "inference.loading",
-    "read": "api.reading",
-    "score": "api.scoring",
-    "train": "api.training",
-    "tune": "api.tuning",
-    "write_report": "api.reporting",
+    "read": "api.data",
+    "score": "api.score",
+    "train": "api.train",
+    "tune": "api.tune",
+    "write_report": "api.report",
 }
 
 

@@ -12,10 +12,10 @@ from support import album
 
 import bleuprint
 from bleuprint import BleuprintError
-from bleuprint.api.keeper import RunKeeper
-from bleuprint.inference import seeing
 from bleuprint.models.captioner import CaptionerSettings
+from bleuprint.runs.validation import RunKeeper
 from bleuprint.search import SEARCHES
+from bleuprint.vision.extractor import FeatureExtractor
 
 CPU = torch.device("cpu")
 PATIENT = {"early_stopping": False}  # a toy model leaves nothing but junk to fill a beam with
@@ -191,12 +191,12 @@ def test_a_captioner_is_tuned_and_evaluated(photo_run, tmp_path, monkeypatch):
 @pytest.mark.parametrize("kind", album.CONFIGS)
 @pytest.mark.parametrize("grid", [0, 2])
 def test_each_architecture_gives_the_whole_photo_and_its_regions(kind, grid, unseen, tmp_path):
-    eye = seeing.Eye.open(
+    extractor = FeatureExtractor.open(
         CaptionerSettings(encoder=str(album.write_encoder(tmp_path, kind)), side=32, grid=grid)
     )
-    together = np.stack(eye.features(list(map(str, unseen)), CPU))
+    together = np.stack(extractor.features(list(map(str, unseen)), CPU))
     assert together.shape == (len(unseen), 1 + grid**2, 32)
-    assert eye.features([str(list(unseen)[5])], CPU)[0] == pytest.approx(together[5], abs=0.01)
+    assert extractor.features([str(list(unseen)[5])], CPU)[0] == pytest.approx(together[5], abs=0.01)
 
 
 def test_features_are_computed_once_and_again_for_a_changed_photo_or_encoder(tmp_path):
@@ -205,15 +205,15 @@ def test_features_are_computed_once_and_again_for_a_changed_photo_or_encoder(tmp
 
     def computed():
         done.clear()
-        seeing.Eye.open(settings).features(photos, CPU, lambda count, _: done.append(count))
+        FeatureExtractor.open(settings).features(photos, CPU, lambda count, _: done.append(count))
         return max(done, default=0)
 
     assert (computed(), computed()) == (3, 0)
     Path(photos[0]).write_bytes(Path(photos[0]).read_bytes() + b" ")
     assert computed() == 1
-    old = seeing.Eye.open(settings)
+    old = FeatureExtractor.open(settings)
     album.write_encoder(tmp_path / "encoder", seed=9)
     assert computed() == 3
     Path(photos[0]).write_bytes(Path(photos[0]).read_bytes() + b" ")
     with pytest.raises(BleuprintError, match="not those that this captioner was trained with"):
-        seeing.Eye(settings, old.digest, old.width).features(photos, CPU)
+        FeatureExtractor(settings, old.digest, old.width).features(photos, CPU)

@@ -1,7 +1,7 @@
 from importlib import import_module
 
 import bleuprint
-from bleuprint.inference.hub import UnavailableError
+from bleuprint.hub import UnavailableError
 
 
 def test_without_a_network_the_demo_trains_from_nothing_on_splits_that_share_no_source(

@@ -10,8 +10,8 @@ from support import toy
 
 import bleuprint
 from bleuprint import BleuprintError
-from bleuprint.api.recipe_files import load_recipe
 from bleuprint.objectives import CrossEntropy
+from bleuprint.recipes.loading import load_recipe
 
 
 def weights(folder):

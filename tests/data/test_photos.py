@@ -8,10 +8,11 @@ from PIL import Image, ImageCms
 
 import bleuprint
 from bleuprint import InputError
-from bleuprint.data.albums import photo_id
-from bleuprint.data.examples import Example, Tally
-from bleuprint.data.features import FeatureCache
-from bleuprint.data.photos import checked, pixels
+from bleuprint.data.captions import checked
+from bleuprint.data.examples import Example, ReadReport
+from bleuprint.vision.cache import FeatureCache
+from bleuprint.vision.decoding import pixels
+from bleuprint.vision.locating import photo_id
 
 
 @pytest.fixture
@@ -86,7 +87,7 @@ def test_a_photo_past_the_pixel_limit_is_refused_by_its_header(side, tmp_path):
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0))
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", b"no pixels"))
     with pytest.raises(InputError, match="over 120,000,000 pixels"):
-        checked([Example(str(tmp_path / "a.png"), ("a",))], Tally(), skip=False)
+        checked([Example(str(tmp_path / "a.png"), ("a",))], ReadReport(), skip=False)
 
 
 def test_bad_photos_are_named_or_skipped_and_copies_become_one(picture, tmp_path):
@@ -100,10 +101,10 @@ def test_bad_photos_are_named_or_skipped_and_copies_become_one(picture, tmp_path
     with pytest.raises(
         InputError, match=r"gone.jpg: no such photo.*cut.jpg: .*cut short.*page.jpg: .*not a photo.*3 of 5"
     ):
-        checked(examples, Tally(), skip=False)
-    tally = Tally(kept=5)
-    assert checked(examples, tally, skip=True) == [Example(str(tmp_path / "a.jpg"), ("a", "copy"))]
-    assert tally.summary() == "2 examples; left out: 3 with a missing or damaged photo"
+        checked(examples, ReadReport(), skip=False)
+    report = ReadReport(kept=5)
+    assert checked(examples, report, skip=True) == [Example(str(tmp_path / "a.jpg"), ("a", "copy"))]
+    assert report.summary() == "2 examples; left out: 3 with a missing or damaged photo"
 
 
 CAPTIONS = [("00731.jpg", "A dog runs."), ("café.PNG", "A café"), ("00731.jpg", "Un chien")]

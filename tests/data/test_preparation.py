@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from bleuprint.data.batching import epoch
 from bleuprint.data.cleaning import Cleaning, Rewriting
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import Example, Tally
+from bleuprint.data.examples import Example, ReadReport
 from bleuprint.data.survey import Survey
 
 
@@ -46,11 +46,11 @@ def test_cleaning_counts_what_it_leaves_out():
         ("x", "far too long a translation for that"),
         ("a", "c"),
     ]
-    tally, cleaning = Tally(kept=5), Cleaning(drop_duplicates=True, drop_copies=True, max_ratio=2)
-    kept = list(cleaning.clean((Example(source, (target,)) for source, target in pairs), tally))
+    report, cleaning = ReadReport(kept=5), Cleaning(drop_duplicates=True, drop_copies=True, max_ratio=2)
+    kept = list(cleaning.clean((Example(source, (target,)) for source, target in pairs), report))
     assert kept == [Example("a", ("b",)), Example("a", ("c",))]
     assert (
-        tally.summary()
+        report.summary()
         == "2 examples; left out: 1 duplicates, 1 copies of their source, 1 of very unequal lengths"
     )
 

@@ -98,7 +98,7 @@ def written(folder, name, text):
 
 def tally_of(path, **options):
     reading = Reading(**options)
-    return [(each.source, *each.targets) for each in read_examples([str(path)], reading)], reading.tally
+    return [(each.source, *each.targets) for each in read_examples([str(path)], reading)], reading.report
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -176,9 +176,9 @@ def test_binary_formats(tmp_path):
 def test_only_a_line_feed_ends_a_line_and_blank_sides_are_counted(tmp_path):
     written(tmp_path, "a.en", "one\rtwo\u2028three\x85four\r\n\r\nlast\r\n\r\n")
     written(tmp_path, "a.fr", "un\nperdu\ndernier")
-    found, tally = tally_of(tmp_path / "a", **LANGUAGES)
+    found, report = tally_of(tmp_path / "a", **LANGUAGES)
     assert found == [("one\rtwo\u2028three\x85four", "un"), ("last", "dernier")]
-    assert tally.left_out == {"with a blank side": 1}
+    assert report.left_out == {"with a blank side": 1}
 
 
 def test_unequal_sides_name_both_files_and_both_counts(tmp_path):
@@ -226,12 +226,12 @@ def test_inline_tags_keep_their_text_and_lose_their_code(tmp_path):
 
 
 def test_a_forbidden_control_character_is_located_and_the_rest_is_used(tmp_path):
-    found, tally = tally_of(
+    found, report = tally_of(
         written(tmp_path, "a.tmx", tmx(unit("a", "b") + unit("c\x0bd&#x1B;e", "f &amp; g")))
     )
     assert found == [("a", "b"), ("c d e", "f & g")]
-    assert "a.tmx:4:" in tally.notes[0]
-    assert "2 in all" in tally.notes[0]
+    assert "a.tmx:4:" in report.warnings[0]
+    assert "2 in all" in report.warnings[0]
 
 
 def test_plurals_are_read_and_doubtful_entries_are_not(tmp_path):
@@ -239,9 +239,9 @@ def test_plurals_are_read_and_doubtful_entries_are_not(tmp_path):
         'msgid "a file"\nmsgid_plural "files"\nmsgstr[0] "un fichier"\nmsgstr[1] "des fichiers"\n\n'
         '#, fuzzy\nmsgid "maybe"\nmsgstr "peut-être"\n\nmsgid "new"\nmsgstr ""\n\n#~ msgid "old"\n#~ msgstr "vieux"\n'
     )
-    found, tally = tally_of(written(tmp_path, "a.po", po(entries)))
+    found, report = tally_of(written(tmp_path, "a.po", po(entries)))
     assert found == [("a file", "un fichier"), ("files", "des fichiers")]
-    assert tally.left_out == {"marked for review": 1, "with a blank side": 1}
+    assert report.left_out == {"marked for review": 1, "with a blank side": 1}
     assert pairs(tmp_path / "a.po", source_lang="fr")[0] == ("un fichier", "a file")
     marked = TEXT_FORMATS["old.xlf"].replace("<target>", '<target state="needs-review-translation">', 2)
     assert pairs(written(tmp_path, "a.xlf", marked)) == PAIRS[2:]
@@ -250,15 +250,15 @@ def test_plurals_are_read_and_doubtful_entries_are_not(tmp_path):
 def test_a_folder_passes_over_other_languages_and_says_so(tmp_path):
     written(tmp_path, "fr/app.po", TEXT_FORMATS["catalog.po"])
     written(tmp_path, "de/app.po", po('msgid "door"\nmsgstr "Tür"\n', "de"))
-    found, tally = tally_of(tmp_path, target_lang="fr")
+    found, report = tally_of(tmp_path, target_lang="fr")
     assert found == PAIRS
-    assert "de/app.po" in tally.notes[0]
+    assert "de/app.po" in report.warnings[0]
 
 
 def test_a_code_page_follows_the_language_and_is_reported(tmp_path):
-    found, tally = tally_of(written(tmp_path, "a.tsv", "door\tдверь\n".encode("cp1251")), target_lang="ru")
+    found, report = tally_of(written(tmp_path, "a.tsv", "door\tдверь\n".encode("cp1251")), target_lang="ru")
     assert found == [("door", "дверь")]
-    assert "read as cp1251" in tally.notes[0]
+    assert "read as cp1251" in report.warnings[0]
 
 
 LAUGHS = (

@@ -6,8 +6,8 @@ import torch.nn.functional as F
 from support.networks import NETWORKS, SIZE, random_rows
 
 from bleuprint.interface import ROOT, Source
+from bleuprint.models.cpu.packing import Packer
 from bleuprint.models.layers import Dropout, RmsNorm, linear
-from bleuprint.models.packing import Packer
 
 
 @pytest.fixture(params=NETWORKS)

@@ -10,10 +10,10 @@ from support.networks import NETWORKS, ours, random_rows, transformers_model
 
 import bleuprint
 from bleuprint.interface import Source
-from bleuprint.models.packing import Packer
-from bleuprint.models.products import HAS_ONEDNN, product
+from bleuprint.models.cpu.packing import Packer
+from bleuprint.models.cpu.products import HAS_ONEDNN, product
 from bleuprint.search import Sqd
-from bleuprint.search.likeliest import likeliest
+from bleuprint.search.top_k import likeliest
 
 pytestmark = pytest.mark.skipif(not HAS_ONEDNN, reason="this processor takes the plain path")
 EVERY = NETWORKS | {
@@ -29,12 +29,12 @@ def found(model, source):
 @pytest.fixture(params=["as preferred", "oneDNN"])
 def library(request, monkeypatch):
     if request.param == "oneDNN":
-        monkeypatch.setattr("bleuprint.models.products.prefers_mkl", lambda: False)
+        monkeypatch.setattr("bleuprint.models.cpu.products.prefers_mkl", lambda: False)
 
 
 @pytest.mark.parametrize("network", EVERY)
 def test_a_packed_network_finds_what_the_plain_one_does(network, library, monkeypatch):
-    monkeypatch.setattr("bleuprint.models.packed_transformer._ENCODED_AT_ONCE", 21)
+    monkeypatch.setattr("bleuprint.models.cpu.transformer._ENCODED_AT_ONCE", 21)
     model, source = EVERY[network](), Source.of(random_rows(2, 7, 7, 4))
     packed = Packer()(model)
     assert packed is not model

@@ -10,12 +10,12 @@ from lxml import html
 from support import toy
 
 import bleuprint
-from bleuprint.api.reporting import evidence_of
 from bleuprint.report.analysis import by_length, changes, marked
 from bleuprint.report.curves import phase_lines
-from bleuprint.report.evidence import Evidence, Outputs
 from bleuprint.report.pages import report
+from bleuprint.report.results import Outputs, RunResults
 from bleuprint.report.verdict import verdict
+from bleuprint.runs.results import results_of
 
 MARKUP = """</dd><script>document.title = "ran"</script><img src=x> &amp; "{{ 1 + 1 }}" $x$"""
 SOURCES, GOOD = map(list, zip(*toy.pairs(60, 4), strict=True))
@@ -29,7 +29,7 @@ def evidence(controls=(), sources=SOURCES, **phases):
         log.append({"event": "validation", "phase": name, "step": step, "seconds": step, "bleu": bleu})
     texts = {name: {"greedy": list(own)} for name, (_, own) in phases.items()}
     outputs = Outputs("test", False, "13a", False, "sqd", sources, [[text] for text in GOOD], texts)
-    return Evidence("run", log, "", "", {}, {}, controls, outputs)
+    return RunResults("run", log, "", "", {}, {}, controls, outputs)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_branches_start_from_one_phase_with_equal_budgets(lstm_run, corpus, tmp_
         "settings": {"phases": [shared | each for each in phases], "tuning.minutes": 0}
     }
     run = bleuprint.train(start_from=lstm_run, test=corpus / "test", out=tmp_path / "run", **options)
-    found = evidence_of(run)
+    found = results_of(run)
     lines = list(phase_lines(found).values())
     assert len(lines[1]) < len(lines[2]) == len(lines[3]) == 6
     assert lines[2] == lines[3] == [(step, lines[0][0][1]) for step in range(6)]
@@ -165,7 +165,7 @@ def test_a_branch_does_not_start_from_a_better_sibling(corpus, tmp_path):
         },
     ]
     options = toy.options(corpus, steps=120, **{"phases": phases, "validation.most": 20})
-    bleu = evidence_of(bleuprint.train(out=tmp_path / "run", **options)).validation_bleu
+    bleu = results_of(bleuprint.train(out=tmp_path / "run", **options)).validation_bleu
     assert bleu["idles"] == bleu["trunk"] < bleu["learns"] - 10
 
 
@@ -193,4 +193,4 @@ def test_the_built_in_comparison_runs_every_objective(lstm_run, corpus, tmp_path
         "debleu-paper",
         "debleu",
     ]
-    assert "phase control" in " ".join(verdict(evidence_of(run))).lower()
+    assert "phase control" in " ".join(verdict(results_of(run))).lower()

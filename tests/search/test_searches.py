@@ -10,9 +10,9 @@ from support.table import END, Table, by_hand, random_table, sources
 
 from bleuprint.interface import Source
 from bleuprint.search import Beam, Greedy, Mbr, Sample, Sqd
-from bleuprint.search.tree import Aids
+from bleuprint.search.tree import SearchContext
 
-AIDS = Aids(detokenize=lambda ids: " ".join(map(str, ids)))
+AIDS = SearchContext(detokenize=lambda ids: " ".join(map(str, ids)))
 SEARCHES = {
     "greedy": Greedy(),
     "sample": Sample(),
@@ -29,8 +29,8 @@ def search(request):
     return SEARCHES[request.param]
 
 
-def outputs(search, model, source, aids=AIDS):
-    return [[each.tokens for each in outcome.hypotheses] for outcome in search(model, source, aids)]
+def outputs(search, model, source, context=AIDS):
+    return [[each.tokens for each in outcome.hypotheses] for outcome in search(model, source, context)]
 
 
 @pytest.mark.parametrize("network", NETWORKS)

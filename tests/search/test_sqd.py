@@ -9,7 +9,7 @@ from bleuprint.interface import Gaussian
 from bleuprint.search import Beam, Sqd
 from bleuprint.search.outcome import EMPTY
 from bleuprint.search.sqd import length_cross_entropy
-from bleuprint.search.tree import Aids
+from bleuprint.search.tree import SearchContext
 
 POSTER = Sqd()
 
@@ -115,7 +115,7 @@ SHORT_OR_LONG = by_hand({(): {1: 0.8, 2: 0.2}, (2,): {3: 1.0}, (2, 3): {4: 1.0}}
 def test_the_length_matching_penalty_changes_which_hypothesis_is_popped():
     def second_popped(**settings):
         (outcome,) = POSTER.replace(beam_size=1, **settings)(
-            SHORT_OR_LONG, sources(2), Aids(predictor=Oracle())
+            SHORT_OR_LONG, sources(2), SearchContext(predictor=Oracle())
         )
         return expanded(outcome)[1]
 
@@ -127,7 +127,7 @@ def test_the_length_matching_penalty_changes_which_hypothesis_is_popped():
 def test_the_expected_length_chooses_among_finished_outputs():
     def best(weight):
         (outcome,) = POSTER.replace(beam_size=2, length_weight=weight)(
-            SHORT_OR_LONG, sources(2), Aids(predictor=Oracle())
+            SHORT_OR_LONG, sources(2), SearchContext(predictor=Oracle())
         )
         return outcome.hypotheses[0]
 

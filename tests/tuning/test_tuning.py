@@ -6,13 +6,13 @@ from support import checkpoints, toy
 
 import bleuprint
 from bleuprint import BleuprintError
-from bleuprint.api.run_folder import corpus_folder
 from bleuprint.data.corpus import Corpus
 from bleuprint.data.examples import Example
 from bleuprint.interface import IGNORE, pad
+from bleuprint.runs.folder import corpus_folder
 from bleuprint.search import Beam, Sqd
 from bleuprint.tuning import spaces, study, tuner
-from bleuprint.tuning.bench import Result
+from bleuprint.tuning.dev_set import Result
 
 
 def examples(count, seed):
@@ -53,7 +53,7 @@ def test_the_predictors_beat_the_mean_length_on_sentences_they_were_not_fitted_o
 
 def test_a_bench_finds_what_a_plain_search_finds_and_skips_known_prefixes(lstm_run, monkeypatch):
     model, own = bleuprint.load(lstm_run), examples(30, 13)
-    bench, network = tuner.bench_for(model, own), model.checkpoint.network
+    dev_set, network = tuner.dev_set_for(model, own), model.checkpoint.network
     sources = sorted(model.encode([each.source for each in own]), key=len, reverse=True)
     for search in (
         Beam(),
@@ -65,17 +65,17 @@ def test_a_bench_finds_what_a_plain_search_finds_and_skips_known_prefixes(lstm_r
     ):
         shared, plain = (
             [each.hypotheses[0] for each in found]
-            for found in (bench.outcomes(search), model.outcomes(sources, search))
+            for found in (dev_set.outcomes(search), model.outcomes(sources, search))
         )
         assert [each.tokens for each in shared] == [each.tokens for each in plain]
         assert [each.score for each in shared] == pytest.approx([each.score for each in plain], abs=1e-4)
     monkeypatch.setattr(network, "head", None)
     monkeypatch.setattr(network, "start", None)
-    assert len(bench.outcomes(Beam(length_exponent=2))) == len(own)
+    assert len(dev_set.outcomes(Beam(length_exponent=2))) == len(own)
 
 
 class Peaked:
-    """A bench whose BLEU is highest at one length exponent."""
+    """A dev_set whose BLEU is highest at one length exponent."""
 
     def __init__(self, peak):
         self.peak = peak
@@ -94,7 +94,9 @@ def test_a_winner_is_kept_only_if_it_wins_on_unseen_sentences(unseen_peak, impro
 def test_tune_saves_the_winner_and_the_predictors_with_the_model(lstm_run, corpus, tmp_path):
     folder = shutil.copytree(lstm_run.folder, tmp_path / "run")
     spoilt = bleuprint.load(folder)
-    spoilt.card = spoilt.card.replace(searches={name: {"length_exponent": -8} for name in ("beam", "sqd")})
+    spoilt.config = spoilt.config.replace(
+        searches={name: {"length_exponent": -8} for name in ("beam", "sqd")}
+    )
     spoilt.save_tuning(folder / "model")
     tuning = bleuprint.tune(folder, valid=corpus / "valid", quiet=True)
     model = bleuprint.load(folder)

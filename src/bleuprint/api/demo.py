@@ -6,17 +6,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bleuprint.api.display import Display
-from bleuprint.api.keeper import scorer_for
-from bleuprint.api.run_folder import Run
-from bleuprint.api.training import train
+from bleuprint.api.train import train
+from bleuprint.checkpoints.transformer import fetch
+from bleuprint.console import Display
 from bleuprint.data.examples import Example, Reading
 from bleuprint.data.reading import read_examples
 from bleuprint.data.survey import Survey, keys_of, source_key
 from bleuprint.errors import BleuprintError
-from bleuprint.inference.hub import UnavailableError
+from bleuprint.hub import UnavailableError
 from bleuprint.inference.loading import load
-from bleuprint.inference.pretrained import fetch
+from bleuprint.runs.folder import Run
+from bleuprint.runs.validation import scorer_for
 
 _STARTING_MODEL = "google-t5/t5-small"
 _HELD_OUT = 100  # sources for validation, and as many for the test

@@ -37,7 +37,7 @@ def score(
     target_column: options.TargetColumn = None,
 ) -> None:
     """Score translations or captions. Several files are tested against the first."""
-    from bleuprint.api.scoring import Reading, score_files
+    from bleuprint.api.score import Reading, score_files
 
     reading = Reading(source_lang, target_lang, source_column, target_column)
     _print(
@@ -102,7 +102,7 @@ def _names(metrics: str) -> list[str]:
 
 
 def _print(results: list[dict[str, Any]], label: str, as_json: bool) -> None:
-    from bleuprint.api.scoring import result_lines
+    from bleuprint.api.score import result_lines
 
     print(
         json.dumps(results, indent=2, ensure_ascii=False)

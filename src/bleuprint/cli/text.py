@@ -34,7 +34,7 @@ def translate(
 ) -> None:
     """Translate lines of text, or fill the gaps in a catalog."""
     import bleuprint
-    from bleuprint.api.translating import Output, translate_file
+    from bleuprint.api.translate import Output, translate_file
 
     settings = options.parse_settings(
         assignments,
@@ -77,7 +77,7 @@ def caption(
 ) -> None:
     """Caption photos, and folders of them."""
     import bleuprint
-    from bleuprint.api.captioning import caption_files
+    from bleuprint.api.caption import caption_files
 
     settings = options.parse_settings(
         assignments,
@@ -107,7 +107,7 @@ def data(
     ] = None,
 ) -> None:
     """Print data as JSON lines, as training would read it, with an account of what was left out."""
-    from bleuprint.api.reading import Reading, Split, json_line, read_and_tell
+    from bleuprint.api.data import Reading, Split, json_line, read_and_tell
 
     reading = Reading(source_lang, target_lang, source_column, target_column, images, split)
     others: dict[Split, list[str]] = {"valid": valid or [], "test": test or []}

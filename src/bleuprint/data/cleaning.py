@@ -8,8 +8,9 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from bleuprint.data.examples import Example, Photo, Tally
+from bleuprint.data.examples import Example, ReadReport
 from bleuprint.settings import Settings
+from bleuprint.vision.decoding import Photo
 
 _NOT_A_WORD = re.compile(r"[^\w\s]|_")
 _RATIO_SLACK = 10  # characters added to each side, since "OK" may well become "D'accord"
@@ -61,7 +62,7 @@ class Cleaning(Rewriting):
     def rewriting(self) -> Rewriting:
         return Rewriting(lowercase=self.lowercase, punctuation=self.punctuation)
 
-    def clean(self, examples: Iterable[Example], tally: Tally) -> Iterator[Example]:
+    def clean(self, examples: Iterable[Example], report: ReadReport) -> Iterator[Example]:
         seen: set[int] = set()
         for example in examples:
             fault = self._fault(example)
@@ -70,8 +71,8 @@ class Cleaning(Rewriting):
                 fault = "duplicates" if key in seen else None
                 seen.add(key)
             if fault:
-                tally.kept -= 1
-                tally.left_out[fault] += 1
+                report.kept -= 1
+                report.left_out[fault] += 1
             else:
                 yield example
 

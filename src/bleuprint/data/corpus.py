@@ -1,33 +1,26 @@
 """Tokenized pairs on disk, memory-mapped, so that a corpus may be larger than memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice, takewhile
+from itertools import chain, groupby, takewhile
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bleuprint.chunks import in_chunks
 from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.examples import Example, Tally
-from bleuprint.data.features import Features
+from bleuprint.data.examples import Example, ReadReport
 from bleuprint.files import replacing_folder
 from bleuprint.interface import IGNORE, Batch, Source, pad
 from bleuprint.text.tokenizer import Tokenizer
+from bleuprint.vision.cache import Features
 
-_Item = TypeVar("_Item")
 _Pair = tuple[list[int], list[int]]
 _MOST_REFERENCES = 5  # on each side of a pair
 
 
-def in_chunks(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
-    iterator = iter(items)
-    while chunk := list(islice(iterator, size)):
-        yield chunk
-
-
 def tokenize(
-    examples: Iterable[Example], tokenizer: Tokenizer, cleaning: Cleaning, tally: Tally
+    examples: Iterable[Example], tokenizer: Tokenizer, cleaning: Cleaning, report: ReadReport
 ) -> Iterator[_Pair]:
     """One pair of id lists per target. What a model cannot learn from is left out and counted."""
     overheads = len(tokenizer.encode_sources([""])[0]), len(tokenizer.encode_targets([""])[0])
@@ -38,29 +31,29 @@ def tokenize(
             tokenizer.encode_sources(sources), tokenizer.encode_targets(targets), strict=True
         ):
             lengths = len(source) - overheads[0], len(target) - overheads[1]
-            if _is_learnable(lengths, tokenizer.unknown in target, cleaning, tally):
+            if _is_learnable(lengths, tokenizer.unknown in target, cleaning, report):
                 yield source, target
 
 
 def tokenize_captions(
-    examples: Iterable[Example], tokenizer: Tokenizer, cleaning: Cleaning, tally: Tally
+    examples: Iterable[Example], tokenizer: Tokenizer, cleaning: Cleaning, report: ReadReport
 ) -> Iterator[_Pair]:
     """As `tokenize`, where a source is its example's number."""
     for number, example in enumerate(examples):
         for target in tokenizer.encode_targets(example.targets):
-            if _is_learnable([len(target) - 1], tokenizer.unknown in target, cleaning, tally):
+            if _is_learnable([len(target) - 1], tokenizer.unknown in target, cleaning, report):
                 yield [number], target
 
 
-def _is_learnable(lengths: Sequence[int], unspellable: bool, cleaning: Cleaning, tally: Tally) -> bool:
+def _is_learnable(lengths: Sequence[int], unspellable: bool, cleaning: Cleaning, report: ReadReport) -> bool:
     if max(lengths) > cleaning.max_length:
-        tally.left_out[f"over {cleaning.max_length} tokens"] += 1
+        report.left_out[f"over {cleaning.max_length} tokens"] += 1
     elif min(lengths) < cleaning.min_length:
-        tally.left_out[f"under {cleaning.min_length} tokens"] += 1
+        report.left_out[f"under {cleaning.min_length} tokens"] += 1
     elif unspellable:
-        tally.left_out["with characters that the tokenizer lacks"] += 1
+        report.left_out["with characters that the tokenizer lacks"] += 1
     else:
-        tally.kept += 1
+        report.kept += 1
         return True
     return False
 

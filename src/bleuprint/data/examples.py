@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
 
 from bleuprint.errors import InputError
 from bleuprint.text.languages import matching
@@ -18,17 +18,6 @@ class Example(NamedTuple):
     targets: tuple[str, ...]
 
 
-class Photo(str):
-    """A photo's path, with the digest of its content: a copy is the same photo, and an edit another."""
-
-    digest: bytes
-
-    def __new__(cls, path: str, digest: bytes = b"") -> Self:
-        photo = super().__new__(cls, path)
-        photo.digest = digest
-        return photo
-
-
 class NotThereError(InputError):
     """A file does not hold the languages or the columns that are wanted. In a folder, it is passed over."""
 
@@ -38,22 +27,43 @@ class NoDirectionError(InputError):
 
 
 @dataclass
-class Tally:
-    """What was read, and what was left out and why."""
+class ReadReport:
+    """What was read, and what was left out and why. It is complete once the last example has been taken."""
 
     kept: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    source_lang: str | None = None
+    target_lang: str | None = None
+    """As the options gave them, or else as the files did."""
+    photos: bool = False
+    """The sources are photos."""
+    predefined: dict[Split, list[str]] = field(default_factory=dict)
+    """For each split, the files that have it as a predefined split."""
 
-    def note(self, message: str) -> None:
-        if message not in self.notes:
-            self.notes.append(message)
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
 
     def summary(self) -> str:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.most_common())
         return f"{self.kept:,} example{'s' * (self.kept != 1)}" + (
             f"; left out: {reasons}" if reasons else ""
         )
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    source_lang: str | None = None
+    target_lang: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+    images: str | None = None
+    """The folder of the photos, if it is not that of the file that names them."""
+    split: Split | None = None
+    """The part to read of a file with predefined splits. Without it, all is read."""
+    default_langs: tuple[str | None, str | None] = (None, None)
+    """The direction, if neither the two options nor the data give one."""
 
 
 @dataclass
@@ -72,7 +82,7 @@ class Reading:
     """Whether to find photos on the disk. Scoring needs only their names."""
     keep_blank: bool = False
     """Whether a photo without a caption is an example. A blank output must be scored, not left out."""
-    tally: Tally = field(default_factory=Tally)
+    report: ReadReport = field(default_factory=ReadReport)
     photos: bool = False
     """A file's sources were the names of photos."""
     divided: dict[Split, list[str]] = field(default_factory=dict)

@@ -3,16 +3,18 @@
 import glob
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, replace
 from importlib import import_module
+from itertools import chain, islice
 from pathlib import Path
 
-from bleuprint.data.albums import with_photos
-from bleuprint.data.containers import members
-from bleuprint.data.examples import Example, NotThereError, Reading
+from bleuprint.data.captions import with_photos
+from bleuprint.data.examples import Example, NoDirectionError, NotThereError, Reading, ReadOptions, ReadReport
 from bleuprint.data.formats import flickr, plain, sidecars
-from bleuprint.data.kinds import Kind, bare_name, kind_of
-from bleuprint.data.lines import LONGEST_LINE
+from bleuprint.data.formats.detect import Kind, bare_name, kind_of
+from bleuprint.data.io.containers import members
+from bleuprint.data.io.lines import LONGEST_LINE
 from bleuprint.errors import InputError
 from bleuprint.text.languages import is_common_language
 
@@ -41,6 +43,41 @@ _SIDE_NAME = re.compile(
 )
 
 
+def open_data(names: Sequence[str], options: ReadOptions) -> tuple[Iterator[Example], ReadReport]:
+    """The first example is read at once, so the report already has the languages and the kind of source."""
+    reading = Reading(*astuple(options)[:6])
+    examples = read_examples(names, reading)
+    try:
+        first = list(islice(examples, 1))
+    except NoDirectionError:
+        if options.source_lang or options.target_lang or not any(options.default_langs):
+            raise
+        source_lang, target_lang = options.default_langs
+        return open_data(names, replace(options, source_lang=source_lang, target_lang=target_lang))
+    report = reading.report
+    report.source_lang, report.target_lang = reading.source_lang, reading.target_lang
+    report.photos, report.predefined = reading.photos, reading.divided
+    return chain(first, examples), report
+
+
+def files_of(name: str) -> list[Path]:
+    """Every file that a name of data may stand for, found without reading any."""
+    path = Path(name)
+    if path.is_dir():
+        return sorted(file for file in path.rglob("*") if file.is_file())
+    if path.exists():
+        return [path, *filter(flickr.is_split_list, sorted(path.parent.glob("*.txt")))]
+    if "," in name:
+        return list(_two_files(name))
+    return sorted(file for file in path.parent.glob(glob.escape(path.name) + "[.-]*") if file.is_file())
+
+
+def _two_files(name: str) -> tuple[Path, Path]:
+    """Their names may hold commas too."""
+    splits = [(Path(name[: comma.start()]), Path(name[comma.end() :])) for comma in re.finditer(",", name)]
+    return next((pair for pair in splits if pair[0].exists()), splits[0])
+
+
 def read_examples(names: Iterable[str], reading: Reading) -> Iterator[Example]:
     """The examples of each name in turn. Pairs with a blank side are left out and counted."""
     for name in names:
@@ -48,11 +85,11 @@ def read_examples(names: Iterable[str], reading: Reading) -> Iterator[Example]:
             source = example.source if reading.photos else _tidy(example.source)
             targets = tuple(filter(None, map(_tidy, example.targets)))
             if not source or not (targets or (reading.photos and reading.keep_blank)):
-                reading.tally.left_out["with a blank side"] += 1
+                reading.report.left_out["with a blank side"] += 1
             elif max(map(len, (source, *targets))) > LONGEST_LINE:
-                reading.tally.left_out[f"over {LONGEST_LINE:,} characters"] += 1
+                reading.report.left_out[f"over {LONGEST_LINE:,} characters"] += 1
             else:
-                reading.tally.kept += 1
+                reading.report.kept += 1
                 yield Example(source, targets)
 
 
@@ -60,7 +97,7 @@ def read_side(path: Path, reading: Reading) -> Iterator[Example]:
     """Texts to score, or to score against, as targets: a file's lines, or the examples of a file with both sides."""
     if path.is_dir() or kind_of(path) not in plain.ONE_SIDED or reading.target_column:
         return read_examples([str(path)], reading)
-    return (Example("", (text,)) for text in plain.read_texts(path, reading.tally, reading.target_lang))
+    return (Example("", (text,)) for text in plain.read_texts(path, reading.report, reading.target_lang))
 
 
 def _tidy(text: str) -> str:
@@ -70,22 +107,18 @@ def _tidy(text: str) -> str:
 def _read_name(name: str, reading: Reading) -> Iterator[Example]:
     path = Path(name)
     if path.is_dir():
-        return _read_files(path, [file for file in path.rglob("*") if file.is_file()], reading)
+        return _read_files(path, files_of(name), reading)
     if path.exists():
         return _read_file(path, reading)
     if "," in name:
-        splits = [
-            (Path(name[: comma.start()]), Path(name[comma.end() :])) for comma in re.finditer(",", name)
-        ]
-        source, target = next((pair for pair in splits if pair[0].exists()), splits[0])
+        source, target = _two_files(name)
         reading.source_lang = reading.source_lang or _side(source)[1]
         reading.target_lang = reading.target_lang or _side(target)[1]
         return with_photos(source, plain.read_pair(source, target, reading), reading)
     source, target = (Path(f"{name}.{tag}") for tag in (reading.source_lang, reading.target_lang))
     if source.is_file() and target.is_file():  # any two endings will do, such as `src` and `tgt`
         return plain.read_pair(source, target, reading)
-    files = sorted(file for file in path.parent.glob(glob.escape(path.name) + "[.-]*") if file.is_file())
-    groups = _by_stem(files)
+    groups = _by_stem(files_of(name))
     # `train` means `train.de` rather than `train.clean.de`, and `news` finds `news-src.de.sgm`.
     sides = groups.get(path) or (next(iter(groups.values())) if len(groups) == 1 else None)
     if not sides:
@@ -168,9 +201,11 @@ def _read_files(folder: Path, files: list[Path], reading: Reading) -> Iterator[E
     if len(faults) == len(chosen):
         raise faults[0]
     if others := sorted({*files} - paired - {path for path, _ in chosen}):
-        reading.tally.note(f"{len(others)} of the files hold no pairs and were not read, such as {others[0]}")
+        reading.report.warn(
+            f"{len(others)} of the files hold no pairs and were not read, such as {others[0]}"
+        )
     if faults:
-        reading.tally.note(
+        reading.report.warn(
             f"{len(faults)} of the files lack the languages or columns and were not read, such as {faults[0]}"
         )
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bleuprint.data.cleaning import fingerprint
-from bleuprint.data.examples import Example, Photo
+from bleuprint.data.examples import Example
+from bleuprint.vision.decoding import Photo
 
 _SAMPLED_SOURCES = 100_000
 _MOST_TARGETS = 10  # kept for one source, however often it recurs

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.errors import BleuprintError
-from bleuprint.inference.pretrained import TransformerCheckpoint
 
 _USAGE = """\
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer

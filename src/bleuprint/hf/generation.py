@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from transformers.generation.utils import GenerateBeamDecoderOnlyOutput, GenerateBeamEncoderDecoderOutput
 
+from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.errors import BleuprintError
 from bleuprint.hf.request import read_request
-from bleuprint.inference.card import Card
 from bleuprint.inference.generator import PREDICTORS_FILE
 from bleuprint.interface import pad
 from bleuprint.models.length import LengthHeads
@@ -41,7 +41,7 @@ class SQD:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the settings, and the length predictors that `tune` fitted."""
         folder = Path(folder)
-        card = Card.read(folder) if Card.is_in(folder) else Card()
+        card = ModelConfig.read(folder) if ModelConfig.is_in(folder) else ModelConfig()
         if self._predictor is not None:
             self._predictor.save(folder / PREDICTORS_FILE)
         card.replace(searches=card.searches | {"sqd": self.settings}).write(folder)
@@ -50,7 +50,7 @@ class SQD:
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         """From `save`, or from a model folder that `bleuprint tune` wrote."""
         folder = Path(folder)
-        settings = Card.read(folder).searches.get("sqd", {})
+        settings = ModelConfig.read(folder).searches.get("sqd", {})
         predictor = (
             LengthHeads.load(folder / PREDICTORS_FILE) if (folder / PREDICTORS_FILE).exists() else None
         )
@@ -76,8 +76,8 @@ class SQD:
         )
         wanted, device = generation_config.num_return_sequences, input_ids.device
         search = Sqd.parse(request.settings | self.settings | {"n_best": wanted})
-        aids = replace(request.aids, predictor=self._predictor and self._predictor.to(device))
-        outcomes = search.explore(Tree(request.model, request.source, request.state, search, aids))
+        context = replace(request.context, predictor=self._predictor and self._predictor.to(device))
+        outcomes = search.explore(Tree(request.model, request.source, request.state, search, context))
         # Where constraints leave fewer outputs than were asked for, the last is repeated.
         chosen = [
             each.hypotheses[min(rank, len(each.hypotheses) - 1)]

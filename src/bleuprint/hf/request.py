@@ -13,7 +13,7 @@ from bleuprint.errors import BleuprintError
 from bleuprint.hf.processors import CallersRules
 from bleuprint.hf.user_model import UserModel, UserState
 from bleuprint.interface import Source, Tokens
-from bleuprint.search.tree import Aids
+from bleuprint.search.tree import SearchContext
 
 _UNDERSTOOD = {"attention_mask", "decoder_attention_mask", "labels", "position_ids"}
 
@@ -23,7 +23,7 @@ class Request:
     model: UserModel
     source: Source
     state: UserState
-    aids: Aids
+    context: SearchContext
     prompts: Tensor
     """[B, P]: what each output starts with."""
     padding: int
@@ -76,7 +76,9 @@ def read_request(
     )
     rules = CallersRules(logits_processor, criteria, prompts, beams, ends, padding)
     longest = max(1, config.max_length - prompts.shape[1])
-    aids = Aids(constraints=[rules] if logits_processor or criteria or len(ends) > 1 else [], longest=longest)
+    context = SearchContext(
+        constraints=[rules] if logits_processor or criteria or len(ends) > 1 else [], longest=longest
+    )
     settings = {
         "beam_size": beams,
         "length_exponent": config.length_penalty,
@@ -84,7 +86,7 @@ def read_request(
         "min_length": 0,
         "max_length": 1 << 30,
     }
-    return Request(own, source, own.start(source, encoded), aids, prompts, padding, settings)
+    return Request(own, source, own.start(source, encoded), context, prompts, padding, settings)
 
 
 def task_prefixes(model: Any, tokenizer: Any) -> tuple[tuple[int, ...], ...]:

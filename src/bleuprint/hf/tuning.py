@@ -9,14 +9,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bleuprint.data.corpus import in_chunks
+from bleuprint.chunks import in_chunks
 from bleuprint.errors import BleuprintError
 from bleuprint.hf.generation import SQD
 from bleuprint.hf.request import Request, read_request
 from bleuprint.interface import IGNORE, Batch, pad
 from bleuprint.metrics.scoring import Scoring, guess_unspaced_language, tokenizer_for
 from bleuprint.search import Sqd
-from bleuprint.tuning.bench import Bench, Case
+from bleuprint.tuning.dev_set import Case, DevSet
 from bleuprint.tuning.predictors import fit_predictors
 from bleuprint.tuning.spaces import sqd_space
 from bleuprint.tuning.study import tune_search
@@ -74,10 +74,10 @@ def tune(
             for part in (fitting, seen)
         )
         predictor = fit_predictors(
-            replace(first.model, prompts=None), batches, checked, first.aids, 12 * minutes
+            replace(first.model, prompts=None), batches, checked, first.context, 12 * minutes
         )
 
-        def bench(part: list[tuple[Request, list[str]]]) -> Bench:
+        def dev_set(part: list[tuple[Request, list[str]]]) -> DevSet:
             def decode(ids: Sequence[int]) -> str:
                 return str(tokenizer.decode(list(ids), skip_special_tokens=True))
 
@@ -86,16 +86,16 @@ def tune(
                     own.model,
                     own.source,
                     own.state,
-                    replace(own.aids, predictor=predictor, detokenize=decode),
+                    replace(own.context, predictor=predictor, detokenize=decode),
                 )
                 for own, _ in part
             ]
-            return Bench(cases, [[text] for _, texts in part for text in texts], scoring)
+            return DevSet(cases, [[text] for _, texts in part for text in texts], scoring)
 
         space = sqd_space(predictor.quantiles.tolist())
         seconds = max(deadline - time.monotonic(), 1e-3)
         tuned = tune_search(
-            Sqd.parse(first.settings), space, (bench(seen), bench(unseen)), seconds, lambda *_: None
+            Sqd.parse(first.settings), space, (dev_set(seen), dev_set(unseen)), seconds, lambda *_: None
         )
     finally:
         model.train(was_training)

@@ -9,24 +9,25 @@ from typing import Any, Self
 
 import torch
 
+from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.lstm import Checkpoint
 from bleuprint.data.cleaning import Cleaning, Rewriting
 from bleuprint.data.corpus import Corpus, tokenize
-from bleuprint.data.examples import Example, Photo, Tally
+from bleuprint.data.examples import Example, ReadReport
 from bleuprint.errors import BleuprintError, InputError, unknown
 from bleuprint.files import replacing_folder
-from bleuprint.inference.card import Card
-from bleuprint.inference.checkpoint import Checkpoint
 from bleuprint.inference.lines import translate_lines
 from bleuprint.inference.translation import Translation
 from bleuprint.interface import Model, Source
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
+from bleuprint.models.cpu.packing import Packer
 from bleuprint.models.length import LengthHeads
-from bleuprint.models.packing import Packer
 from bleuprint.search import SEARCHES, Mbr, Search
 from bleuprint.search.outcome import Outcome
-from bleuprint.search.tree import Aids
+from bleuprint.search.tree import SearchContext
 from bleuprint.text.languages import language_of
 from bleuprint.text.placeholders import Masked
+from bleuprint.vision.decoding import Photo
 
 PREDICTORS_FILE = "predictors.safetensors"
 
@@ -36,7 +37,7 @@ _TOKENS_PER_ROW = 64  # a batch of longer sources has fewer rows
 @dataclass(repr=False)
 class Generator:
     checkpoint: Checkpoint
-    card: Card
+    config: ModelConfig
     predictor: LengthHeads | None = None
     packer: Packer = field(default_factory=Packer)
 
@@ -116,7 +117,7 @@ class Generator:
     def save_tuning(self, folder: Path) -> None:
         if self.predictor is not None:
             self.predictor.save(folder / PREDICTORS_FILE)
-        self.card.write(folder)
+        self.config.write(folder)
 
     def to(self, device: torch.device) -> Self:
         for module in (self.checkpoint.network, self.predictor):
@@ -137,29 +138,29 @@ class Generator:
 
     @property
     def scoring(self) -> Scoring:
-        usual = tokenizer_for(language_of(self.card.target_lang or ""))
-        return Scoring(self.card.tokenize or usual, self.card.lowercase)
+        usual = tokenizer_for(language_of(self.config.target_lang or ""))
+        return Scoring(self.config.tokenize or usual, self.config.lowercase)
 
     @property
-    def aids(self) -> Aids:
-        return Aids(
+    def context(self) -> SearchContext:
+        return SearchContext(
             self.checkpoint.tokenizer.decode, self.scoring, self.predictor, longest=self.checkpoint.positions
         )
 
     def search(self, name: str | None = None, **settings: Any) -> Search:
         """A search with this model's own settings, and `settings` other than None on top of them."""
-        name = name or self.card.search
+        name = name or self.config.search
         if name not in SEARCHES:
             raise BleuprintError(unknown("search", name, SEARCHES))
         given = {key: value for key, value in settings.items() if value is not None}
-        search = SEARCHES[name].parse(self.card.searches.get(name, {}) | given)
+        search = SEARCHES[name].parse(self.config.searches.get(name, {}) | given)
         if isinstance(search, Mbr):
-            inner = self.card.searches.get(search.candidates, {}) | search.candidate_settings
+            inner = self.config.searches.get(search.candidates, {}) | search.candidate_settings
             return search.replace(candidate_settings=inner)
         return search
 
     def masked(self, example: Example) -> Example:
-        return masked(example, self.card.rewriting)
+        return masked(example, self.config.rewriting)
 
     def within_positions(self, cleaning: Cleaning) -> Cleaning:
         """`cleaning` with a limit on length that the network can read."""
@@ -168,15 +169,17 @@ class Generator:
         room = self.checkpoint.positions - len(self.encode([""])[0])
         return cleaning.replace(max_length=min(cleaning.max_length, room))
 
-    def corpus(self, examples: Sequence[Example], cleaning: Cleaning, tally: Tally) -> Corpus:
+    def corpus(self, examples: Sequence[Example], cleaning: Cleaning, report: ReadReport) -> Corpus:
         """Examples that are already `masked`, tokenized in memory."""
         return Corpus.of(
-            tokenize(examples, self.checkpoint.tokenizer, self.within_positions(cleaning), tally)
+            tokenize(examples, self.checkpoint.tokenizer, self.within_positions(cleaning), report)
         )
 
     def encode(self, texts: Sequence[str]) -> list[Any]:
         """Each source as a row for `Source.of`."""
-        return self.checkpoint.tokenizer.encode_sources([self.card.rewriting.rewrite(text) for text in texts])
+        return self.checkpoint.tokenizer.encode_sources(
+            [self.config.rewriting.rewrite(text) for text in texts]
+        )
 
     def batches(
         self, sources: Sequence[Any], size: int = Search.batch_size
@@ -193,11 +196,11 @@ class Generator:
     ) -> list[Outcome]:
         if not sources:
             return []
-        network, aids = self.searched, self.aids
+        network, context = self.searched, self.context
         found: dict[int, Outcome] = {}
         with torch.inference_mode():
             for places, source in self.batches(sources, batch_size or search.batch_size):
-                found.update(zip(places, search(network, source, aids), strict=True))
+                found.update(zip(places, search(network, source, context), strict=True))
         return [found[place] for place in range(len(sources))]
 
 
@@ -210,5 +213,5 @@ def masked(example: Example, rewriting: Rewriting) -> Example:
 
 
 def check_replaceable(folder: Path) -> None:
-    if folder.exists() and not Card.is_in(folder) and (folder.is_file() or any(folder.iterdir())):
+    if folder.exists() and not ModelConfig.is_in(folder) and (folder.is_file() or any(folder.iterdir())):
         raise InputError(folder, "holds other files; choose a new or empty folder")

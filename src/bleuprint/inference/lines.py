@@ -90,18 +90,18 @@ def _pieces(generator: "Generator", text: str, index: int) -> list[str]:
         return len(generator.encode([piece])[0])
 
     limit = generator.checkpoint.positions or LONGEST_UNSPLIT
-    if generator.card.longest_source is None:
+    if generator.config.longest_source is None:
         if length(text) > limit:
             raise TooLongError(index, length(text), limit)
         return [text]
-    limit = min(limit, generator.card.longest_source)
-    return split_line(text, generator.card.source_lang, lambda piece: length(piece) <= limit)
+    limit = min(limit, generator.config.longest_source)
+    return split_line(text, generator.config.source_lang, lambda piece: length(piece) <= limit)
 
 
 def _draft(generator: "Generator", text: str, found: list[tuple[list[int], Outcome]]) -> Translation:
     """The k-th hypothesis of a split line joins the k-th of each piece, or a piece's last."""
     tokenizer = generator.checkpoint.tokenizer
-    unspaced = language_of(generator.card.target_lang or "") in ("ja", "zh")
+    unspaced = language_of(generator.config.target_lang or "") in ("ja", "zh")
     hypotheses = []
     for rank in range(max((len(outcome.hypotheses) for _, outcome in found), default=1)):
         chosen = [outcome.hypotheses[min(rank, len(outcome.hypotheses) - 1)] for _, outcome in found]

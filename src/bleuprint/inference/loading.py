@@ -6,21 +6,21 @@ import warnings
 from pathlib import Path
 from typing import cast, get_args
 
-from bleuprint.devices import choose_device, has_fast_bfloat16
-from bleuprint.errors import BleuprintError, InputError, unknown
-from bleuprint.inference.captioning import PhotoGenerator
-from bleuprint.inference.card import CARD_FILE, Card
-from bleuprint.inference.checkpoint import (
+from bleuprint.checkpoints.config import CONFIG_FILE, ModelConfig
+from bleuprint.checkpoints.lstm import (
     CAPTIONER_FILE,
     LSTM_FILE,
     CaptionerCheckpoint,
     Checkpoint,
     LstmCheckpoint,
 )
+from bleuprint.devices import choose_device, has_fast_bfloat16
+from bleuprint.errors import BleuprintError, InputError, unknown
+from bleuprint.inference.captioner import Captioner
 from bleuprint.inference.generator import PREDICTORS_FILE, Generator
+from bleuprint.models.cpu.packing import Packer
+from bleuprint.models.cpu.products import Precision
 from bleuprint.models.length import LengthHeads
-from bleuprint.models.packing import Packer
-from bleuprint.models.products import Precision
 from bleuprint.search import SEARCHES
 from bleuprint.text.languages import matching
 from bleuprint.text.subwords import Subwords
@@ -61,9 +61,9 @@ def open_model(
 ) -> Generator:
     folder = model_folder(model)
     if folder and (folder / CAPTIONER_FILE).exists():
-        return PhotoGenerator(CaptionerCheckpoint.load(folder), Card.read(folder), _predictor(folder))
-    card = Card.read(folder) if folder and Card.is_in(folder) else None
-    own = (card.source_lang, card.target_lang) if card else (None, None)
+        return Captioner(CaptionerCheckpoint.load(folder), ModelConfig.read(folder), _predictor(folder))
+    config = ModelConfig.read(folder) if folder and ModelConfig.is_in(folder) else None
+    own = (config.source_lang, config.target_lang) if config else (None, None)
     wanted = (source_lang or own[0], target_lang or own[1])
     redirected = any(old and new and not matching(new, [old]) for old, new in zip(own, wanted, strict=True))
     is_lstm = folder is not None and (folder / LSTM_FILE).exists()
@@ -71,15 +71,15 @@ def open_model(
         raise InputError(model, f"this model translates {own[0]} to {own[1]}, not {wanted[0]} to {wanted[1]}")
     checkpoint: Checkpoint
     if folder and is_lstm:
-        checkpoint, card = LstmCheckpoint.load(folder), card or Card.read(folder)
+        checkpoint, config = LstmCheckpoint.load(folder), config or ModelConfig.read(folder)
     else:
         # Importing transformers takes seconds, which an LSTM can do without.
-        from bleuprint.inference.pretrained import TransformerCheckpoint
+        from bleuprint.checkpoints.transformer import TransformerCheckpoint
         from bleuprint.models.families.base import Request
 
         name = str(folder) if folder else os.fspath(model)
         checkpoint = TransformerCheckpoint.load(name, Request(*wanted, for_training))
-        if card is None or redirected:
+        if config is None or redirected:
             translates = any(wanted) or checkpoint.model.config.model_type == "marian"
             settings = checkpoint.search_settings(translates)
             searches = {
@@ -89,11 +89,13 @@ def open_model(
             longest = _PRETRAINED_LONGEST_SOURCE if translates else None
             return Generator(
                 checkpoint,
-                Card(source_lang=wanted[0], target_lang=wanted[1], longest_source=longest, searches=searches),
+                ModelConfig(
+                    source_lang=wanted[0], target_lang=wanted[1], longest_source=longest, searches=searches
+                ),
             )
     assert folder is not None
     return Generator(
-        checkpoint, card.replace(source_lang=wanted[0], target_lang=wanted[1]), _predictor(folder)
+        checkpoint, config.replace(source_lang=wanted[0], target_lang=wanted[1]), _predictor(folder)
     )
 
 
@@ -110,7 +112,7 @@ def model_folder(model: str | os.PathLike[str]) -> Path | None:
             return None
         raise InputError(path, "no such folder")
     for folder in (path / "model", path):
-        if any((folder / name).is_file() for name in (CARD_FILE, "config.json")):
+        if any((folder / name).is_file() for name in (CONFIG_FILE, "config.json")):
             return folder
     if (path / "recipe.toml").exists():
         raise InputError(path, "this run has no model yet; repeat its command to resume it")

@@ -30,9 +30,9 @@ class CaptionerSettings(DecoderSettings):
         return 1 + self.grid**2
 
 
-class Captioner(LstmDecoder):
+class CaptionerNetwork(LstmDecoder):
     caption_length: Tensor
-    """The mean of the training captions, in tokens: the poster's |X| for a photo."""
+    """The mean of the training captions, in tokens: the SQD paper's |X| for a photo."""
 
     def __init__(self, settings: CaptionerSettings, tokens: Tokens, size: int, feature_width: int) -> None:
         self._regions, self._feature_width = settings.regions, feature_width

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bleuprint.models.products import HAS_ONEDNN
+from bleuprint.models.cpu.products import HAS_ONEDNN
 
 _FEWEST_ONEDNN_ROWS = 32
 

@@ -1,6 +1,6 @@
 """The two Gaussian length predictors of single-queue decoding.
 
-The poster does not describe them. Here each is a small head on the frozen generator. A child that
+The SQD paper does not describe them. Here each is a small head on the frozen generator. A child that
 is pushed has no decoder state yet, so the second head reads its parent's state and its own token.
 """
 

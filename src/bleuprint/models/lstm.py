@@ -16,8 +16,8 @@ from torch import Tensor, nn
 
 from bleuprint.devices import has_fast_bfloat16
 from bleuprint.interface import ROOT, Source, Tokens
+from bleuprint.models.cpu.products import Precision, product
 from bleuprint.models.layers import Dropout, Linear, NodeStore, ban_bias, linear, look_up, masked_mean
-from bleuprint.models.products import Precision, product
 from bleuprint.settings import Settings
 
 

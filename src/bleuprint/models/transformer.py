@@ -15,8 +15,8 @@ from torch import Tensor, nn
 
 from bleuprint.interface import Source, Tokens
 from bleuprint.models.attention import Attention, Lineage, Memory, hiding
+from bleuprint.models.cpu.products import Precision, product
 from bleuprint.models.layers import Dropout, Linear, RmsNorm, ban_bias, linear, look_up, masked_mean
-from bleuprint.models.products import Precision, product
 
 
 @dataclass(frozen=True)

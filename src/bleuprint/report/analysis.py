@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bleuprint.metrics.rewards import Rewards
-from bleuprint.report.evidence import Outputs
+from bleuprint.report.results import Outputs
 
 _BANDS, _SHOWN = 4, 8
 _PIECE = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\s+|.")  # Japanese and Chinese go by the character

@@ -8,7 +8,7 @@ from itertools import groupby
 import matplotlib
 from matplotlib.figure import Figure
 
-from bleuprint.report.evidence import Evidence
+from bleuprint.report.results import RunResults
 
 Point = tuple[int, float]
 
@@ -16,7 +16,7 @@ Point = tuple[int, float]
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "curves", "text.parse_math": False, "font.size": 9}
 
 
-def phase_lines(run: Evidence) -> dict[str, list[Point]]:
+def phase_lines(run: RunResults) -> dict[str, list[Point]]:
     """Each phase's line sets out from the checkpoint that it started from, so branches lie side by side."""
     lines, done = {}, 0
     best: dict[str, Point] = {}
@@ -33,7 +33,7 @@ def phase_lines(run: Evidence) -> dict[str, list[Point]]:
     return lines
 
 
-def run_lines(runs: Sequence[Evidence]) -> dict[str, list[Point]]:
+def run_lines(runs: Sequence[RunResults]) -> dict[str, list[Point]]:
     return {
         f"{number}. {run.name}": [(event["step"], event["bleu"]) for event in run.events("validation")]
         for number, run in enumerate(runs, start=1)

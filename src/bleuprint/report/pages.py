@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bleuprint.metrics.corpus import length_ratio, precisions
 from bleuprint.metrics.significance import NOISE, p_in_words
 from bleuprint.report import analysis
-from bleuprint.report.evidence import OWN, SEARCHES, Evidence, Figure
+from bleuprint.report.results import OWN, SEARCHES, Estimate, RunResults
 from bleuprint.report.verdict import against, named, verdict
 
 _TEMPLATES = Environment(
@@ -31,7 +31,7 @@ def caption_sheet(photos: Iterable[tuple[str, bytes | None, Sequence[str]]]) -> 
     return _TEMPLATES.get_template("sheet.html").generate(photos=photos)
 
 
-def report(runs: Sequence[Evidence], thumbnail: Callable[[str], bytes | None]) -> str:
+def report(runs: Sequence[RunResults], thumbnail: Callable[[str], bytes | None]) -> str:
     from bleuprint.report import curves  # matplotlib takes a second to import, which a sheet can do without
 
     sections = [
@@ -50,7 +50,7 @@ def report(runs: Sequence[Evidence], thumbnail: Callable[[str], bytes | None]) -
     return _TEMPLATES.get_template("report.html").render(values, thumbnail=thumbnail)
 
 
-def _findings(run: Evidence) -> dict[str, Any]:
+def _findings(run: RunResults) -> dict[str, Any]:
     if (outputs := run.outputs) is None:
         return {}
     texts, ends = outputs.texts, {event["phase"]: event["seconds"] for event in run.events("validation")}
@@ -84,7 +84,7 @@ def _findings(run: Evidence) -> dict[str, Any]:
     return findings
 
 
-def _comparison(runs: Sequence[Evidence]) -> dict[str, Any]:
+def _comparison(runs: Sequence[RunResults]) -> dict[str, Any]:
     """Each run's kept model against the first run's, if all were scored on the same data in the same way."""
     outputs = [run.outputs for run in runs if run.outputs is not None]
     if len(outputs) < len(runs) or any(
@@ -97,7 +97,7 @@ def _comparison(runs: Sequence[Evidence]) -> dict[str, Any]:
         }
     kept = [own.texts[run.kept] for run, own in zip(runs, outputs, strict=True)]
     search = next(search for search in (OWN, *reversed(SEARCHES)) if all(search in texts for texts in kept))
-    figures: list[Figure] = [outputs[0].figure(texts[search], kept[0][search]) for texts in kept]
+    figures: list[Estimate] = [outputs[0].figure(texts[search], kept[0][search]) for texts in kept]
     best = max(range(1, len(runs)), key=lambda place: figures[place].bleu)
     setting = f"on {outputs[0].described} with {SEARCHES.get(search, 'each model’s own search')}"
     sentence = against(figures[best], runs[best].name, runs[0].name, setting)

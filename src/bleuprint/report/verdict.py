@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from bleuprint.metrics.significance import NOISE, p_in_words
-from bleuprint.report.evidence import SEARCHES, Evidence, Figure
+from bleuprint.report.results import SEARCHES, Estimate, RunResults
 
 
-def verdict(run: Evidence) -> list[str]:
+def verdict(run: RunResults) -> list[str]:
     """The verdict in one sentence, and then what qualifies it."""
     if not run.validation_bleu:
         return ["This run has not been validated yet."]
@@ -22,7 +22,7 @@ def named(phase: str) -> str:
     return "the starting model" if phase == "start" else f"phase {phase}"
 
 
-def against(figure: Figure, subject: str, other: str, setting: str) -> str:
+def against(figure: Estimate, subject: str, other: str, setting: str) -> str:
     if figure.gain is None or figure.p is None:
         sentence = (
             f"{subject} scores {figure.bleu:.2f} BLEU (95%: {figure.low:.2f} to {figure.high:.2f}) {setting}."
@@ -36,7 +36,7 @@ def against(figure: Figure, subject: str, other: str, setting: str) -> str:
     return sentence
 
 
-def _finding(run: Evidence, phase: str, baseline: str) -> str:
+def _finding(run: RunResults, phase: str, baseline: str) -> str:
     assert run.outputs is not None
     search, texts = run.shared_search(phase, baseline), run.outputs.texts
     figure = run.outputs.figure(texts[phase][search], texts[baseline][search])
@@ -44,7 +44,7 @@ def _finding(run: Evidence, phase: str, baseline: str) -> str:
     return against(figure, subject, named(baseline), f"on {run.outputs.described} with {SEARCHES[search]}")
 
 
-def _reservations(run: Evidence) -> Iterator[str]:
+def _reservations(run: RunResults) -> Iterator[str]:
     assert run.outputs is not None
     controls = [name for name in run.controls if name in run.outputs.texts]
     if controls and run.challenger and controls[0] not in (run.baseline, run.challenger):

@@ -7,12 +7,12 @@ from pydantic import PositiveInt
 
 from bleuprint.interface import Model, Source
 from bleuprint.search.outcome import Outcome
-from bleuprint.search.tree import Aids, Rules, Tree
+from bleuprint.search.tree import DecodingSettings, SearchContext, Tree
 
-_NO_AIDS = Aids()
+_NO_CONTEXT = SearchContext()
 
 
-class Search(Rules):
+class Search(DecodingSettings):
     beam_size: PositiveInt = 5
     """Hypotheses expanded per step, in the searches that keep several."""
     n_best: PositiveInt = 1
@@ -20,9 +20,9 @@ class Search(Rules):
     batch_size: ClassVar[int] = 64
     """Sources that are usually searched together, so that a step has a few hundred rows."""
 
-    def __call__(self, model: Model, source: Source, aids: Aids = _NO_AIDS) -> list[Outcome]:
+    def __call__(self, model: Model, source: Source, context: SearchContext = _NO_CONTEXT) -> list[Outcome]:
         with torch.no_grad():
-            outcomes = self.explore(Tree(model, source, model.start(source), self, aids))
+            outcomes = self.explore(Tree(model, source, model.start(source), self, context))
         return [Outcome(outcome.hypotheses[: self.n_best], outcome.trace) for outcome in outcomes]
 
     def explore(self, tree: Tree) -> list[Outcome]:

@@ -1,4 +1,4 @@
-"""Rules that rule out next tokens. They do not renormalize, so a score stays the model's own."""
+"""DecodingSettings that rule out next tokens. They do not renormalize, so a score stays the model's own."""
 
 from typing import TYPE_CHECKING, Protocol
 

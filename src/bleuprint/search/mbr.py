@@ -18,7 +18,7 @@ from bleuprint.search.beam import Beam
 from bleuprint.search.outcome import Outcome, best_first
 from bleuprint.search.sample import Sample
 from bleuprint.search.sqd import Sqd
-from bleuprint.search.tree import Aids, Rules, Tree
+from bleuprint.search.tree import DecodingSettings, SearchContext, Tree
 
 
 class Mbr(Search):
@@ -31,7 +31,9 @@ class Mbr(Search):
     """Further settings of the search that finds the candidates."""
 
     def explore(self, tree: Tree) -> list[Outcome]:
-        given = {name: getattr(self, name) for name in self.model_fields_set & Rules.model_fields.keys()}
+        given = {
+            name: getattr(self, name) for name in self.model_fields_set & DecodingSettings.model_fields.keys()
+        }
         settings = self.candidate_settings | given
         search: Search
         if self.candidates == "sample":
@@ -40,20 +42,21 @@ class Mbr(Search):
             search = (Beam if self.candidates == "beam" else Sqd).parse(
                 settings | {"beam_size": self.beam_size}
             )
-        tree = Tree(tree.model, tree.source, tree.state, search, tree.aids)
+        tree = Tree(tree.model, tree.source, tree.state, search, tree.context)
         return [
-            Outcome(self._ranked(found.hypotheses, tree.aids), found.trace) for found in search.explore(tree)
+            Outcome(self._ranked(found.hypotheses, tree.context), found.trace)
+            for found in search.explore(tree)
         ]
 
-    def _ranked(self, candidates: list[Hypothesis], aids: Aids) -> list[Hypothesis]:
+    def _ranked(self, candidates: list[Hypothesis], context: SearchContext) -> list[Hypothesis]:
         """Every candidate stands for the reference with equal weight, as often as it was found."""
-        if aids.detokenize is None:
+        if context.detokenize is None:
             raise BleuprintError("minimum Bayes risk decoding needs a function from ids to text")
-        texts = [aids.detokenize(candidate.tokens) for candidate in candidates]
+        texts = [context.detokenize(candidate.tokens) for candidate in candidates]
         distinct = list(dict.fromkeys(texts))
         pairwise = pairwise_chrf if self.metric == "chrf" else pairwise_bleu
         weights = np.array([texts.count(text) for text in distinct]) / len(texts)
-        utilities = (pairwise(distinct, aids.scoring) @ weights).tolist()
+        utilities = (pairwise(distinct, context.scoring) @ weights).tolist()
         ranked = [
             replace(candidates[texts.index(text)], score=utility, terms={f"expected_{self.metric}": utility})
             for text, utility in zip(distinct, utilities, strict=True)

@@ -12,7 +12,7 @@ class Nodes(NamedTuple):
     parents: Tensor
     tokens: Tensor
     lengths: Tensor
-    """The poster's |y|: tokens generated, this one included."""
+    """The SQD paper's |y|: tokens generated, this one included."""
     log_probs: Tensor
     """Of the whole hypothesis. Minus infinity marks an empty place."""
 

@@ -7,7 +7,7 @@ round of hypotheses that it goes back to.
     open:      log p(y|X) / |y|^λ + α PG(y) + β LMP(y)
     finished:  log p(y|X) / |y|^λ - length_weight |log(|y| / μx)| - repeat_weight (repeated bigrams / |y|)
 
-The last two terms are ours; with both weights at 0 this is the poster's score. A child that ends
+The last two terms are ours; with both weights at 0 this is the SQD paper's score. A child that ends
 is finished only if it ranks among its step's best B when scored as an open one. Otherwise poor
 endings fill the B places and stop the search early.
 """
@@ -100,7 +100,7 @@ class Sqd(Beam):
 
 
 def length_cross_entropy(source: Gaussian, prefix: Gaussian) -> Tensor:
-    """The poster's H(p_x, p_y), for `source` [B] and `prefix` [B, N, K].
+    """The SQD paper's H(p_x, p_y), for `source` [B] and `prefix` [B, N, K].
 
     σ_y is floored at σ_x. Below that H grows as a prefix becomes sure of its length, even the
     right one, and the penalty would fall on every hypothesis that is about to end.
@@ -115,6 +115,6 @@ def _log_length_ratio(nodes: Nodes, expected: Gaussian) -> Tensor:
 
 
 def _predictor(tree: Tree) -> LengthPredictor:
-    if tree.aids.predictor is None:
+    if tree.context.predictor is None:
         raise BleuprintError("beta and length_weight need the model's length predictors, which tuning fits")
-    return tree.aids.predictor
+    return tree.context.predictor

@@ -14,9 +14,9 @@ from torch import Tensor
 from bleuprint.interface import ROOT, Detokenize, Hypothesis, LengthPredictor, Model, Source, State
 from bleuprint.metrics.scoring import Scoring
 from bleuprint.search.constraints import Constraint, NoRepeatedNgram
-from bleuprint.search.likeliest import likeliest, top_k
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome, Trace, best_first
+from bleuprint.search.top_k import likeliest, top_k
 from bleuprint.settings import Settings
 
 _LENGTH_ALLOWANCE = 10  # tokens that even the shortest source may be given
@@ -24,7 +24,7 @@ _MOST_ROWS = 240  # of logits at once: the allocator takes fresh pages from the 
 _IDLE_SHARE = 0.2  # of a batch's sources, before dropping them is worth copying a state
 
 
-class Rules(Settings):
+class DecodingSettings(Settings):
     """What may be generated, and how probable it counts as."""
 
     temperature: PositiveFloat = 1.0
@@ -38,7 +38,7 @@ class Rules(Settings):
 
 
 @dataclass(frozen=True)
-class Aids:
+class SearchContext:
     """What some searches need beside the model."""
 
     detokenize: Detokenize | None = None
@@ -59,23 +59,25 @@ class _Finished(NamedTuple):
 class Tree:
     """The prefixes of a batch of sources. Tensors have one row per source still in the batch."""
 
-    def __init__(self, model: Model, source: Source, state: State, rules: Rules, aids: Aids) -> None:
-        self.model, self.source, self.state, self.rules, self.aids = model, source, state, rules, aids
+    def __init__(
+        self, model: Model, source: Source, state: State, rules: DecodingSettings, context: SearchContext
+    ) -> None:
+        self.model, self.source, self.state, self.rules, self.context = model, source, state, rules, context
         lengths = state.lengths
         self.rows = torch.arange(len(lengths), device=lengths.device)
         """[B]: where each source stood in the batch at the start."""
         self.limits = (lengths * rules.max_length_ratio).long() + _LENGTH_ALLOWANCE
         if rules.max_length is not None:
             self.limits.fill_(rules.max_length)
-        if aids.longest is not None:
-            self.limits.clamp_(max=aids.longest)
+        if context.longest is not None:
+            self.limits.clamp_(max=context.longest)
         self.finished_counts = torch.zeros_like(self.rows)
         self.step = 0
         self.searching = True
         self.hidden = torch.empty(0)
         """[B, N, D] of the nodes expanded last."""
         self._done = torch.zeros_like(self.rows, dtype=torch.bool)
-        self._constraints = [*aids.constraints]
+        self._constraints = [*context.constraints]
         if rules.no_repeat_ngram:
             self._constraints.append(NoRepeatedNgram(rules.no_repeat_ngram))
         # The record keeps a row for every source, dropped or not.

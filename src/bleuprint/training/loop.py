@@ -20,8 +20,9 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from bleuprint.chunks import in_chunks
 from bleuprint.data.batching import endless
-from bleuprint.data.corpus import Corpus, in_chunks
+from bleuprint.data.corpus import Corpus
 from bleuprint.devices import has_fast_bfloat16
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import IGNORE, Batch

@@ -18,7 +18,7 @@ from bleuprint.interface import IGNORE, Batch, Gaussian, Model, Source, pad
 from bleuprint.models.length import WIDEST, LengthHeads, PrefixHead, SourceHead
 from bleuprint.search import Greedy
 from bleuprint.search.sqd import length_cross_entropy
-from bleuprint.search.tree import Aids
+from bleuprint.search.tree import SearchContext
 
 _MOST_PREFIXES = 30_000
 _ROWS_PER_STEP, _STEPS_PER_CHECK, _CHECKS, _PATIENCE = 256, 25, 40, 4
@@ -36,7 +36,7 @@ class _Prefixes(NamedTuple):
 
 
 def fit_predictors(
-    model: Model, batches: Iterable[Batch], valid: Sequence[Batch], aids: Aids, seconds: float
+    model: Model, batches: Iterable[Batch], valid: Sequence[Batch], context: SearchContext, seconds: float
 ) -> LengthHeads:
     """Fit on as many of `batches` as `seconds` allow.
 
@@ -54,7 +54,7 @@ def fit_predictors(
         sources.append(_source_rows(model, batch))
         # Decoding costs far more than encoding, so it stops first.
         if not prefixes or (spent() < 0.35 and sum(len(part.totals) for part in prefixes) < _MOST_PREFIXES):
-            prefixes.append(_greedy_prefixes(model, batch.source, aids))
+            prefixes.append(_greedy_prefixes(model, batch.source, context))
         if spent() > 0.55:
             break
     summaries, lengths, totals = _joined(sources)
@@ -71,7 +71,7 @@ def fit_predictors(
         heads.prefix.calibrate(seen.hidden, seen.embedded)
         _fit(heads.prefix, (seen.hidden, seen.embedded, seen.lengths, expected), seen.totals, rate=3e-3)
     heads.source.recalibrate(*_joined([_source_rows(model, batch) for batch in valid]))
-    _set_quantiles(heads, model, [batch.source for batch in valid[:4]], aids, lambda: spent() > 1)
+    _set_quantiles(heads, model, [batch.source for batch in valid[:4]], context, lambda: spent() > 1)
     return heads
 
 
@@ -82,8 +82,8 @@ def _source_rows(model: Model, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
 
 
 @torch.no_grad()
-def _greedy_prefixes(model: Model, source: Source, aids: Aids) -> _Prefixes:
-    outcomes = Greedy()(model, source, replace(aids, constraints=()))
+def _greedy_prefixes(model: Model, source: Source, context: SearchContext) -> _Prefixes:
+    outcomes = Greedy()(model, source, replace(context, constraints=()))
     outputs = [outcome.hypotheses[0].tokens for outcome in outcomes]
     device, prompt = source.mask.device, model.tokens.prompt
     tokens = pad((prompt + output for output in outputs), model.tokens.end).to(device)
@@ -133,11 +133,15 @@ def _fit(head: torch.nn.Module, inputs: Sequence[Tensor], totals: Tensor, rate: 
 
 
 def _set_quantiles(
-    heads: LengthHeads, model: Model, sources: Sequence[Source], aids: Aids, late: Callable[[], bool]
+    heads: LengthHeads,
+    model: Model,
+    sources: Sequence[Source],
+    context: SearchContext,
+    late: Callable[[], bool],
 ) -> None:
     entropies = []
     for source in sources:
-        seen = _greedy_prefixes(model, source, aids)
+        seen = _greedy_prefixes(model, source, context)
         expected = heads.source(seen.summaries, seen.source_lengths)
         likely = heads.prefix(seen.hidden, seen.embedded, seen.lengths, expected.mean)
         likely = Gaussian(likely.mean[:, None, None], likely.deviation[:, None, None])

@@ -32,7 +32,7 @@ BEAM = Space(
 def sqd_space(
     quantiles: Sequence[float], progress: bool = True, matching: bool | None = None, beyond: bool = True
 ) -> Space:
-    """With or without each of the poster's penalties, and our terms `beyond` them.
+    """With or without each of the SQD paper's penalties, and our terms `beyond` them.
 
     `quantiles` are H's percentiles. With `matching` left open, the trials decide whether LMP is used.
     """

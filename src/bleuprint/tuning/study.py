@@ -8,7 +8,7 @@ from statistics import median_low
 import optuna
 
 from bleuprint.search import Beam
-from bleuprint.tuning.bench import Bench
+from bleuprint.tuning.dev_set import DevSet
 from bleuprint.tuning.spaces import Space
 
 MOST_TRIALS = 80
@@ -37,12 +37,12 @@ class Tuned:
 def tune_search(
     start: Beam,
     space: Space,
-    benches: tuple[Bench, Bench],
+    dev_sets: tuple[DevSet, DevSet],
     seconds: float,
     show: Callable[[float, float], None],
 ) -> Tuned:
-    """Run trials on the first bench and check on the second. `show` takes the part done and the best BLEU."""
-    seen, unseen = benches
+    """Run trials on the first dev_set and check on the second. `show` takes the part done and the best BLEU."""
+    seen, unseen = dev_sets
     started = time.monotonic()
     start_bleu = unseen.result(start).bleu
     deadline = started + seconds - 2 * (time.monotonic() - started)  # the winner's scores are still to come

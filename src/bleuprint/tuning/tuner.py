@@ -8,16 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from bleuprint.console import Display
 from bleuprint.data.batching import epoch
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import Example, Tally
+from bleuprint.data.examples import Example, ReadReport
 from bleuprint.errors import BleuprintError
 from bleuprint.inference.generator import Generator
 from bleuprint.interface import Batch
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Beam
-from bleuprint.tuning.bench import Bench, Case
+from bleuprint.tuning.dev_set import Case, DevSet
 from bleuprint.tuning.predictors import fit_predictors
 from bleuprint.tuning.spaces import BEAM, sqd_space
 from bleuprint.tuning.study import Tuned, tune_search
@@ -46,6 +47,24 @@ class Tuning:
     """Sentences for the trials, and for checking their winners."""
 
 
+def tune_and_tell(
+    generator: Generator, valid: Sequence[Example], corpus: Corpus, seconds: float, display: Display
+) -> Tuning:
+    with display.bar("tuning", echo=True) as show:
+        tuning = tune_generator(generator, valid, corpus, seconds, show)
+    display.say(f"Trials saw {tuning.seen:,} sentences. BLEU on the {tuning.unseen:,} that they did not see:")
+    for name, tuned in tuning.searches.items():
+        settings = " ".join(
+            f"{key}={value}" for key, value in tuned.search.model_dump(exclude_defaults=True).items()
+        )
+        verdict = f"now {settings}" if tuned.improved else "its settings stay as they were"
+        display.say(
+            f"  {name}: {tuned.start_bleu:.2f} before, {tuned.winner_bleu:.2f} after {tuned.trials} trials; {verdict}"
+        )
+    display.say(f"The model's default search is {tuning.chosen}.")
+    return tuning
+
+
 def tune_generator(
     generator: Generator,
     valid: Sequence[Example],
@@ -69,18 +88,18 @@ def tune_generator(
     for number, (name, start) in enumerate(starts.items()):
         assert isinstance(start, Beam)
         ends = min(deadline, time.monotonic() + each)
-        # Each has benches of its own, so that the second does not profit from the first's work.
-        benches = bench_for(generator, seen), bench_for(generator, unseen)
+        # Each has dev_sets of its own, so that the second does not profit from the first's work.
+        dev_sets = dev_set_for(generator, seen), dev_set_for(generator, unseen)
 
         def progress(done: float, bleu: float, number: int = number, name: str = name) -> None:
             part = _PREDICTORS_SHARE + (1 - _PREDICTORS_SHARE) * (number + done) / len(starts)
             show(part, f"{name}: best trial {bleu:.2f}")
 
         searches[name] = tune_search(
-            start, spaces[name], benches, max(ends - time.monotonic(), 1e-3), progress
+            start, spaces[name], dev_sets, max(ends - time.monotonic(), 1e-3), progress
         )
     # The present default stays, unless the other search is better on both parts.
-    usual, other = ("beam", "sqd") if generator.card.search == "beam" else ("sqd", "beam")
+    usual, other = ("beam", "sqd") if generator.config.search == "beam" else ("sqd", "beam")
     better = (
         searches[other].bleu > searches[usual].bleu and searches[other].seen_bleu > searches[usual].seen_bleu
     )
@@ -89,7 +108,7 @@ def tune_generator(
         name: tuned.search.model_dump(exclude_unset=True, exclude={"n_best"})
         for name, tuned in searches.items()
     }
-    generator.card = generator.card.replace(search=chosen, searches=generator.card.searches | settings)
+    generator.config = generator.config.replace(search=chosen, searches=generator.config.searches | settings)
     return Tuning(searches, chosen, len(seen), len(unseen))
 
 
@@ -109,23 +128,23 @@ def split(examples: Sequence[Example]) -> tuple[Sequence[Example], Sequence[Exam
     return examples[:cut], examples[cut:]
 
 
-def bench_for(generator: Generator, examples: Sequence[Example]) -> Bench:
+def dev_set_for(generator: Generator, examples: Sequence[Example]) -> DevSet:
     batches = list(
         generator.batches(generator.encode([example.source for example in examples]), 2 * Beam.batch_size)
     )
     references = [examples[place].targets for places, _ in batches for place in places]
     network = generator.searched
     with torch.no_grad():
-        cases = [Case(network, source, network.start(source), generator.aids) for _, source in batches]
-    return Bench(cases, references, generator.scoring)
+        cases = [Case(network, source, network.start(source), generator.context) for _, source in batches]
+    return DevSet(cases, references, generator.scoring)
 
 
 def corpus_for(generator: Generator, examples: Sequence[Example]) -> Corpus:
     """Masked examples, for the length predictors to learn from."""
-    tally = Tally()
-    corpus = generator.corpus(examples, Cleaning(max_length=1024), tally)
+    report = ReadReport()
+    corpus = generator.corpus(examples, Cleaning(max_length=1024), report)
     if not len(corpus):
-        raise TooLittleError(f"nothing to fit the length predictors on: {tally.summary()}")
+        raise TooLittleError(f"nothing to fit the length predictors on: {report.summary()}")
     return corpus
 
 
@@ -136,7 +155,9 @@ def fitted(generator: Generator, corpus: Corpus, valid: Sequence[Example], secon
             yield pairs.batch(chosen[indices]).to(generator.device)
 
     held = list(batches(corpus_for(generator, valid)))
-    return fit_predictors(generator.checkpoint.network.eval(), batches(corpus), held, generator.aids, seconds)
+    return fit_predictors(
+        generator.checkpoint.network.eval(), batches(corpus), held, generator.context, seconds
+    )
 
 
 def affordable(generator: Generator, examples: Sequence[Example], seconds: float) -> int:

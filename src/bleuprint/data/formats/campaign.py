@@ -47,7 +47,7 @@ def transcript(lines: Iterable[str]) -> Iterator[str]:
 
 def read(path: Path, reading: Reading) -> Iterator[Example]:
     """WMT's XML since 2021, where a document holds its source and all its references."""
-    for document in elements(path, reading.tally, {"doc"}):
+    for document in elements(path, reading.report, {"doc"}):
         sides: dict[str, list[dict[str | None, str]]] = {}
         for side in children(document, "src") + children(document, "ref"):
             texts = {
@@ -57,7 +57,7 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
             }
             sides.setdefault(attribute(side, "lang") or local_name(side), []).append(texts)
         if len(sides) < 2:
-            reading.tally.left_out["with a blank side"] += sum(len(own[0]) for own in sides.values())
+            reading.report.left_out["with a blank side"] += sum(len(own[0]) for own in sides.values())
             continue
         source, target = reading.choose_languages(path, list(sides), ordered=True)
         for key, text in sides[source][0].items():

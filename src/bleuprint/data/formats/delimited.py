@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from bleuprint.data.containers import open_bytes
 from bleuprint.data.examples import Example, Reading
 from bleuprint.data.formats.table import Row, find_header, read_table
-from bleuprint.data.lines import read_lines, wide_or_marked_encoding
+from bleuprint.data.io.containers import open_bytes
+from bleuprint.data.io.lines import read_lines, wide_or_marked_encoding
 from bleuprint.errors import InputError
 
 _SEPARATORS = ("\t", " ||| ", ";", ",", "|")
@@ -24,7 +24,7 @@ _INSIDE = r'(?:[^"]|"")*+'
 
 
 def read(path: Path, reading: Reading) -> Iterator[Example]:
-    lines = read_lines(path, reading.tally, reading.source_lang, reading.target_lang)
+    lines = read_lines(path, reading.report, reading.source_lang, reading.target_lang)
     top = list(islice(lines, _LINES_SNIFFED))
     if top and (declared := re.fullmatch(r'"?sep=(.)"?', top[0], re.IGNORECASE)):  # Excel's
         separator, top[0] = declared[1], ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bleuprint.data.examples import Example, Reading, Split
-from bleuprint.data.lines import read_lines
+from bleuprint.data.io.lines import read_lines
 from bleuprint.errors import InputError
 
 _LINE = re.compile(r"\s*(\S.*?)#\d+(?:\s+(.*))?")
@@ -23,9 +23,9 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
         name.strip(): _SPLITS[match[1].lower()]
         for file in sorted(path.parent.glob("[!.]*"))
         if (match := _LIST.fullmatch(file.name))
-        for name in read_lines(file, reading.tally)
+        for name in read_lines(file, reading.report)
     }
-    for number, line in enumerate(read_lines(path, reading.tally, reading.target_lang), start=1):
+    for number, line in enumerate(read_lines(path, reading.report, reading.target_lang), start=1):
         if fields := _LINE.fullmatch(line):
             if not splits or reading.wants(path, splits.get(fields[1])):
                 yield Example(fields[1], (fields[2] or "",))

@@ -8,9 +8,9 @@ from typing import Any
 
 import polib
 
-from bleuprint.data.containers import open_bytes
-from bleuprint.data.examples import Example, Reading, Tally
-from bleuprint.data.lines import read_lines
+from bleuprint.data.examples import Example, Reading, ReadReport
+from bleuprint.data.io.containers import open_bytes
+from bleuprint.data.io.lines import read_lines
 from bleuprint.errors import InputError
 from bleuprint.text.languages import language_of
 
@@ -25,14 +25,14 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
         head = file.read(4)
         catalog = _parse_mo(path, head + file.read()) if head in MO_MARKS else None
     if catalog is None:
-        catalog = _parse_po(path, reading.tally)
+        catalog = _parse_po(path, reading.report)
     flipped = reading.is_flipped(path, *_languages(catalog))
     for entry in catalog:
         if entry.obsolete:
             continue
         forms = [entry.msgstr_plural[key] for key in sorted(entry.msgstr_plural)] or [entry.msgstr]
         if "fuzzy" in getattr(entry, "flags", ()) and any(forms):
-            reading.tally.left_out["marked for review"] += 1
+            reading.report.left_out["marked for review"] += 1
             continue
         pairs = [(entry.msgid, forms[0])]
         if entry.msgid_plural:  # a language with one form uses it for both
@@ -67,8 +67,8 @@ def _parse_mo(path: Path, content: bytes) -> Any:
         raise InputError(path, "this MO file is damaged or cut short") from None
 
 
-def _parse_po(path: Path, tally: Tally) -> Any:
-    lines = list(read_lines(path, tally, compose=False))
+def _parse_po(path: Path, report: ReadReport) -> Any:
+    lines = list(read_lines(path, report, compose=False))
     for number, line in enumerate(map(str.strip, lines), start=1):
         if line and not line.startswith("#") and not _QUOTED_LINE.fullmatch(line):
             raise InputError(
@@ -99,8 +99,8 @@ def _parse_po(path: Path, tally: Tally) -> Any:
 class Catalog:
     """A PO file, with the sources that still lack a translation. All other lines are written back as read."""
 
-    def __init__(self, path: Path, tally: Tally) -> None:
-        self._catalog = _parse_po(path, tally)
+    def __init__(self, path: Path, report: ReadReport) -> None:
+        self._catalog = _parse_po(path, report)
         self._lines: list[str | None] = list(self._catalog.lines)
         self.languages = _languages(self._catalog)
         self._entries = [

@@ -8,7 +8,7 @@ from typing import Any
 
 from bleuprint.data.examples import Example, Reading
 from bleuprint.data.formats.records import read_records
-from bleuprint.data.lines import check_decoded, open_text
+from bleuprint.data.io.lines import check_decoded, open_text
 from bleuprint.errors import InputError
 
 LONGEST_RECORD = 1_000_000
@@ -25,7 +25,7 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
 
 def read_document(path: Path, reading: Reading) -> Any:
     """A file that is one JSON value, which is held whole."""
-    with open_text(path, reading.tally, reading.target_lang) as file:
+    with open_text(path, reading.report, reading.target_lang) as file:
         text = file.read()
         check_decoded(path, text, file.encoding, 1)
     try:
@@ -38,7 +38,7 @@ def read_document(path: Path, reading: Reading) -> Any:
 
 def _records(path: Path, reading: Reading) -> Iterator[tuple[int, Any]]:
     decoder = json.JSONDecoder(strict=False)
-    with open_text(path, reading.tally, reading.source_lang, reading.target_lang) as file:
+    with open_text(path, reading.report, reading.source_lang, reading.target_lang) as file:
         text, start, line, more = "", 0, 1, True
         while True:
             if more and len(text) - start < LONGEST_RECORD:

@@ -8,8 +8,8 @@ from typing import Any
 
 from lxml import etree
 
-from bleuprint.data.examples import Tally
-from bleuprint.data.lines import check_decoded, open_text
+from bleuprint.data.examples import ReadReport
+from bleuprint.data.io.lines import check_decoded, open_text
 from bleuprint.errors import InputError
 
 DEEPEST = 256
@@ -38,7 +38,7 @@ def children(element: Any, name: str) -> list[Any]:
     return [child for child in element if local_name(child) == name]
 
 
-def elements(path: Path, tally: Tally, names: Collection[str], keep: bool = False) -> Iterator[Any]:
+def elements(path: Path, report: ReadReport, names: Collection[str], keep: bool = False) -> Iterator[Any]:
     """Each element with one of `names`, once it is whole. Unless told to `keep` it, it is then freed."""
     parser = etree.XMLPullParser(
         resolve_entities=False,
@@ -50,7 +50,7 @@ def elements(path: Path, tally: Tally, names: Collection[str], keep: bool = Fals
     )
     checked = False
     try:
-        for block in _blocks(path, tally):
+        for block in _blocks(path, report):
             parser.feed(block.encode())
             for _, element in parser.read_events():
                 if not checked:
@@ -96,10 +96,10 @@ def _refuse_entities(path: Path, element: Any) -> None:
         )
 
 
-def _blocks(path: Path, tally: Tally) -> Iterator[str]:
+def _blocks(path: Path, report: ReadReport) -> Iterator[str]:
     """The text, decoded by us since declarations often lie, and without what XML forbids."""
     line, dropped, first_dropped = 1, 0, 0
-    with open_text(path, tally) as file:
+    with open_text(path, report) as file:
         block = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), file.read(_BLOCK))
         while block:
             if "&" in block[-12:]:  # do not part a character reference
@@ -113,6 +113,6 @@ def _blocks(path: Path, tally: Tally) -> Iterator[str]:
             yield block
             block = file.read(_BLOCK)
     if dropped:
-        tally.note(
+        report.warn(
             f"{path}:{first_dropped}: a control character that XML forbids was read as a space ({dropped:,} in all)"
         )

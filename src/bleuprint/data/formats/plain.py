@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from bleuprint.data.examples import Example, Reading, Tally
-from bleuprint.data.kinds import Kind, kind_of
-from bleuprint.data.lines import read_lines
+from bleuprint.data.examples import Example, Reading, ReadReport
+from bleuprint.data.formats.detect import Kind, kind_of
+from bleuprint.data.io.lines import read_lines
 from bleuprint.errors import InputError
 
 ONE_SIDED = (Kind.TEXT, Kind.SEGMENTS, Kind.TRANSCRIPT)
 
 
-def read_texts(path: Path, tally: Tally, language: str | None) -> Iterator[str]:
+def read_texts(path: Path, report: ReadReport, language: str | None) -> Iterator[str]:
     """The texts in a file that holds one side."""
-    kind, lines = kind_of(path), read_lines(path, tally, language)
+    kind, lines = kind_of(path), read_lines(path, report, language)
     if kind not in (Kind.SEGMENTS, Kind.TRANSCRIPT):
         return lines
     from bleuprint.data.formats import campaign
@@ -23,8 +23,8 @@ def read_texts(path: Path, tally: Tally, language: str | None) -> Iterator[str]:
 
 
 def read_pair(source: Path, target: Path, reading: Reading) -> Iterator[Example]:
-    sources = read_texts(source, reading.tally, reading.source_lang)
-    targets = read_texts(target, reading.tally, reading.target_lang)
+    sources = read_texts(source, reading.report, reading.source_lang)
+    targets = read_texts(target, reading.report, reading.target_lang)
     source_count = target_count = 0
     misaligned = False
     for source_line, target_line in zip_longest(sources, targets):

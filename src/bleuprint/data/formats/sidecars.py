@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from bleuprint.data.albums import is_photo
 from bleuprint.data.examples import Example, Reading
-from bleuprint.data.lines import read_lines
+from bleuprint.data.io.lines import read_lines
+from bleuprint.vision.locating import is_photo
 
 
 def find(files: Iterable[Path]) -> dict[Path, Path | None]:
@@ -19,6 +19,6 @@ def read(photos: Mapping[Path, Path | None], reading: Reading) -> Iterator[Examp
     reading.photos = True
     for photo, captions in photos.items():
         if captions is None:
-            reading.tally.left_out["without a caption"] += 1
+            reading.report.left_out["without a caption"] += 1
         else:
-            yield Example(str(photo), tuple(read_lines(captions, reading.tally, reading.target_lang)))
+            yield Example(str(photo), tuple(read_lines(captions, reading.report, reading.target_lang)))

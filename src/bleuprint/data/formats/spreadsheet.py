@@ -7,9 +7,9 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from bleuprint.data.containers import ZIP_FAULTS, check_expansion
 from bleuprint.data.examples import Example, Reading
 from bleuprint.data.formats.table import Row, find_header, read_table
+from bleuprint.data.io.containers import ZIP_FAULTS, check_expansion
 from bleuprint.errors import InputError
 
 
@@ -42,7 +42,7 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
         if name in chosen:
             yield from read_table(Path(f"{path}[{name}]") if len(tables) > 1 else path, rows, reading)
         elif any(row.filled for row in rows):
-            reading.tally.note(f"{path}: the sheet {name} holds no table of translations, and was not read")
+            reading.report.warn(f"{path}: the sheet {name} holds no table of translations, and was not read")
 
 
 def _shown(value: Any) -> str:

@@ -48,7 +48,7 @@ def read_table(path: Path, rows: Iterable[Row], reading: Reading) -> Iterator[Ex
     else:
         source, targets = choose_columns(path, header, reading)
         if header is not top[first]:
-            reading.tally.note(
+            reading.report.warn(
                 f"{path}:{header.line}: this row was taken as the header, and those above it as a title"
             )
         top = top[top.index(header) + 1 :]
@@ -149,7 +149,7 @@ def _by_position(path: Path, top: list[Row], reading: Reading) -> tuple[int, lis
     source = sources[0] if sources else rest.pop(0)
     target = targets[0] if targets else rest.pop(0)
     if rest and not (sources and targets):
-        reading.tally.note(
+        reading.report.warn(
             f"{path} has no header; columns {source + 1} and {target + 1} were read "
             "(choose others with --source-column and --target-column)"
         )

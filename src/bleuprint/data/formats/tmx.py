@@ -21,11 +21,11 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
     declared: list[str] = []
 
     def units() -> Iterator[dict[str, str]]:
-        for element in elements(path, reading.tally, {"header", "tu"}):
+        for element in elements(path, reading.report, {"header", "tu"}):
             if local_name(element) == "header":
                 declared.append(attribute(element, "srclang") or "")
             elif any(note.get("type") == _REVIEW["type"] for note in children(element, "prop")):
-                reading.tally.left_out["marked for review"] += 1
+                reading.report.left_out["marked for review"] += 1
             else:
                 yield {_language(variant): _segment(path, variant) for variant in children(element, "tuv")}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from lxml import etree
 
-from bleuprint.data.examples import Example, Reading, Tally
+from bleuprint.data.examples import Example, Reading, ReadReport
 from bleuprint.data.formats.markup import FORBIDDEN, attribute, children, elements, local_name, text_of
 from bleuprint.errors import InputError
 
@@ -22,7 +22,7 @@ _MARKER = re.compile(r"(</?inline\d+/?>)")
 
 def read(path: Path, reading: Reading) -> Iterator[Example]:
     flips: dict[tuple[str | None, str | None], bool] = {}
-    for unit in elements(path, reading.tally, _UNITS):
+    for unit in elements(path, reading.report, _UNITS):
         if (languages := _languages(unit)) not in flips:
             flips[languages] = reading.is_flipped(path, *languages)
         texts = [
@@ -30,7 +30,7 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
             for side in ("source", "target")
         ]
         if texts[1].strip() and _needs_review(unit):
-            reading.tally.left_out["marked for review"] += 1
+            reading.report.left_out["marked for review"] += 1
         else:
             source, target = reversed(texts) if flips[languages] else texts
             yield Example(source, (target,))
@@ -59,8 +59,8 @@ class Catalog:
     Inline tags travel through the model as `<inline1>`, `</inline1>` and `<inline2/>`.
     """
 
-    def __init__(self, path: Path, tally: Tally) -> None:
-        found = list(elements(path, tally, _UNITS | {"xliff"}, keep=True))
+    def __init__(self, path: Path, report: ReadReport) -> None:
+        found = list(elements(path, report, _UNITS | {"xliff"}, keep=True))
         if not found or local_name(found[-1]) != "xliff":
             raise InputError(path, "this is not an XLIFF document")
         *units, self._root = found

@@ -1,0 +1,113 @@
+"""The files behind `bleuprint caption`."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from bleuprint.api.data import json_line
+from bleuprint.chunks import in_chunks
+from bleuprint.console import Display
+from bleuprint.data.captions import usable
+from bleuprint.data.examples import ReadReport
+from bleuprint.errors import InputError
+from bleuprint.files import check_output, text_output
+from bleuprint.inference.generator import Generator
+from bleuprint.inference.streaming import Summary
+from bleuprint.inference.translation import Translation
+from bleuprint.report.pages import caption_sheet
+from bleuprint.text.tokenizer import one_line
+from bleuprint.vision.decoding import thumbnail
+from bleuprint.vision.locating import photo_id, photos_in
+
+_AT_ONCE = 64  # photos between two signs of progress
+
+_Writer = Callable[[Iterable[Translation], TextIO], None]
+
+
+def caption_files(
+    generator: Generator,
+    places: Sequence[Path],
+    output: Path | None,
+    as_json: bool,
+    skip_bad: bool,
+    settings: dict[str, Any],
+) -> None:
+    """`places` are photos, and folders of them. The ending of `output` chooses its format."""
+    display, report, account = Display(), ReadReport(), Summary("photo")
+    generator.captions([], **settings)  # faulty settings, or a model for text, are refused before any work
+    check_output(output)
+    paths = [str(path) for place in places for path in _photos_at(place)]
+    good = usable(paths, report, skip_bad, "leave them out with --skip-bad")
+    photos = [good[path] for path in paths if path in good]
+    for note in report.warnings:
+        display.warn(note)
+
+    def captions() -> Iterator[Translation]:
+        with display.bar("captioning") as show:
+            for chunk in in_chunks(photos, settings.get("batch_size", _AT_ONCE)):
+                for caption in generator.captions(chunk, **settings):
+                    account.add(caption)
+                    yield caption
+                show(account.lines / len(photos), f"{account.lines:,} of {len(photos):,} photos")
+
+    write = _WRITERS.get(
+        output.suffix.lower() if output else "", _write_json_lines if as_json else _write_lines
+    )
+    with text_output(output) as file:
+        write(captions(), file)
+    account.tell(display)
+
+
+def _photos_at(place: Path) -> list[Path]:
+    if not (photos := photos_in(place) if place.is_dir() else [place]):
+        raise InputError(place, "there is no photo in this folder")
+    return photos
+
+
+def _write_lines(captions: Iterable[Translation], file: TextIO) -> None:
+    for caption in captions:
+        for each in caption.hypotheses:
+            print(one_line(caption.source), each.text, sep="\t", file=file, flush=True)
+
+
+def _write_json_lines(captions: Iterable[Translation], file: TextIO) -> None:
+    for caption in captions:
+        fields = caption.as_dict()
+        print(json_line({"image": fields.pop("source"), **fields}), file=file, flush=True)
+
+
+def _write_csv(captions: Iterable[Translation], file: TextIO) -> None:
+    file.write("\ufeff")  # without it, Excel reads the file in a code page
+    rows = ([caption.source, each.text] for caption in captions for each in caption.hypotheses)
+    csv.writer(file).writerows([("image", "caption"), *(map(_no_formula, row) for row in rows)])
+
+
+def _no_formula(text: str) -> str:
+    """A spreadsheet would run a cell that starts with one of these."""
+    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text
+
+
+def _write_coco_results(captions: Iterable[Translation], file: TextIO) -> None:
+    results = [
+        {"image_id": photo_id(each.source), "file_name": Path(each.source).name, "caption": each.text}
+        for each in captions
+    ]
+    print(json.dumps(results, indent=1), file=file)
+
+
+def _write_sheet(captions: Iterable[Translation], file: TextIO) -> None:
+    photos = (
+        (each.source, thumbnail(each.source), [own.text for own in each.hypotheses]) for each in captions
+    )
+    file.writelines(caption_sheet(photos))
+
+
+_WRITERS: dict[str, _Writer] = {
+    ".csv": _write_csv,
+    ".htm": _write_sheet,
+    ".html": _write_sheet,
+    ".json": _write_coco_results,
+    ".jsonl": _write_json_lines,
+}

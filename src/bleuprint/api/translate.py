@@ -1,0 +1,122 @@
+"""The files behind `bleuprint translate`."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import chain
+from pathlib import Path
+from typing import Any, TextIO
+
+from bleuprint.api.data import json_line
+from bleuprint.console import Display
+from bleuprint.data.examples import ReadReport
+from bleuprint.data.formats import gettext, tmx, xliff
+from bleuprint.data.formats.detect import Kind, kind_of
+from bleuprint.data.formats.plain import ONE_SIDED, read_texts
+from bleuprint.data.io import stdin
+from bleuprint.data.io.containers import STANDARD_INPUT
+from bleuprint.errors import InputError
+from bleuprint.files import check_output, replacing_file, text_output
+from bleuprint.inference.generator import Generator
+from bleuprint.inference.streaming import Catalog, Translator
+from bleuprint.inference.tracing import write_trace
+from bleuprint.inference.translation import Translation
+from bleuprint.text.tokenizer import one_line
+
+_CATALOGS: dict[Kind, type[Catalog]] = {Kind.PO: gettext.Catalog, Kind.XLIFF: xliff.Catalog}
+_LINES = (*ONE_SIDED, Kind.TABLE, Kind.JSON)
+
+
+@dataclass(frozen=True)
+class Output:
+    path: Path | None
+    as_json: bool
+    trace: Path | None
+
+    @property
+    def is_memory(self) -> bool:
+        return self.path is not None and self.path.suffix.lower() == ".tmx"
+
+
+def translate_file(
+    load: Callable[[str | None, str | None], Generator],
+    file: Path | None,
+    output: Output,
+    settings: dict[str, Any],
+) -> None:
+    """`load` opens the model, given the languages that the file names."""
+    path = STANDARD_INPUT if file is None or file == Path("-") else file
+    report, display = ReadReport(), Display()
+    live = path == STANDARD_INPUT and stdin.is_plain_text()
+    catalog = None if live else _catalog(path, report, output)
+    check_output(output.path)
+    generator = load(*catalog.languages if catalog else (None, None))
+    translator, language = (
+        Translator(generator, settings, path),
+        generator.config.source_lang,
+    )
+    generator.translations([], **translator.options)  # faulty settings are refused before any output
+    if catalog is None:
+        chunks = (
+            stdin.arriving_lines(report, language)
+            if live
+            else translator.in_chunks(read_texts(path, report, language))
+        )
+        _translate_lines(translator, chunks, output)
+    elif output.is_memory:
+        _translate_lines(translator, translator.in_chunks(chain.from_iterable(catalog.gaps)), output)
+    else:
+        filled, gaps = translator.fill(catalog), len(catalog.gaps)
+        with text_output(output.path) as out:
+            out.write(catalog.write(generator.config.target_lang).decode())
+        display.say(
+            f"{filled:,} of {gaps:,} missing entries were filled and marked for review; {gaps - filled:,} stay empty."
+        )
+    for note in report.warnings:
+        display.warn(note)
+    translator.account.tell(display)
+
+
+def _catalog(path: Path, report: ReadReport, output: Output) -> Catalog | None:
+    kind = kind_of(path)
+    if kind in _LINES:
+        return None
+    if kind not in _CATALOGS:
+        raise InputError(path, f"this is {kind}; translate takes lines of text, PO or XLIFF")
+    if output.as_json or output.trace:
+        raise InputError(path, "--json and --trace apply to lines of text, not to a catalog")
+    return _CATALOGS[kind](path, report)
+
+
+def _translate_lines(translator: Translator, chunks: Iterator[list[str]], output: Output) -> None:
+    config = translator.generator.config
+    if output.trace is not None:
+        first = next(chunks, [])
+        write_trace(translator.generator, "".join(first[:1]), translator.options, output.trace)
+        chunks = chain([first], chunks)
+    translations = translator.stream(chunks)
+    if output.path is not None and output.is_memory:
+        _write_memory(translations, output.path, config.source_lang, config.target_lang)
+    else:
+        with text_output(output.path) as out:
+            _write_lines(translations, out, int(translator.options.get("n_best", 1)), output.as_json)
+
+
+def _write_memory(
+    translations: Iterable[Translation], path: Path, source: str | None, target: str | None
+) -> None:
+    if not source or not target:
+        raise InputError(path, "a translation memory needs --source-lang and --target-lang")
+    with replacing_file(path) as draft:
+        pairs = ((each.source, each.text) for each in translations if each.source.strip())
+        tmx.write(draft, pairs, (source, target), version("bleuprint"))
+
+
+def _write_lines(translations: Iterable[Translation], file: TextIO, n_best: int, as_json: bool) -> None:
+    """Plain output has exactly `n_best` lines for each line in, blank ones where the search found fewer."""
+    for translation in translations:
+        if as_json:
+            print(json_line(translation.as_dict()), file=file, flush=True)
+        else:
+            texts = [one_line(each.text) for each in translation.hypotheses]
+            print(*texts, *[""] * (n_best - len(texts)), sep="\n", file=file, flush=True)

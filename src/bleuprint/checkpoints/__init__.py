@@ -1,0 +1,1 @@
+"""Model folders: reading and writing networks, tokenizers and their configuration."""

@@ -1,0 +1,125 @@
+"""A network with its tokenizer, and the way that the two are stored."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from bleuprint.checkpoints.config import read_json, write_json
+from bleuprint.errors import InputError
+from bleuprint.interface import Tokens
+from bleuprint.models.captioner import CaptionerNetwork, CaptionerSettings
+from bleuprint.models.lstm import Lstm, LstmDecoder, LstmSettings
+from bleuprint.text.subwords import Subwords
+from bleuprint.text.tokenizer import END, Tokenizer
+from bleuprint.text.words import Words
+from bleuprint.vision.extractor import FeatureExtractor
+
+CAPTIONER_FILE = "captioner.json"
+LSTM_FILE = "lstm.json"
+WEIGHTS_FILE = "model.safetensors"
+
+
+class Checkpoint(Protocol):
+    @property
+    def network(self) -> Any:
+        """A torch module that is also a `bleuprint.interface.Model`."""
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    @property
+    def positions(self) -> int | None:
+        """The most tokens that the network can read or write, if it has a limit."""
+
+    def save(self, folder: Path) -> None: ...
+
+    def load_weights(self, folder: Path) -> None:
+        """Take the weights of a folder that `save` wrote for this same network."""
+
+
+@dataclass(frozen=True)
+class _OwnCheckpoint:
+    """Our own format: a JSON file of settings, `model.safetensors` and the tokenizer's file."""
+
+    network: LstmDecoder
+    tokenizer: Subwords | Words
+    positions = None
+
+    def load_weights(self, folder: Path) -> None:
+        self.network.load_state_dict(load_file(folder / WEIGHTS_FILE))
+
+    def _save(self, path: Path, **more: Any) -> None:
+        kind = "words" if isinstance(self.tokenizer, Words) else "sentencepiece"
+        write_json(path, {"tokenizer": kind, "network": self.network.settings.model_dump(), **more})
+        weights = {name: weight.cpu() for name, weight in self.network.state_dict().items()}
+        save_file(weights, path.with_name(WEIGHTS_FILE))
+        self.tokenizer.save(path.parent)
+
+
+@dataclass(frozen=True)
+class LstmCheckpoint(_OwnCheckpoint):
+    @classmethod
+    def create(cls, settings: LstmSettings, tokenizer: Subwords | Words) -> Self:
+        source_size = tokenizer.source_size if isinstance(tokenizer, Words) else None
+        return cls(Lstm(settings, _tokens(tokenizer), tokenizer.target_size, source_size), tokenizer)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with _opening(folder / LSTM_FILE) as (values, tokenizer):
+            checkpoint = cls.create(LstmSettings.parse(values["network"]), tokenizer)
+            checkpoint.load_weights(folder)
+        return checkpoint
+
+    def save(self, folder: Path) -> None:
+        self._save(folder / LSTM_FILE)
+
+
+@dataclass(frozen=True)
+class CaptionerCheckpoint(_OwnCheckpoint):
+    """The frozen encoder is not stored: it goes by its name and the digest of its weights."""
+
+    network: CaptionerNetwork
+    extractor: FeatureExtractor
+
+    @classmethod
+    def create(cls, extractor: FeatureExtractor, tokenizer: Subwords | Words) -> Self:
+        return cls(
+            CaptionerNetwork(extractor.settings, _tokens(tokenizer), tokenizer.target_size, extractor.width),
+            tokenizer,
+            extractor,
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with _opening(folder / CAPTIONER_FILE) as (values, tokenizer):
+            settings, encoder = CaptionerSettings.parse(values["network"]), values["encoder"]
+            digest = bytes.fromhex(encoder["digest"]).hex()  # it names a folder of the cache
+            checkpoint = cls.create(FeatureExtractor(settings, digest, encoder["width"]), tokenizer)
+            checkpoint.load_weights(folder)
+        return checkpoint
+
+    def save(self, folder: Path) -> None:
+        self._save(
+            folder / CAPTIONER_FILE, encoder={"digest": self.extractor.digest, "width": self.extractor.width}
+        )
+
+
+def _tokens(tokenizer: Subwords | Words) -> Tokens:
+    padding = tokenizer.target_size - 1
+    return Tokens(
+        padding, END, banned=(padding,) if tokenizer.unknown is None else (tokenizer.unknown, padding)
+    )
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[tuple[dict[str, Any], Subwords | Words]]:
+    values, folder = read_json(path), path.parent
+    try:
+        yield values, Words.load(folder) if values["tokenizer"] == "words" else Subwords.load(folder)
+    except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
+        raise InputError(folder, f"this model is damaged: {str(error).splitlines()[0]}") from error

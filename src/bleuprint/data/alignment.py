@@ -1,0 +1,84 @@
+"""Files of hypotheses and of references, lined up: by photo where all of them name photos, or else by line."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from bleuprint.data.examples import Example, Reading
+from bleuprint.data.formats import coco
+from bleuprint.data.formats.detect import Kind, kind_of
+from bleuprint.data.formats.json_lines import read_document
+from bleuprint.data.reading import read_side
+from bleuprint.errors import InputError
+from bleuprint.vision.locating import is_photo, photo_id
+
+_Files = dict[Path, list[Example]]
+
+
+def aligned(
+    hypotheses: Sequence[Path], references: Sequence[Path], reading: Reading
+) -> tuple[list[list[str]], list[list[str]]]:
+    """Each hypotheses file's texts, and each sentence's references."""
+    files, named = {}, []
+    for path in dict.fromkeys((*references, *hypotheses)):
+        own = replace(reading, locate=False, keep_blank=True)
+        files[path] = list(read_side(path, own))
+        reading.source_lang, reading.target_lang = own.source_lang, own.target_lang
+        named.append(own.photos)
+    files = _by_photo(files, hypotheses, references, reading) if all(named) else _by_line(files)
+    rows = zip(*(files[path] for path in references), strict=True)
+    outputs = [[(*example.targets, "")[0] for example in files[path]] for path in hypotheses]
+    return outputs, [[text for example in row for text in example.targets] for row in rows]
+
+
+def _by_line(files: _Files) -> _Files:
+    """The files at one length. Lines that are blank to the end of every file shift nothing, and go."""
+    first = next(iter(files))
+    filled = (
+        number
+        for lines in files.values()
+        for number, line in enumerate(lines, start=1)
+        if "".join(line.targets).strip()
+    )
+    length = max(filled, default=0)
+    for path, lines in files.items():
+        if len(lines) != len(files[first]) and min(len(lines), len(files[first])) < length:
+            raise InputError(path, f"{len(lines):,} lines, but {first} has {len(files[first]):,}")
+    if length == 0:
+        raise InputError(first, "there is nothing to score")
+    return {path: lines[:length] for path, lines in files.items()}
+
+
+def _by_photo(
+    files: _Files, hypotheses: Sequence[Path], references: Sequence[Path], reading: Reading
+) -> _Files:
+    """The photos of the first hypotheses file. The references may have more, as COCO's do."""
+    names = {
+        key: example.source
+        for path in references
+        if not path.is_dir() and kind_of(path) == Kind.COCO
+        for key, example in coco.by_id(path, read_document(path, reading)).items()
+    }
+    keyed = {path: _keyed(path, examples, names) for path, examples in files.items()}
+    first = hypotheses[0]
+    if not keyed[first]:
+        raise InputError(first, "there is nothing to score")
+    for path, own in keyed.items():
+        if lacking := [example.source for key, example in keyed[first].items() if key not in own]:
+            raise InputError(path, f"lacks {len(lacking):,} of the photos in {first}, such as {lacking[0]}")
+        if len(own) > len(keyed[first]):
+            reading.report.warn(
+                f"{len(own) - len(keyed[first]):,} photos of {path} are not in {first}, and were not scored"
+            )
+    return {path: [own[key] for key in keyed[first]] for path, own in keyed.items()}
+
+
+def _keyed(path: Path, examples: list[Example], names: dict[str, str]) -> dict[int | str, Example]:
+    keyed: dict[int | str, Example] = {}
+    for example in examples:
+        name = example.source if is_photo(example.source) else names.get(example.source, example.source)
+        if (other := keyed.setdefault(photo_id(name), example)) is not example:
+            raise InputError(
+                path, f"photos are matched by name, and {other.source} and {example.source} share one"
+            )
+    return keyed

@@ -1,0 +1,1 @@
+"""The fast paths for x86 processors. Each has a plain twin."""

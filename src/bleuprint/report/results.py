@@ -1,0 +1,119 @@
+"""What a report is made from: a run's log, and its phases' outputs on held-out data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from bleuprint.metrics.corpus import Scorer, Statistics
+from bleuprint.metrics.scoring import Scoring
+from bleuprint.metrics.significance import interval, p_value
+
+SEARCHES = {"greedy": "greedy decoding", "beam": "beam search", "sqd": "single-queue decoding"}
+"""At their default settings, so that phases meet on equal terms."""
+
+OWN = "own"
+"""The search that the kept model ships with."""
+
+
+class Estimate(NamedTuple):
+    """One output's BLEU, and how it stands against a baseline's."""
+
+    bleu: float
+    low: float
+    high: float
+    gain: float | None = None
+    p: float | None = None
+
+
+@dataclass
+class Outputs:
+    """`outputs.json` in a run folder."""
+
+    split: str
+    photos: bool
+    tokenize: str
+    lowercase: bool
+    own_search: str
+    sources: list[str]
+    references: list[list[str]]
+    texts: dict[str, dict[str, list[str]]]
+    """By phase and search."""
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring(self.tokenize, self.lowercase)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.references, self.scoring, ["bleu"])
+
+    @property
+    def described(self) -> str:
+        split = "test" if self.split == "test" else "validation"
+        return f"{len(self.sources):,} {split} {'photos' if self.photos else 'sentences'}"
+
+    def statistics(self, texts: Sequence[str]) -> Statistics:
+        return self.scorer.statistics(texts)["bleu"]
+
+    def bleu(self, rows: Statistics) -> float:
+        return self.scorer.metrics["bleu"].score(rows.sum(0))
+
+    def figure(self, texts: Sequence[str], baseline: Sequence[str] | None = None) -> Estimate:
+        metric, rows = self.scorer.metrics["bleu"], self.statistics(texts)
+        alone = Estimate(self.bleu(rows), *interval(metric, rows))
+        if baseline is None or baseline is texts:
+            return alone
+        other = self.statistics(baseline)
+        return alone._replace(gain=alone.bleu - self.bleu(other), p=p_value(metric, rows, other))
+
+
+@dataclass(frozen=True)
+class RunResults:
+    name: str
+    log: Sequence[Mapping[str, Any]]
+    recipe: str
+    command: str
+    """Repeats the run."""
+    notes: Mapping[str, str]
+    """For each phase, its objectives and mask in a few words."""
+    trunks: Mapping[str, str]
+    """For each branch, the phase that it started from."""
+    controls: Sequence[str]
+    """The branches that only went on with cross-entropy."""
+    outputs: Outputs | None
+
+    def events(self, kind: str) -> list[Mapping[str, Any]]:
+        return [event for event in self.log if event["event"] == kind]
+
+    @property
+    def validation_bleu(self) -> dict[str, float]:
+        """Each phase's best, in order."""
+        best: dict[str, float] = {}
+        for event in self.events("validation"):
+            best[event["phase"]] = max(event["bleu"], best.get(event["phase"], 0))
+        return best
+
+    @property
+    def kept(self) -> str:
+        return max(self.validation_bleu, key=self.validation_bleu.__getitem__)
+
+    @property
+    def baseline(self) -> str:
+        """The starting model, or else the control, or else the first phase."""
+        phases = list(self.validation_bleu)
+        return next(name for name in ("start", *self.controls, phases[0]) if name in phases)
+
+    @property
+    def challenger(self) -> str | None:
+        """The best of the other phases on validation data."""
+        others = {name: bleu for name, bleu in self.validation_bleu.items() if name != self.baseline}
+        return max(others, key=others.__getitem__, default=None)
+
+    def shared_search(self, *phases: str) -> str:
+        """The strongest that was run on all of these phases."""
+        assert self.outputs is not None
+        texts = self.outputs.texts
+        return next(
+            search for search in reversed(SEARCHES) if all(search in texts[phase] for phase in phases)
+        )

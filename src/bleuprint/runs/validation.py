@@ -1,0 +1,65 @@
+"""Validating a run's network, and keeping its best weights in the run folder."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+
+from bleuprint.runs.folder import Run, write_log
+from bleuprint.data.examples import Example
+from bleuprint.errors import BleuprintError
+from bleuprint.inference.captioner import Captioner
+from bleuprint.inference.generator import Generator
+from bleuprint.metrics.corpus import METRICS, Scorer
+from bleuprint.training.state import PhaseRecord
+
+
+def scorer_for(generator: Generator, examples: Sequence[Example]) -> Scorer:
+    """References are scored as written, unless the recipe rewrites all text."""
+    references = [generator.config.rewriting.rewritten(example).targets for example in examples]
+    metrics = ("bleu", "cider") if isinstance(generator, Captioner) else METRICS
+    return Scorer(references, generator.scoring, metrics)
+
+
+class RunKeeper:
+    def __init__(
+        self, run: Run, generator: Generator, valid: Sequence[Example], accelerator: Accelerator
+    ) -> None:
+        self._run, self._generator, self._accelerator = run, generator, accelerator
+        self._scorer = scorer_for(generator, valid)
+        self._sources = list(enumerate(example.source for example in valid))
+        self._latest: list[str] = []
+        self.outputs: dict[str, list[str]] = {}
+        """Each phase's best validation outputs, as far as they were made since this process started."""
+
+    def validate(self) -> dict[str, float]:
+        """Greedy decoding, shared out among the processes. `commonest` is the share of a text that recurs."""
+        own = dict(self._sources[self._accelerator.process_index :: self._accelerator.num_processes])
+        outputs = self._generator.generate(own.values(), "greedy")
+        self._generator.packer.drop()
+        gathered = gather_object([(place, each.text) for place, each in zip(own, outputs, strict=True)])
+        texts = self._latest = [text for _, text in sorted(gathered)]
+        commonest = max(Counter(texts).values())
+        return self._scorer.scores(texts) | {"commonest": commonest / len(texts) * (commonest > 1)}
+
+    def keep(self, phase: PhaseRecord, best_of_run: bool) -> None:
+        if not all(weight.isfinite().all() for weight in self._generator.checkpoint.network.parameters()):
+            raise BleuprintError(
+                f"the weights are no longer finite in phase {phase.name}, and were not saved"
+            )
+        if self._latest:
+            self.outputs[phase.name] = self._latest
+        if self._accelerator.is_main_process:
+            self._generator.save(self._run.folder / "phases" / phase.folder_name)
+            if best_of_run:
+                self._generator.save(self._run.model)
+
+    def restore(self, phase: PhaseRecord) -> None:
+        self._accelerator.wait_for_everyone()
+        self._generator.checkpoint.load_weights(self._run.folder / "phases" / phase.folder_name)
+
+    def record(self, events: Sequence[dict[str, Any]]) -> None:
+        if self._accelerator.is_main_process:
+            write_log(self._run, events)

@@ -1,0 +1,104 @@
+"""Validation sentences that are searched again and again, without repeating work.
+
+Sources are encoded once. Each prefix's likeliest next tokens are remembered, per temperature, so
+a prefix that an earlier trial expanded costs one decoder step and no pass over the vocabulary.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from bleuprint.interface import ROOT, Model, Source, State
+from bleuprint.metrics.corpus import Scorer
+from bleuprint.metrics.scoring import References, Scoring
+from bleuprint.search import Beam
+from bleuprint.search.nodes import Nodes
+from bleuprint.search.outcome import Outcome
+from bleuprint.search.tree import DecodingSettings, SearchContext, Tree
+
+_TOKEN_BITS = 24
+
+
+class Case(NamedTuple):
+    """One batch, encoded."""
+
+    model: Model
+    source: Source
+    state: State
+    context: SearchContext
+
+
+class Result(NamedTuple):
+    bleu: float
+    work: float
+    """Nodes expanded for each token of output."""
+
+
+class _Memory:
+    """A trie over the prefixes of one batch. Entry e holds the likeliest tokens after prefix e."""
+
+    def __init__(self) -> None:
+        self.entries: dict[int, int] = {}
+        self.log_probs, self.tokens = torch.empty(0), torch.empty(0, dtype=torch.long)
+
+    def add(self, log_probs: Tensor, tokens: Tensor) -> None:
+        """Fill the newest entries."""
+        end = len(self.entries)
+        if end > len(self.tokens):
+            self.log_probs = self.log_probs.to(log_probs.device).resize_(2 * end, tokens.shape[1])
+            self.tokens = self.tokens.to(tokens.device).resize_(2 * end, tokens.shape[1])
+        self.log_probs[end - len(tokens) : end], self.tokens[end - len(tokens) : end] = log_probs, tokens
+
+
+class _RememberingTree(Tree):
+    def __init__(self, memory: _Memory, case: Case, rules: DecodingSettings) -> None:
+        fresh = case.state.select(torch.arange(len(case.source.mask), device=case.source.mask.device))
+        super().__init__(case.model, case.source, fresh, rules, case.context)
+        self._memory = memory
+        # Each node's entry. In front stands the root's parent: a negative number for each source.
+        self._entries = -1 - self.rows[:, None]
+
+    def _likeliest(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
+        if self._constraints:  # they may read anything, so their results cannot be remembered
+            return super()._likeliest(nodes, count)
+        memory, live = self._memory, self.live(nodes)
+        keys = (self._entries[self.rows].gather(1, nodes.parents - ROOT) << _TOKEN_BITS) + nodes.tokens
+        known = len(memory.entries)
+        entries = torch.zeros_like(keys)
+        entries[live] = keys.new_tensor(
+            [memory.entries.setdefault(key, len(memory.entries)) for key in keys[live].tolist()]
+        )
+        new = live & (entries >= known)
+        if new.any():
+            memory.add(*self._likeliest_after(self.hidden[new], nodes.lengths[new], count))
+        self._entries = torch.cat([self._entries, self._for_all_sources(entries, 0)], dim=1)
+        return memory.log_probs[entries], memory.tokens[entries]
+
+
+class DevSet:
+    def __init__(self, cases: Sequence[Case], references: References, scoring: Scoring) -> None:
+        """`references` are in the order of the cases' rows."""
+        self._cases = cases
+        self._memories: dict[tuple[object, ...], _Memory] = {}
+        self._scorer = Scorer(references, scoring, ["bleu"])
+
+    @torch.no_grad()
+    def outcomes(self, search: Beam) -> list[Outcome]:
+        outcomes = []
+        for number, case in enumerate(self._cases):
+            key = (number, search.temperature, search.min_length, search.beam_size)
+            outcomes += search.explore(
+                _RememberingTree(self._memories.setdefault(key, _Memory()), case, search)
+            )
+        return outcomes
+
+    def result(self, search: Beam) -> Result:
+        detokenize, outcomes = self._cases[0].context.detokenize, self.outcomes(search)
+        assert detokenize is not None
+        texts = [detokenize(outcome.hypotheses[0].tokens) for outcome in outcomes]
+        tokens = sum(len(outcome.hypotheses[0].tokens) + 1 for outcome in outcomes)
+        return Result(
+            self._scorer.scores(texts)["bleu"], sum(outcome.trace.work for outcome in outcomes) / tokens
+        )

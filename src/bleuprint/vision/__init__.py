@@ -1,0 +1,1 @@
+"""Photos: locating, decoding, the image encoder and the feature cache."""
