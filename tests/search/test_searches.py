@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -12,7 +13,7 @@ from bleuprint.interface import Source
 from bleuprint.search import Beam, Greedy, Mbr, Sample, Sqd
 from bleuprint.search.tree import SearchContext
 
-AIDS = SearchContext(detokenize=lambda ids: " ".join(map(str, ids)))
+CONTEXT = SearchContext(detokenize=lambda ids: " ".join(map(str, ids)))
 SEARCHES = {
     "greedy": Greedy(),
     "sample": Sample(),
@@ -29,18 +30,20 @@ def search(request):
     return SEARCHES[request.param]
 
 
-def outputs(search, model, source, context=AIDS):
-    return [[each.tokens for each in outcome.hypotheses] for outcome in search(model, source, context)]
+def outputs(search, model, source, context=CONTEXT):
+    return [
+        [hypothesis.tokens for hypothesis in outcome.hypotheses] for outcome in search(model, source, context)
+    ]
 
 
 @pytest.mark.parametrize("network", NETWORKS)
 def test_a_log_probability_equals_the_forced_one(search, network):
     model, rows = NETWORKS[network](), random_rows(2, 7, 4)
-    for row, outcome in zip(rows, search.replace(n_best=3)(model, Source.of(rows), AIDS), strict=True):
-        for each in outcome.hypotheses:
-            assert each.log_prob == pytest.approx(forced_log_prob(model, row, each), abs=1e-3)
-            assert each.score == pytest.approx(sum(each.terms.values()))
-            assert not set(each.tokens) & {model.tokens.end, *model.tokens.banned}
+    for row, outcome in zip(rows, search.replace(n_best=3)(model, Source.of(rows), CONTEXT), strict=True):
+        for hypothesis in outcome.hypotheses:
+            assert hypothesis.log_prob == pytest.approx(forced_log_prob(model, row, hypothesis), abs=1e-3)
+            assert hypothesis.score == pytest.approx(sum(hypothesis.terms.values()))
+            assert not set(hypothesis.tokens) & {model.tokens.end, *model.tokens.banned}
 
 
 @pytest.mark.parametrize("model", [lambda: random_table(6), NETWORKS["lstm"], NETWORKS["t5"]])
@@ -55,20 +58,26 @@ def test_a_batch_equals_its_sentences_one_by_one(search, model):
 def test_asking_for_more_outputs_keeps_the_first(search):
     model, source = random_table(6), sources(1, 2, 3, 4, 5)
     many = outputs(search.replace(n_best=5), model, source)
-    assert [own[:1] for own in many] == outputs(search, model, source)
+    assert [ranked[:1] for ranked in many] == outputs(search, model, source)
 
 
 def test_a_model_that_never_ends_is_cut_at_a_limit_that_follows_the_source(search):
     endless = Table(lambda *_: [0.0, 0.6, 0.4], 3)
-    best = [outcome.hypotheses[0] for outcome in search(endless, sources(1, 6), AIDS)]
-    assert [(len(each.tokens), each.cut) for each in best] == [(12, True), (22, True)]
+    best = [outcome.hypotheses[0] for outcome in search(endless, sources(1, 6), CONTEXT)]
+    assert [(len(hypothesis.tokens), hypothesis.cut) for hypothesis in best] == [(12, True), (22, True)]
     assert len(outputs(search.replace(max_length=3), endless, sources(9))[0][0]) == 3
 
 
+def test_an_output_stays_within_the_models_positions(search):
+    endless, context = Table(lambda *_: [0.0, 0.6, 0.4], 3), replace(CONTEXT, max_positions=4)
+    assert len(outputs(search.replace(max_length=9), endless, sources(9), context)[0][0]) == 4
+
+
 def test_a_beam_may_be_wider_than_the_vocabulary(search):
-    (outcome,) = search.replace(beam_size=9, n_best=9)(random_table(3), sources(2), AIDS)
-    assert outcome.hypotheses
-    assert all(math.isfinite(each.score) for each in outcome.hypotheses)
+    model = by_hand({(): {1: 0.7, 2: 0.3}}, 3)
+    (outcome,) = search.replace(beam_size=9, n_best=9)(model, sources(2), CONTEXT)
+    assert {(1,)} <= {hypothesis.tokens for hypothesis in outcome.hypotheses} <= {(1,), (2,)}
+    assert all(math.isfinite(hypothesis.score) for hypothesis in outcome.hypotheses)
 
 
 def test_a_forced_token_is_fed_and_is_no_part_of_the_output(search):
@@ -104,7 +113,7 @@ def test_a_beam_of_one_is_greedy(kind):
 @pytest.mark.parametrize("search", [Beam(), Sqd(), Sqd(alpha=0)])
 @pytest.mark.parametrize("exponent", [0, 1, 1.7])
 def test_an_unbounded_search_equals_enumeration(search, exponent):
-    model, longest = random_table(3, seed=exponent), 5
+    model, max_length = random_table(3, seed=exponent), 5
 
     def score(tokens):
         steps = enumerate((*tokens, END))
@@ -112,10 +121,10 @@ def test_an_unbounded_search_equals_enumeration(search, exponent):
         return log_prob / (len(tokens) + 1) ** exponent
 
     everything = [
-        tokens for length in range(1, longest) for tokens in itertools.product((1, 2), repeat=length)
+        tokens for length in range(1, max_length) for tokens in itertools.product((1, 2), repeat=length)
     ]
     search = search.replace(
-        beam_size=100, n_best=len(everything), max_length=longest, length_exponent=exponent
+        beam_size=100, n_best=len(everything), max_length=max_length, length_exponent=exponent
     )
     assert outputs(search, model, sources(2)) == [sorted(everything, key=score, reverse=True)]
 

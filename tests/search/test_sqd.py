@@ -11,7 +11,7 @@ from bleuprint.search.outcome import EMPTY
 from bleuprint.search.sqd import length_cross_entropy
 from bleuprint.search.tree import SearchContext
 
-POSTER = Sqd()
+PAPER = Sqd()
 
 
 def expanded(outcome):
@@ -20,7 +20,7 @@ def expanded(outcome):
     for node, token in enumerate(trace.tokens):
         if token != EMPTY:
             steps.setdefault(trace.steps[node], set()).add(
-                tuple(trace.tokens[own] for own in trace.path(node))
+                tuple(trace.tokens[step] for step in trace.path(node))
             )
     return list(steps.values())
 
@@ -63,10 +63,12 @@ def test_equals_the_algorithm_on_a_plain_list(settings, size):
     model, source, search = (
         random_table(8),
         sources(*range(1, 9)),
-        POSTER.replace(beam_size=size, n_best=size, **settings),
+        PAPER.replace(beam_size=size, n_best=size, **settings),
     )
     for row, outcome in zip(model.start(source).sources, search(model, source), strict=True):
-        assert [each.tokens for each in outcome.hypotheses] == plain_sqd(model, row, search)[:size]
+        assert [hypothesis.tokens for hypothesis in outcome.hypotheses] == plain_sqd(model, row, search)[
+            :size
+        ]
 
 
 def test_returns_to_a_hypothesis_that_beam_search_lost():
@@ -74,7 +76,7 @@ def test_returns_to_a_hypothesis_that_beam_search_lost():
     scattered = dict.fromkeys(range(4, 12), 1 / 8)
     model = by_hand({(): {1: 0.36, 2: 0.34, 3: 0.30}, (1,): scattered, (2,): scattered, (3,): {4: 1.0}}, 12)
     (lost,) = Beam(beam_size=2)(model, sources(2))
-    (found,) = POSTER.replace(beam_size=2, alpha=0.1)(model, sources(2))
+    (found,) = PAPER.replace(beam_size=2, alpha=0.1)(model, sources(2))
     assert lost.hypotheses[0].tokens[0] == 1
     assert not lost.trace.recoveries()
     assert found.hypotheses[0].tokens == (3, 4)
@@ -86,14 +88,14 @@ def test_returns_to_a_hypothesis_that_beam_search_lost():
 @pytest.mark.parametrize("settings", [{"alpha": 100}, {"alpha": 0, "max_lag": 0}])
 def test_expands_what_beam_search_expands_when_it_cannot_go_back(settings):
     model, source = random_table(9), sources(*range(1, 7))
-    for ours, theirs in zip(POSTER.replace(**settings)(model, source), Beam()(model, source), strict=True):
+    for ours, theirs in zip(PAPER.replace(**settings)(model, source), Beam()(model, source), strict=True):
         assert expanded(ours) == expanded(theirs)
         assert ours.hypotheses == theirs.hypotheses
 
 
 def test_poor_endings_do_not_stop_the_search():
     rows = {prefix: {1: 0.9, 2: 0.06, END: 0.04} for prefix in [(), (1,), (2,), (1, 1), (1, 2), (2, 1)]}
-    (outcome,) = POSTER.replace(beam_size=2)(by_hand(rows, 3), sources(3))
+    (outcome,) = PAPER.replace(beam_size=2)(by_hand(rows, 3), sources(3))
     assert outcome.hypotheses[0].tokens == (1, 1, 1)
 
 
@@ -114,7 +116,7 @@ SHORT_OR_LONG = by_hand({(): {1: 0.8, 2: 0.2}, (2,): {3: 1.0}, (2, 3): {4: 1.0}}
 
 def test_the_length_matching_penalty_changes_which_hypothesis_is_popped():
     def second_popped(**settings):
-        (outcome,) = POSTER.replace(beam_size=1, **settings)(
+        (outcome,) = PAPER.replace(beam_size=1, **settings)(
             SHORT_OR_LONG, sources(2), SearchContext(predictor=Oracle())
         )
         return expanded(outcome)[1]
@@ -126,7 +128,7 @@ def test_the_length_matching_penalty_changes_which_hypothesis_is_popped():
 
 def test_the_expected_length_chooses_among_finished_outputs():
     def best(weight):
-        (outcome,) = POSTER.replace(beam_size=2, length_weight=weight)(
+        (outcome,) = PAPER.replace(beam_size=2, length_weight=weight)(
             SHORT_OR_LONG, sources(2), SearchContext(predictor=Oracle())
         )
         return outcome.hypotheses[0]
@@ -138,9 +140,9 @@ def test_the_expected_length_chooses_among_finished_outputs():
 
 def test_repeated_bigrams_cost_a_finished_output():
     model = by_hand({(): {1: 1.0}, (1,): {1: 1.0}, (1, 1): {1: 0.55, 2: 0.45}}, 3)
-    assert POSTER(model, sources(2))[0].hypotheses[0].tokens == (1, 1, 1)
+    assert PAPER(model, sources(2))[0].hypotheses[0].tokens == (1, 1, 1)
     (outcome,) = Sqd(repeat_weight=1, n_best=2)(model, sources(2))
-    assert [(each.tokens, each.terms["repeats"]) for each in outcome.hypotheses] == [
+    assert [(hypothesis.tokens, hypothesis.terms["repeats"]) for hypothesis in outcome.hypotheses] == [
         ((1, 1, 2), 0),
         ((1, 1, 1), -1 / 4),
     ]

@@ -1,4 +1,4 @@
-"""What every search has: its settings are the object, and calling it searches a batch."""
+"""The base of every search: its fields are its settings, and calling it searches a batch."""
 
 from typing import ClassVar
 

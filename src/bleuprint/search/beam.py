@@ -45,8 +45,8 @@ class Beam(Search):
         beam = tree.root()
         while tree.searching:
             children = tree.children(beam, size + 1)  # one may be the end token
-            leaders = children.best(size, children.log_probs)
-            tree.finish(leaders, {"likelihood": self.likelihood(leaders)})
+            top = children.best(size, children.log_probs)
+            tree.finish(top, {"likelihood": self.likelihood(top)})
             children = children.without(tree.is_final(children))
             beam = children.best(size, children.log_probs)
             beam = beam.select(tree.retire(self.is_done(tree, beam)))

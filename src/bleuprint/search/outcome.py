@@ -1,4 +1,4 @@
-"""What a search returns for one source: its hypotheses, and the way that it went."""
+"""What a search returns for one source: its hypotheses, and the trace of the search."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

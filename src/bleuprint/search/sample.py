@@ -30,7 +30,7 @@ class Sample(Search):
                 torch.where(nodes.alive, new, old) for new, old in zip(nodes, last, strict=True)
             )
             nodes = nodes.without(tree.is_final(nodes))
-            # A source's draws are handed in together, so that they keep their order.
+            # A source's draws finish together, so that they keep their order.
             done = ~nodes.alive.any(1)
             tree.finish(last.without(~done[:, None]), {"likelihood": last.log_probs})
             kept = tree.retire(done)

@@ -50,8 +50,8 @@ class Sqd(Beam):
             children = tree.children(popped, size + 1)  # one may be the end token
             final = tree.is_final(children)
             scores = self._open_scores(children, final, tree, expected)
-            leaders = children.best(size, scores)
-            tree.finish(leaders, self._finished_terms(leaders, expected))
+            top = children.best(size, scores)
+            tree.finish(top, self._finished_terms(top, expected))
             queue.push(children, scores.masked_fill_(final, -torch.inf))
             popped = queue.pop(size)
             kept = tree.retire(self.is_done(tree, popped))

@@ -18,7 +18,7 @@ def top_k(log_probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return best.values, best.indices
 
 
-def likeliest(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def top_log_probs(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """`logits.log_softmax(-1).topk(count)`, for [rows, V]."""
     if not logits.is_cpu or logits.shape[1] < 16 * _BLOCK:
         return top_k(logits.log_softmax(-1, dtype=torch.float32), count)
@@ -47,3 +47,6 @@ def _normalizers(logits: Tensor, tops: Tensor) -> Tensor:
         return torch.cat([chunk.exp().sum(1, keepdim=True) for chunk in logits.split(step)]).log_()
     chunks = zip(logits.split(step), tops.split(step), strict=True)
     return torch.cat([(chunk - top).exp_().sum(1, keepdim=True) for chunk, top in chunks]).log_().add_(tops)
+
+
+likeliest = top_log_probs  # the old name, until its callers have moved

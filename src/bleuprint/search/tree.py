@@ -3,7 +3,7 @@
 A search only decides which nodes to expand next, which are finished, and when a source is done.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,15 +13,18 @@ from torch import Tensor
 
 from bleuprint.interface import ROOT, Detokenize, Hypothesis, LengthPredictor, Model, Source, State
 from bleuprint.metrics.scoring import Scoring
-from bleuprint.search.constraints import Constraint, NoRepeatedNgram
+from bleuprint.search.constraints import ban_repeated_ngrams
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome, Trace, best_first
-from bleuprint.search.top_k import likeliest, top_k
+from bleuprint.search.top_k import top_k, top_log_probs
 from bleuprint.settings import Settings
 
 _LENGTH_ALLOWANCE = 10  # tokens that even the shortest source may be given
-_MOST_ROWS = 240  # of logits at once: the allocator takes fresh pages from the system for larger tensors
+_MAX_ROWS = 240  # of logits at once: the allocator takes fresh pages from the system for larger tensors
 _IDLE_SHARE = 0.2  # of a batch's sources, before dropping them is worth copying a state
+
+Constraint = Callable[[Tensor, Nodes, "Tree"], Tensor]
+"""From the next-token log-probabilities [B, N, V] of some nodes to new ones. It must not change the old."""
 
 
 class DecodingSettings(Settings):
@@ -39,14 +42,15 @@ class DecodingSettings(Settings):
 
 @dataclass(frozen=True)
 class SearchContext:
-    """What some searches need beside the model."""
+    """The inputs of a search other than the model, the sources and its settings."""
 
     detokenize: Detokenize | None = None
     scoring: Scoring = field(default_factory=Scoring)
     predictor: LengthPredictor | None = None
     constraints: Sequence[Constraint] = ()
-    longest: int | None = None
+    max_positions: int | None = None
     """The most tokens that the model can generate, if its positions are limited."""
+    longest: int | None = None  # the old name, until its callers have moved
 
 
 class _Finished(NamedTuple):
@@ -55,22 +59,26 @@ class _Finished(NamedTuple):
     log_prob: float
     terms: dict[str, float]
 
+    def score(self) -> float:
+        return sum(self.terms.values())
+
 
 class Tree:
     """The prefixes of a batch of sources. Tensors have one row per source still in the batch."""
 
     def __init__(
-        self, model: Model, source: Source, state: State, rules: DecodingSettings, context: SearchContext
+        self, model: Model, source: Source, state: State, settings: DecodingSettings, context: SearchContext
     ) -> None:
-        self.model, self.source, self.state, self.rules, self.context = model, source, state, rules, context
+        self.model, self.source, self.state = model, source, state
+        self.settings, self.context = settings, context
         lengths = state.lengths
         self.rows = torch.arange(len(lengths), device=lengths.device)
         """[B]: where each source stood in the batch at the start."""
-        self.limits = (lengths * rules.max_length_ratio).long() + _LENGTH_ALLOWANCE
-        if rules.max_length is not None:
-            self.limits.fill_(rules.max_length)
-        if context.longest is not None:
-            self.limits.clamp_(max=context.longest)
+        self.limits = (lengths * settings.max_length_ratio).long() + _LENGTH_ALLOWANCE
+        if settings.max_length is not None:
+            self.limits.fill_(settings.max_length)
+        if max_positions := context.max_positions or context.longest:
+            self.limits.clamp_(max=max_positions)
         self.finished_counts = torch.zeros_like(self.rows)
         self.step = 0
         self.searching = True
@@ -78,8 +86,8 @@ class Tree:
         """[B, N, D] of the nodes expanded last."""
         self._done = torch.zeros_like(self.rows, dtype=torch.bool)
         self._constraints = [*context.constraints]
-        if rules.no_repeat_ngram:
-            self._constraints.append(NoRepeatedNgram(rules.no_repeat_ngram))
+        if settings.no_repeat_ngram:
+            self._constraints.append(_no_repeats)
         # The record keeps a row for every source, dropped or not.
         self._parents = self._tokens = self.rows.new_empty(len(lengths), 0)
         self._steps: list[int] = []
@@ -138,10 +146,8 @@ class Tree:
         """[B]: each source's score at this rank, counted from 1; minus infinity while it has too few."""
         scores = self.rows.new_full(self.rows.shape, -torch.inf, dtype=torch.float32)
         enough = self.finished_counts >= rank
-        totals = (
-            [sum(each.terms.values()) for each in self._finished[row]] for row in self.rows[enough].tolist()
-        )
-        scores[enough] = scores.new_tensor([sorted(own)[-rank] for own in totals])
+        outputs = (self._finished[row] for row in self.rows[enough].tolist())
+        scores[enough] = scores.new_tensor([sorted(map(_Finished.score, row))[-rank] for row in outputs])
         return scores
 
     def retire(self, done: Tensor) -> Tensor | slice:
@@ -149,8 +155,8 @@ class Tree:
         self._done |= done
         idle = int(self._done.sum())
         self.searching = idle < len(self.rows)
-        worth_it = 1 if getattr(self.state, "selects_cheaply", False) else _IDLE_SHARE * len(self.rows)
-        if not self.searching or idle < worth_it:
+        min_idle = 1 if getattr(self.state, "selects_cheaply", False) else _IDLE_SHARE * len(self.rows)
+        if not self.searching or idle < min_idle:
             return slice(None)
         kept = (~self._done).nonzero()[:, 0]
         self.state = self.state.select(kept)
@@ -171,7 +177,7 @@ class Tree:
         return prefixes
 
     def outcomes(self, ranked: bool = True) -> list[Outcome]:
-        """Each source's outputs: best first if `ranked`, or else as they were handed in."""
+        """Each source's outputs: best first if `ranked`, or else in the order of finishing."""
         outcomes = []
         records = zip(self._parents.tolist(), self._tokens.tolist(), self._finished, strict=True)
         for parents, tokens, finished in records:
@@ -183,7 +189,7 @@ class Tree:
     def _hypothesis(self, entry: _Finished, trace: Trace) -> Hypothesis:
         cut = entry.token != self.model.tokens.end
         tokens = [trace.tokens[node] for node in trace.path(entry.parent)] + [entry.token] * cut
-        return Hypothesis(tuple(tokens), sum(entry.terms.values()), entry.log_prob, entry.terms, cut)
+        return Hypothesis(tuple(tokens), entry.score(), entry.log_prob, entry.terms, cut)
 
     def _for_all_sources(self, values: Tensor, filler: int) -> Tensor:
         """`values` [B, N] with a row of `filler` for each source that has left the batch."""
@@ -214,10 +220,10 @@ class Tree:
         return log_probs[places], tokens[places]
 
     def _likeliest_after(self, hidden: Tensor, lengths: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """The same for rows [R, D], by the rules that do not read the prefix."""
-        too_short = bool(lengths.min() < self.rules.min_length)
-        chunks = hidden.tensor_split(1 + (len(hidden) - 1) // _MOST_ROWS)
-        found = (likeliest(self._logits(chunk), count + too_short) for chunk in chunks)
+        """The same for rows [R, D], by the settings that do not read the prefix."""
+        too_short = bool(lengths.min() < self.settings.min_length)
+        chunks = hidden.tensor_split(1 + (len(hidden) - 1) // _MAX_ROWS)
+        found = (top_log_probs(self._logits(chunk), count + too_short) for chunk in chunks)
         log_probs, tokens = map(torch.cat, zip(*found, strict=True))
         if not too_short:
             return log_probs, tokens
@@ -227,11 +233,11 @@ class Tree:
 
     def _may_not_end(self, ending: Tensor, lengths: Tensor) -> Tensor:
         """By the end token's log-probability. A model that is certain to end has nothing else to offer, so it may."""
-        return (lengths < self.rules.min_length) & (ending < 0)
+        return (lengths < self.settings.min_length) & (ending < 0)
 
     def _logits(self, hidden: Tensor) -> Tensor:
         logits = self.model.head(hidden)
-        return logits if self.rules.temperature == 1 else logits / self.rules.temperature
+        return logits if self.settings.temperature == 1 else logits / self.settings.temperature
 
     def _next_log_probs(self, nodes: Nodes) -> Tensor:
         log_probs = self._logits(self.hidden).log_softmax(-1, dtype=torch.float32)
@@ -244,3 +250,7 @@ class Tree:
             allowed[stuck] = log_probs[stuck]
             log_probs = allowed
         return log_probs
+
+
+def _no_repeats(log_probs: Tensor, nodes: Nodes, tree: Tree) -> Tensor:
+    return ban_repeated_ngrams(log_probs, tree.prefixes(nodes), tree.settings.no_repeat_ngram)
