@@ -6,16 +6,16 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from bleuprint.console import Display
-from bleuprint.runs.progress import scores_line
-from bleuprint.runs.validation import scorer_for
-from bleuprint.runs.results import results_of
-from bleuprint.runs.folder import Run
-from bleuprint.runs.splits import Splits
-from bleuprint.data.examples import Example
 from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.console import Display
+from bleuprint.data.examples import Example
 from bleuprint.inference.generator import Generator
 from bleuprint.report.results import OWN, SEARCHES, Outputs
+from bleuprint.runs.folder import Run
+from bleuprint.runs.progress import scores_line
+from bleuprint.runs.results import results_of
+from bleuprint.runs.splits import Splits
+from bleuprint.runs.validation import scorer_for
 
 _BEAM_COST = 4  # times that of greedy decoding, until it has been measured
 

@@ -8,16 +8,7 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from bleuprint.runs.evaluation import held_out_outputs, scored_test
 from bleuprint.console import Display
-from bleuprint.runs.progress import TrainingWatcher
-from bleuprint.runs.validation import RunKeeper
-from bleuprint.runs.preparation import first_generator, open_corpus, write_corpus
-from bleuprint.recipes.loading import as_toml, differences, load_recipe
-from bleuprint.runs.results import results_of, save_outputs, save_report
-from bleuprint.runs.folder import Run, corpus_folder, write_log
-from bleuprint.runs.splits import Splits
-from bleuprint.tuning.tuner import tune_and_tell
 from bleuprint.data.corpus import Corpus
 from bleuprint.errors import InputError
 from bleuprint.files import replacing_file
@@ -27,12 +18,20 @@ from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives import Objective
 from bleuprint.objectives.base import Criterion
 from bleuprint.objectives.mixture import LossFunction
+from bleuprint.recipes.loading import as_toml, differences, load_recipe
 from bleuprint.report.results import OWN
 from bleuprint.report.verdict import verdict
+from bleuprint.runs.evaluation import held_out_outputs, scored_test
+from bleuprint.runs.folder import Run, corpus_folder, write_log
+from bleuprint.runs.preparation import first_generator, open_corpus, write_corpus
+from bleuprint.runs.progress import TrainingWatcher
+from bleuprint.runs.results import results_of, save_outputs, save_report
+from bleuprint.runs.splits import Splits
+from bleuprint.runs.validation import RunKeeper
 from bleuprint.training.budget import Clock
 from bleuprint.training.loop import Trainer
 from bleuprint.training.state import PhaseRecord, Progress
-from bleuprint.tuning.tuner import TooLittleError, affordable, usable
+from bleuprint.tuning.tuner import TooLittleError, affordable, tune_and_tell, usable
 
 _MOST_TUNING_SHARE = 0.1
 _MOST_RATED = 200_000  # pairs from which CIDEr learns how rare each n-gram is

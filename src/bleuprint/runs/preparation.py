@@ -8,24 +8,24 @@ from typing import Any
 
 import torch
 
+from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.lstm import CaptionerCheckpoint, Checkpoint, LstmCheckpoint
 from bleuprint.console import Display
-from bleuprint.runs.splits import Splits
 from bleuprint.data.corpus import Corpus, tokenize, tokenize_captions
 from bleuprint.data.examples import Example, ReadReport
 from bleuprint.data.survey import source_key
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.inference.captioner import Captioner
-from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checkpoints.lstm import CaptionerCheckpoint, Checkpoint, LstmCheckpoint
 from bleuprint.inference.generator import Generator, masked
 from bleuprint.inference.loading import open_model
-from bleuprint.vision.extractor import FeatureExtractor
 from bleuprint.metrics.scoring import guess_unspaced_language, tokenizer_for
+from bleuprint.runs.splits import Splits
 from bleuprint.text.languages import language_of
 from bleuprint.text.placeholders import STAND_IN_LETTERS
 from bleuprint.text.sentences import split_line
 from bleuprint.text.subwords import Subwords
 from bleuprint.text.words import Words
+from bleuprint.vision.extractor import FeatureExtractor
 
 _SMALL_CORPUS, _FEW_PHOTOS = 10_000, 2000
 _SAMPLED = 500  # examples from which the kind of text is judged
@@ -43,7 +43,10 @@ def first_generator(splits: Splits, display: Display) -> Generator:
     else:
         start = open_model(recipe.start_from, data.source_lang, data.target_lang, for_training=True)
         _check_task(recipe.start_from, isinstance(start, Captioner), splits)
-        checkpoint, old = start.checkpoint, start.config.replace(searches={}) if start.predictor else start.config
+        checkpoint, old = (
+            start.checkpoint,
+            start.config.replace(searches={}) if start.predictor else start.config,
+        )
     target_lang = data.target_lang or old.target_lang
     config = ModelConfig(
         source_lang=data.source_lang or old.source_lang,
@@ -124,7 +127,9 @@ def _learnt_tokenizer(splits: Splits) -> Subwords | Words:
 def write_corpus(folder: Path, splits: Splits, generator: Generator, display: Display) -> dict[str, Any]:
     """Tokenize the training data into `folder`, and return an account of all the data for the log."""
     overlap: set[int] = set()
-    report = ReadReport(left_out=splits.reports["train"].left_out.copy(), warnings=splits.reports["train"].warnings)
+    report = ReadReport(
+        left_out=splits.reports["train"].left_out.copy(), warnings=splits.reports["train"].warnings
+    )
     examples = map(generator.masked, splits.training_examples(overlap))
     tokenizing = tokenize_captions if splits.photos else tokenize
     cleaning = generator.within_positions(splits.recipe.cleaning)
@@ -132,7 +137,9 @@ def write_corpus(folder: Path, splits: Splits, generator: Generator, display: Di
     if not len(corpus):
         raise InputError(", ".join(splits.recipe.data.train), f"nothing to train on: {report.summary()}")
     if (longest := generator.config.longest_source) is not None:
-        generator.config = generator.config.replace(longest_source=max(longest, int(corpus.lengths[:, 0].max())))
+        generator.config = generator.config.replace(
+            longest_source=max(longest, int(corpus.lengths[:, 0].max()))
+        )
     account: dict[str, Any] = {"event": "data", "digests": splits.digests}
     for split, own in (splits.reports | {"train": report}).items():
         display.tell(split, own)

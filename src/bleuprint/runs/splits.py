@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from bleuprint.recipes.schema import Recipe
-from bleuprint.data.examples import Example, Reading, Split, ReadReport
 from bleuprint.data.captions import checked
+from bleuprint.data.examples import Example, Reading, ReadReport, Split
 from bleuprint.data.reading import read_examples
 from bleuprint.data.survey import Survey, keys_of, source_key
 from bleuprint.errors import InputError
+from bleuprint.recipes.schema import Recipe
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import Any
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 
-from bleuprint.runs.folder import Run, write_log
 from bleuprint.data.examples import Example
 from bleuprint.errors import BleuprintError
 from bleuprint.inference.captioner import Captioner
 from bleuprint.inference.generator import Generator
 from bleuprint.metrics.corpus import METRICS, Scorer
+from bleuprint.runs.folder import Run, write_log
 from bleuprint.training.state import PhaseRecord
 
 

@@ -1,0 +1,1 @@
+"""A training run, from its data to its finished folder."""
