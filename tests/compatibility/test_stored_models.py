@@ -1,0 +1,77 @@
+"""Models that release 1 stored open whole, and give the outputs that they gave then."""
+
+import json
+from pathlib import Path
+
+import pytest
+from compatibility import release_1
+
+import bleuprint
+from bleuprint import hf
+
+pytestmark = pytest.mark.usefixtures("stored")
+
+ROUNDING = 2e-3  # of a score, between processors
+
+
+def recorded(model, case):
+    return json.loads(Path("outputs.json").read_text(encoding="utf-8"))[model][case]
+
+
+def assert_same(outputs, expected):
+    assert [output["text"] for output in outputs] == [output["text"] for output in expected]
+    for output, old in zip(outputs, expected, strict=True):
+        assert set(output["flags"]) >= set(old["flags"])
+        assert output["hypotheses"] == [pytest.approx(fields, abs=ROUNDING) for fields in old["hypotheses"]]
+
+
+@pytest.mark.parametrize("search", release_1.SEARCHES)
+@pytest.mark.parametrize("model", release_1.TRANSLATORS)
+def test_translations(model, search):
+    assert_same(release_1.translations(model, search), recorded(model, search))
+
+
+@pytest.mark.parametrize("search", release_1.SEARCHES)
+def test_captions(search):
+    assert_same(release_1.captions(search), recorded("captioner-model", search))
+
+
+@pytest.mark.parametrize("name", ["lstm", "transformer"])
+def test_the_translate_command(name, cli):
+    assert cli("translate", f"{name}-model", "data/test.de").out == Path(f"{name}.expected").read_text()
+
+
+@pytest.mark.parametrize("model", [*release_1.TRANSLATORS, "captioner-model"])
+def test_saving_a_model_again_loses_nothing(model):
+    bleuprint.load(model).save("copy")
+    for search in ("default", "sqd-with-predictors"):
+        if model == "captioner-model":
+            outputs = release_1.captions(search, "copy")
+        else:
+            outputs = release_1.translations("copy", search)
+        assert_same(outputs, recorded(model, search))
+
+
+@pytest.mark.parametrize("folder", ["saved-search", "t5-model"])
+def test_a_saved_search_in_generate(folder):
+    hf.SQD.load(folder).save("copy")
+    expected = recorded("generate", folder)
+    for output in map(release_1.generated, (folder, "copy")):
+        assert output["sequences"] == expected["sequences"]
+        assert output["scores"] == pytest.approx(expected["scores"], abs=ROUNDING)
+
+
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [("lstm-model", "data/valid"), ("t5-model", "data/valid"), ("captioner-model", "data/photos")],
+)
+def test_training_starts_from_a_stored_model(model, data):
+    (scores,) = bleuprint.evaluate([model], test=data, search="greedy", metrics=["bleu"], quiet=True)
+    settings = {"tuning.minutes": 0, "precision": "float32"}
+    run = bleuprint.train(
+        start_from=model, train=data, valid=data, steps=4, settings=settings, out="adapted", quiet=True
+    )
+    first = next(event for event in run.log if event["event"] == "validation")
+    assert (first["step"], first["bleu"]) == (0, pytest.approx(scores["bleu"], abs=0.01))
+    assert scores["bleu"] > 0
+    assert run.finished
