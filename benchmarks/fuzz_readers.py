@@ -15,13 +15,15 @@ import atheris
 with atheris.instrument_imports(include=["bleuprint", "polib"]):
     import bleuprint.data.formats.campaign
     import bleuprint.data.formats.delimited
+    import bleuprint.data.formats.gettext
     import bleuprint.data.formats.json_lines
     import bleuprint.data.formats.karpathy
     import bleuprint.data.formats.tmx
-    from bleuprint.data.examples import Reading, ReadReport
-    from bleuprint.data.formats import gettext, xliff
-    from bleuprint.data.formats.detect import Kind, kind_of
-    from bleuprint.data.reading import read_examples
+    import bleuprint.data.formats.xliff
+    from bleuprint.data.examples import ReadOptions, ReadReport
+    from bleuprint.data.formats.detect import format_of, imported
+    from bleuprint.data.io.lines import DataFile
+    from bleuprint.data.reading import open_data
     from bleuprint.text.placeholders import Masked
 
 
@@ -29,13 +31,13 @@ def try_one(content):
     path.write_bytes(content)
     for name in (str(path), f"{path},{path}"):
         with suppress(bleuprint.BleuprintError):
-            for example in read_examples([name], Reading()):
+            for example in open_data([name], ReadOptions())[0]:
                 mask = Masked.of(example.source)
                 mask.restore(mask.mask_target(example.targets[0]))
                 "".join([example.source, *example.targets]).encode()
     with suppress(bleuprint.BleuprintError):
-        if module := {Kind.PO: gettext, Kind.XLIFF: xliff}.get(kind_of(path)):
-            catalog = module.Catalog(path, ReadReport())
+        if name := format_of(file := DataFile(path)).catalog:
+            catalog = imported(name)(file, ReadReport())
             for number, texts in enumerate(catalog.gaps):
                 catalog.fill(number, texts)
             catalog.write("fr")

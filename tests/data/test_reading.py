@@ -10,14 +10,15 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from bleuprint import InputError, read
-from bleuprint.data.examples import Reading
-from bleuprint.data.reading import read_examples
+from bleuprint import BleuprintError, InputError, read
+from bleuprint.data.examples import ReadOptions
+from bleuprint.data.formats.detect import FORMATS, Format
+from bleuprint.data.reading import open_data
 
 PAIRS = [
     ("Ready, set?", "Prêt ; partez ?"),
     ('Say "yes" & go', "Dis « oui » & pars…"),
-    ("The door", "La porte"),
+    ("The door is already closed", "La porte est déjà fermée"),
 ]
 ESCAPED = [(source.replace("&", "&amp;"), target.replace("&", "&amp;")) for source, target in PAIRS]
 LANGUAGES = {"source_lang": "en", "target_lang": "fr"}
@@ -63,7 +64,7 @@ TEXT_FORMATS = {
         f"<unit><segment><source>{b}</source><target>{a}</target></segment></unit>\n" for a, b in ESCAPED
     )
     + "</file></xliff>",
-    "wmt.xml": '<dataset><doc><src lang="en"><p>'
+    "wmt.xml": '<?xml version="1.0" encoding="UTF-8"?><dataset><doc><src lang="en"><p>'
     + "".join(f'<seg id="{n}">{a}</seg>\n' for n, (a, _) in enumerate(ESCAPED))
     + '</p></src><ref lang="fr"><p>'
     + "".join(f'<seg id="{n}">{b}</seg>\n' for n, (_, b) in enumerate(ESCAPED))
@@ -77,7 +78,7 @@ SPELLINGS = {
     "marked": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16-unmarked": lambda text: text.encode("utf-16-be"),
-    "windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
+    "windows": lambda text: text.replace("\n", "\r\n").replace("UTF-8", "windows-1252").encode("cp1252"),
     "old-mac": lambda text: text.replace("\n", "\r").encode(),
     "decomposed": lambda text: unicodedata.normalize("NFD", text).encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
@@ -96,9 +97,9 @@ def written(folder, name, text):
     return path
 
 
-def tally_of(path, **options):
-    reading = Reading(**options)
-    return [(each.source, *each.targets) for each in read_examples([str(path)], reading)], reading.report
+def pairs_and_report(path, **options):
+    examples, report = open_data([str(path)], ReadOptions(**options))
+    return [(example.source, *example.targets) for example in examples], report
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -176,7 +177,7 @@ def test_binary_formats(tmp_path):
 def test_only_a_line_feed_ends_a_line_and_blank_sides_are_counted(tmp_path):
     written(tmp_path, "a.en", "one\rtwo\u2028three\x85four\r\n\r\nlast\r\n\r\n")
     written(tmp_path, "a.fr", "un\nperdu\ndernier")
-    found, report = tally_of(tmp_path / "a", **LANGUAGES)
+    found, report = pairs_and_report(tmp_path / "a", **LANGUAGES)
     assert found == [("one\rtwo\u2028three\x85four", "un"), ("last", "dernier")]
     assert report.left_out == {"with a blank side": 1}
 
@@ -226,7 +227,7 @@ def test_inline_tags_keep_their_text_and_lose_their_code(tmp_path):
 
 
 def test_a_forbidden_control_character_is_located_and_the_rest_is_used(tmp_path):
-    found, report = tally_of(
+    found, report = pairs_and_report(
         written(tmp_path, "a.tmx", tmx(unit("a", "b") + unit("c\x0bd&#x1B;e", "f &amp; g")))
     )
     assert found == [("a", "b"), ("c d e", "f & g")]
@@ -239,7 +240,7 @@ def test_plurals_are_read_and_doubtful_entries_are_not(tmp_path):
         'msgid "a file"\nmsgid_plural "files"\nmsgstr[0] "un fichier"\nmsgstr[1] "des fichiers"\n\n'
         '#, fuzzy\nmsgid "maybe"\nmsgstr "peut-être"\n\nmsgid "new"\nmsgstr ""\n\n#~ msgid "old"\n#~ msgstr "vieux"\n'
     )
-    found, report = tally_of(written(tmp_path, "a.po", po(entries)))
+    found, report = pairs_and_report(written(tmp_path, "a.po", po(entries)))
     assert found == [("a file", "un fichier"), ("files", "des fichiers")]
     assert report.left_out == {"marked for review": 1, "with a blank side": 1}
     assert pairs(tmp_path / "a.po", source_lang="fr")[0] == ("un fichier", "a file")
@@ -250,15 +251,55 @@ def test_plurals_are_read_and_doubtful_entries_are_not(tmp_path):
 def test_a_folder_passes_over_other_languages_and_says_so(tmp_path):
     written(tmp_path, "fr/app.po", TEXT_FORMATS["catalog.po"])
     written(tmp_path, "de/app.po", po('msgid "door"\nmsgstr "Tür"\n', "de"))
-    found, report = tally_of(tmp_path, target_lang="fr")
+    found, report = pairs_and_report(tmp_path, target_lang="fr")
     assert found == PAIRS
     assert "de/app.po" in report.warnings[0]
 
 
-def test_a_code_page_follows_the_language_and_is_reported(tmp_path):
-    found, report = tally_of(written(tmp_path, "a.tsv", "door\tдверь\n".encode("cp1251")), target_lang="ru")
+def test_a_guessed_encoding_is_shown_and_can_be_overruled(tmp_path):
+    path = written(tmp_path, "a.tsv", "door\tдверь\n".encode("cp1251"))
+    found, report = pairs_and_report(path)
     assert found == [("door", "дверь")]
-    assert "read as cp1251" in report.warnings[0]
+    assert all(part in report.warnings[0] for part in ("1251", "дверь", "--encoding"))
+    found, report = pairs_and_report(path, encoding="cp1252")
+    assert (found, report.warnings) == ([("door", "äâåðü")], [])
+    with pytest.raises(BleuprintError, match="unknown --encoding 'cp12'"):
+        pairs_and_report(path, encoding="cp12")
+
+
+def test_a_stated_encoding_leaves_the_side_in_unicode_alone(tmp_path):
+    written(tmp_path, "a.fr", "fenêtre\n")
+    written(tmp_path, "a.ru", "окно\n".encode("koi8-r"))
+    assert pairs_and_report(tmp_path / "a", source_lang="fr", encoding="koi8-r")[0] == [("fenêtre", "окно")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_encoding_is_told_from_text_far_into_a_file(encoding, tmp_path):
+    text = "The door\tLa porte\n" * 20_000 + "The window is closed\tLa fenêtre est fermée\n"
+    assert pairs(written(tmp_path, "a.tsv", text.encode(encoding)))[-1][1] == "La fenêtre est fermée"
+
+
+@pytest.mark.parametrize("name", ["a.tmx", "a.po"])
+def test_xml_and_po_are_read_in_the_encoding_that_they_declare(name, tmp_path):
+    text = tmx(unit("5 euros", "5 €")) if name == "a.tmx" else po('msgid "5 euros"\nmsgstr "5 €"\n')
+    content = text.replace("UTF-8", "ISO-8859-15").encode("iso8859-15")
+    assert pairs(written(tmp_path, name, content)) == [("5 euros", "5 €")]
+
+
+def test_a_new_format_is_one_file_and_one_line_in_the_registry(tmp_path, monkeypatch):
+    reader = """
+from bleuprint.data.examples import Example
+
+def read(file, options, report):
+    for line in list(file.lines(report))[1:]:
+        source, target = line.split(" => ")
+        yield Example(source, (target,))
+"""
+    monkeypatch.syspath_prepend(written(tmp_path, "code/arrows.py", reader).parent)
+    path = written(tmp_path, "data/a.txt", "ARROWS\ncat => chat\n")
+    arrows = Format("a list of arrows", lambda file: file.start.startswith("ARROWS"), "arrows:read")
+    monkeypatch.setitem(FORMATS, "arrows", arrows)
+    assert pairs(path) == pairs(path.parent) == [("cat", "chat")]
 
 
 LAUGHS = (
@@ -271,7 +312,7 @@ LAUGHS = (
 @pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [
-        ("a.tsv", "é\tà\nü\tö\n".encode() + b"bad\t\xff\n", {}, r"a.tsv:3: this is not valid utf-8"),
+        ("a.tsv", "é\tà\n".encode() * 30_000 + b"bad\t\xff\n", {}, r"a.tsv:30001: this is not valid utf-8"),
         ("a.tsv", "a\tb\n" + "x" * 200_000, {}, r"a.tsv:2: the line is longer than 100,000"),
         ("a.txt", "One side only.\nAnd more.\n", {}, r"a.txt:1: one column"),
         ("a.csv", "en,fr\na, b,c\nd, e,f\n", {}, r"a.csv:2: 3 cells where the table has 2"),
@@ -307,7 +348,12 @@ LAUGHS = (
         ("a.po", po('msgid "a"\nmsgstr "b\n'), {}, r"a.po:5: this is not valid PO"),
         ("a.tsv.gz", gzip.compress(b"a\tb\n" * 999)[:-20], {}, r"a.tsv.gz: .*cut short"),
         ("a.tsv.xz", "bomb", {}, r"a.tsv.xz: it unpacks to over 200 times its size"),
-        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), {}, r"this is not text"),
+        (
+            "a.png",
+            b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)),
+            {},
+            r"a.png:1: this is not valid utf-8",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
 )

@@ -1,13 +1,15 @@
 """Files of hypotheses and of references, lined up: by photo where all of them name photos, or else by line."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
-from bleuprint.data.examples import Example, Reading
+from bleuprint.data import examples
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.data.formats import coco
-from bleuprint.data.formats.detect import Kind, kind_of
+from bleuprint.data.formats.detect import FORMATS, format_of
 from bleuprint.data.formats.json_lines import read_document
+from bleuprint.data.io.lines import DataFile
 from bleuprint.data.reading import read_side
 from bleuprint.errors import InputError
 from bleuprint.vision.locating import is_photo, photo_id
@@ -15,20 +17,30 @@ from bleuprint.vision.locating import is_photo, photo_id
 _Files = dict[Path, list[Example]]
 
 
-def aligned(
-    hypotheses: Sequence[Path], references: Sequence[Path], reading: Reading
-) -> tuple[list[list[str]], list[list[str]]]:
-    """Each hypotheses file's texts, and each sentence's references."""
-    files, named = {}, []
+def align(
+    hypotheses: Sequence[Path], references: Sequence[Path], options: ReadOptions
+) -> tuple[list[list[str]], list[list[str]], ReadReport]:
+    """Each hypotheses file's texts, each sentence's references, and the report."""
+    options = replace(options, scoring=True)
+    report = ReadReport(source_lang=options.source_lang, target_lang=options.target_lang)
+    files, name_photos = {}, []
     for path in dict.fromkeys((*references, *hypotheses)):
-        own = replace(reading, locate=False, keep_blank=True)
-        files[path] = list(read_side(path, own))
-        reading.source_lang, reading.target_lang = own.source_lang, own.target_lang
-        named.append(own.photos)
-    files = _by_photo(files, hypotheses, references, reading) if all(named) else _by_line(files)
+        report.photos = False
+        files[path] = list(read_side(path, options, report))
+        name_photos.append(report.photos)
+    files = _by_photo(files, hypotheses, references, options, report) if all(name_photos) else _by_line(files)
     rows = zip(*(files[path] for path in references), strict=True)
     outputs = [[(*example.targets, "")[0] for example in files[path]] for path in hypotheses]
-    return outputs, [[text for example in row for text in example.targets] for row in rows]
+    return outputs, [[text for example in row for text in example.targets] for row in rows], report
+
+
+def aligned(
+    hypotheses: Sequence[Path], references: Sequence[Path], old: examples.Reading
+) -> tuple[list[list[str]], list[list[str]]]:
+    """Until the last caller has moved to `align`."""
+    outputs, by_sentence, old.report = align(hypotheses, references, ReadOptions(*astuple(old)[:6]))
+    old.target_lang = old.report.target_lang
+    return outputs, by_sentence
 
 
 def _by_line(files: _Files) -> _Files:
@@ -50,27 +62,31 @@ def _by_line(files: _Files) -> _Files:
 
 
 def _by_photo(
-    files: _Files, hypotheses: Sequence[Path], references: Sequence[Path], reading: Reading
+    files: _Files,
+    hypotheses: Sequence[Path],
+    references: Sequence[Path],
+    options: ReadOptions,
+    report: ReadReport,
 ) -> _Files:
     """The photos of the first hypotheses file. The references may have more, as COCO's do."""
     names = {
         key: example.source
         for path in references
-        if not path.is_dir() and kind_of(path) == Kind.COCO
-        for key, example in coco.by_id(path, read_document(path, reading)).items()
+        if not path.is_dir() and format_of(file := DataFile(path, options.encoding)) is FORMATS["coco"]
+        for key, example in coco.by_id(path, read_document(file, report)).items()
     }
     keyed = {path: _keyed(path, examples, names) for path, examples in files.items()}
     first = hypotheses[0]
     if not keyed[first]:
         raise InputError(first, "there is nothing to score")
-    for path, own in keyed.items():
-        if lacking := [example.source for key, example in keyed[first].items() if key not in own]:
+    for path, photos in keyed.items():
+        if lacking := [example.source for key, example in keyed[first].items() if key not in photos]:
             raise InputError(path, f"lacks {len(lacking):,} of the photos in {first}, such as {lacking[0]}")
-        if len(own) > len(keyed[first]):
-            reading.report.warn(
-                f"{len(own) - len(keyed[first]):,} photos of {path} are not in {first}, and were not scored"
+        if len(photos) > len(keyed[first]):
+            report.warn(
+                f"{len(photos) - len(keyed[first]):,} photos of {path} are not in {first}, and were not scored"
             )
-    return {path: [own[key] for key in keyed[first]] for path, own in keyed.items()}
+    return {path: [photos[key] for key in keyed[first]] for path, photos in keyed.items()}
 
 
 def _keyed(path: Path, examples: list[Example], names: dict[str, str]) -> dict[int | str, Example]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from bleuprint.data.examples import Example, Reading, ReadReport
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.errors import InputError
 from bleuprint.vision.decoding import Photo, inspect
 from bleuprint.vision.locating import PhotoIndex, is_photo
@@ -13,21 +13,23 @@ _ROWS_SNIFFED = 20
 _MOST_NAMED = 5
 
 
-def with_photos(path: Path, examples: Iterator[Example], reading: Reading) -> Iterator[Example]:
+def with_photos(
+    path: Path, examples: Iterator[Example], options: ReadOptions, report: ReadReport
+) -> Iterator[Example]:
     """If a file's sources name photos: one example for each, with its path and all of its captions."""
     top = list(islice(examples, _ROWS_SNIFFED))
     names = [_unnumbered(example.source) for example in top if example.source.strip()]
-    if not (reading.photos or reading.images or (names and all(map(is_photo, names)))):
+    if not (report.photos or options.images or (names and all(map(is_photo, names)))):
         yield from chain(top, examples)
         return
-    reading.photos = True
+    report.photos = True
     by_name = _grouped((_unnumbered(name), captions) for name, captions in chain(top, examples))
-    if not reading.locate:
+    if options.scoring:
         yield from by_name
         return
-    if reading.images and not Path(reading.images).is_dir():
-        raise InputError(reading.images, "no such folder")
-    index = PhotoIndex(Path(reading.images or path.parent), path)
+    if options.images and not Path(options.images).is_dir():
+        raise InputError(options.images, "no such folder")
+    index = PhotoIndex(Path(options.images or path.parent), path)
     yield from _grouped((name and str(index.find(name)), captions) for name, captions in by_name)
 
 

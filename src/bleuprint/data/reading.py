@@ -3,39 +3,24 @@
 import glob
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, replace
-from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
 
 from bleuprint.data.captions import with_photos
+from bleuprint.data.direction import choose_languages
 from bleuprint.data.examples import Example, NoDirectionError, NotThereError, Reading, ReadOptions, ReadReport
 from bleuprint.data.formats import flickr, plain, sidecars
-from bleuprint.data.formats.detect import Kind, bare_name, kind_of
+from bleuprint.data.formats.detect import TEXT, XML, bare_name, format_of, imported
 from bleuprint.data.io.containers import members
-from bleuprint.data.io.lines import LONGEST_LINE
+from bleuprint.data.io.lines import LONGEST_LINE, DataFile
 from bleuprint.errors import InputError
 from bleuprint.text.languages import is_common_language
 
-# Imported on first use, since most bring a library of their own.
-_READERS = {
-    Kind.CAMPAIGN: "campaign",
-    Kind.CAPTION_MAP: "caption_map",
-    Kind.COCO: "coco",
-    Kind.FLICKR: "flickr",
-    Kind.JSON: "json_lines",
-    Kind.KARPATHY: "karpathy",
-    Kind.MO: "gettext",
-    Kind.PARQUET: "parquet",
-    Kind.PO: "gettext",
-    Kind.SPREADSHEET: "spreadsheet",
-    Kind.TABLE: "delimited",
-    Kind.TEXT: "delimited",
-    Kind.TMX: "tmx",
-    Kind.XLIFF: "xliff",
-}
-_ONLY_TEXT = (Kind.CAMPAIGN, Kind.MO, Kind.PO, Kind.TMX, Kind.XLIFF)
+_Sides = dict[str, DataFile]
+"""Files with the same texts, by language."""
+
 _HIDDEN = (".", "__MACOSX", "~$")
 # `train.de`, `train.de.txt`, `dev2010.fr-en.fr.xml`, `newstest2014-deen-src.de.sgm`
 _SIDE_NAME = re.compile(
@@ -45,19 +30,27 @@ _SIDE_NAME = re.compile(
 
 def open_data(names: Sequence[str], options: ReadOptions) -> tuple[Iterator[Example], ReadReport]:
     """The first example is read at once, so the report already has the languages and the kind of source."""
-    reading = Reading(*astuple(options)[:6])
-    examples = read_examples(names, reading)
+    report = ReadReport(source_lang=options.source_lang, target_lang=options.target_lang)
+    found = chain.from_iterable(_read_name(name, options, report) for name in names)
+    examples = _usable(found, options, report)
     try:
-        first = list(islice(examples, 1))
+        return chain(list(islice(examples, 1)), examples), report
     except NoDirectionError:
         if options.source_lang or options.target_lang or not any(options.default_langs):
             raise
         source_lang, target_lang = options.default_langs
         return open_data(names, replace(options, source_lang=source_lang, target_lang=target_lang))
-    report = reading.report
+
+
+def read_examples(names: Iterable[str], reading: Reading) -> Iterator[Example]:
+    """Until the last caller has moved to `open_data`."""
+    options, report = replace(ReadOptions(*astuple(reading)[:6]), scoring=not reading.locate), reading.report
     report.source_lang, report.target_lang = reading.source_lang, reading.target_lang
-    report.photos, report.predefined = reading.photos, reading.divided
-    return chain(first, examples), report
+    for name in names:
+        for example in _usable(_read_name(name, options, report), options, report):
+            reading.source_lang, reading.target_lang = report.source_lang, report.target_lang
+            reading.photos, reading.divided = report.photos, report.predefined
+            yield example
 
 
 def files_of(name: str) -> list[Path]:
@@ -67,85 +60,82 @@ def files_of(name: str) -> list[Path]:
         return sorted(file for file in path.rglob("*") if file.is_file())
     if path.exists():
         return [path, *filter(flickr.is_split_list, sorted(path.parent.glob("*.txt")))]
-    if "," in name:
-        return list(_two_files(name))
+    if "," in name:  # the two names may hold commas too
+        pairs = [[Path(name[: comma.start()]), Path(name[comma.end() :])] for comma in re.finditer(",", name)]
+        return next((pair for pair in pairs if pair[0].exists()), pairs[0])
     return sorted(file for file in path.parent.glob(glob.escape(path.name) + "[.-]*") if file.is_file())
 
 
-def _two_files(name: str) -> tuple[Path, Path]:
-    """Their names may hold commas too."""
-    splits = [(Path(name[: comma.start()]), Path(name[comma.end() :])) for comma in re.finditer(",", name)]
-    return next((pair for pair in splits if pair[0].exists()), splits[0])
-
-
-def read_examples(names: Iterable[str], reading: Reading) -> Iterator[Example]:
-    """The examples of each name in turn. Pairs with a blank side are left out and counted."""
-    for name in names:
-        for example in _read_name(name, reading):
-            source = example.source if reading.photos else _tidy(example.source)
-            targets = tuple(filter(None, map(_tidy, example.targets)))
-            if not source or not (targets or (reading.photos and reading.keep_blank)):
-                reading.report.left_out["with a blank side"] += 1
-            elif max(map(len, (source, *targets))) > LONGEST_LINE:
-                reading.report.left_out[f"over {LONGEST_LINE:,} characters"] += 1
-            else:
-                reading.report.kept += 1
-                yield Example(source, targets)
-
-
-def read_side(path: Path, reading: Reading) -> Iterator[Example]:
+def read_side(path: Path, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     """Texts to score, or to score against, as targets: a file's lines, or the examples of a file with both sides."""
-    if path.is_dir() or kind_of(path) not in plain.ONE_SIDED or reading.target_column:
-        return read_examples([str(path)], reading)
-    return (Example("", (text,)) for text in plain.read_texts(path, reading.report, reading.target_lang))
+    if path.is_dir():
+        return _usable(_read_name(str(path), options, report), options, report)
+    file = DataFile(path, options.encoding)
+    if not format_of(file).side or options.target_column:
+        return _usable(_read_file(file, options, report), options, report)
+    return (Example("", (text,)) for text in plain.read_texts(file, report))
+
+
+def read_archive(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+    if not file.path.is_file():
+        raise InputError(file.path, "a zip file is read only from the disk; unpack what holds it")
+    return _read_folder(file.path, members(file.path), options, report)
+
+
+def _usable(examples: Iterable[Example], options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+    for example in examples:
+        source = example.source if report.photos else _tidy(example.source)
+        targets = tuple(filter(None, map(_tidy, example.targets)))
+        if not source or not (targets or (report.photos and options.scoring)):
+            report.left_out["with a blank side"] += 1
+        elif max(map(len, (source, *targets))) > LONGEST_LINE:
+            report.left_out[f"over {LONGEST_LINE:,} characters"] += 1
+        else:
+            report.kept += 1
+            yield Example(source, targets)
 
 
 def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def _read_name(name: str, reading: Reading) -> Iterator[Example]:
+def _read_name(name: str, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     path = Path(name)
     if path.is_dir():
-        return _read_files(path, files_of(name), reading)
+        return _read_folder(path, files_of(name), options, report)
     if path.exists():
-        return _read_file(path, reading)
+        return _read_file(DataFile(path, options.encoding), options, report)
     if "," in name:
-        source, target = _two_files(name)
-        reading.source_lang = reading.source_lang or _side(source)[1]
-        reading.target_lang = reading.target_lang or _side(target)[1]
-        return with_photos(source, plain.read_pair(source, target, reading), reading)
-    source, target = (Path(f"{name}.{tag}") for tag in (reading.source_lang, reading.target_lang))
-    if source.is_file() and target.is_file():  # any two endings will do, such as `src` and `tgt`
-        return plain.read_pair(source, target, reading)
-    groups = _by_stem(files_of(name))
+        source, target = (DataFile(side, options.encoding) for side in files_of(name))
+        report.source_lang = report.source_lang or _stem_and_language(source.path)[1]
+        report.target_lang = report.target_lang or _stem_and_language(target.path)[1]
+        return with_photos(source.path, plain.read_pair(source, target, report), options, report)
+    named = [Path(f"{name}.{tag}") for tag in (report.source_lang, report.target_lang)]
+    if all(map(Path.is_file, named)):  # any two endings will do, such as `src` and `tgt`
+        source, target = (DataFile(side, options.encoding) for side in named)
+        return plain.read_pair(source, target, report)
+    groups = _by_stem(
+        DataFile(side, options.encoding) for side in files_of(name) if _stem_and_language(side)[1]
+    )
     # `train` means `train.de` rather than `train.clean.de`, and `news` finds `news-src.de.sgm`.
     sides = groups.get(path) or (next(iter(groups.values())) if len(groups) == 1 else None)
     if not sides:
         raise InputError(path, f"no such file, and no files such as {path.name}.de and {path.name}.en")
-    return _read_sides(path, sides, reading)
+    return _read_sides(path, sides, report)
 
 
-def _read_file(path: Path, reading: Reading) -> Iterator[Example]:
-    kind = kind_of(path)
-    if kind == Kind.ARCHIVE:
-        if not path.is_file():
-            raise InputError(path, "a zip file is read only from the disk; unpack what holds it")
-        return _read_files(path, members(path), reading)
-    if kind not in _READERS:
+def _read_file(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+    format = format_of(file)
+    if format.reader is None:
         advice = (
-            "TMX, XLIFF and WMT's XML are read"
-            if kind == Kind.XML
-            else "join it to the other side with a comma"
+            "TMX, XLIFF and WMT's XML are read" if format is XML else "join it to the other side with a comma"
         )
-        raise InputError(path, f"this is {kind}; {advice}")
-    examples: Iterator[Example] = import_module(f"bleuprint.data.formats.{_READERS[kind]}").read(
-        path, reading
-    )
-    return examples if kind in _ONLY_TEXT else with_photos(path, examples, reading)
+        raise InputError(file.path, f"this is {format}; {advice}")
+    examples: Iterator[Example] = imported(format.reader)(file, options, report)
+    return with_photos(file.path, examples, options, report) if format.photos else examples
 
 
-def _side(path: Path) -> tuple[Path, str | None]:
+def _stem_and_language(path: Path) -> tuple[Path, str | None]:
     """The stem that a file shares with its other side, and the language that its name gives."""
     match = _SIDE_NAME.fullmatch(bare_name(path))
     if match is None or not is_common_language(match["language"]):
@@ -153,67 +143,71 @@ def _side(path: Path) -> tuple[Path, str | None]:
     return path.parent / (match["stem"] or ""), match["language"]
 
 
-def _by_stem(files: Iterable[Path]) -> dict[Path, dict[str, Path]]:
-    groups: dict[Path, dict[str, Path]] = {}
+def _by_stem(files: Iterable[DataFile]) -> dict[Path, _Sides]:
+    groups: dict[Path, _Sides] = {}
     for file in files:
-        stem, language = _side(file)
-        if language and kind_of(file) in plain.ONE_SIDED:
+        stem, language = _stem_and_language(file.path)
+        if language and format_of(file).side:
             groups.setdefault(stem, {})[language] = file
     return groups
 
 
-def _read_sides(stem: Path, sides: dict[str, Path], reading: Reading) -> Iterator[Example]:
-    sources = [language for language, file in sides.items() if re.search(r"[-.]src\.", file.name)]
-    source, target = reading.choose_languages(
-        stem, list(dict.fromkeys([*sources, *sides])), ordered=len(sources) == 1
-    )
-    return plain.read_pair(sides[source], sides[target], reading)
+def _read_sides(stem: Path, sides: Mapping[str, DataFile], report: ReadReport) -> Iterator[Example]:
+    sources = [language for language, file in sides.items() if re.search(r"[-.]src\.", file.path.name)]
+    found = list(dict.fromkeys([*sources, *sides]))
+    source, target = choose_languages(stem, found, report, ordered=len(sources) == 1)
+    return plain.read_pair(sides[source], sides[target], report)
 
 
-def _read_files(folder: Path, files: list[Path], reading: Reading) -> Iterator[Example]:
+def _read_folder(
+    folder: Path, paths: list[Path], options: ReadOptions, report: ReadReport
+) -> Iterator[Example]:
     """A folder or an archive. Files that are no data, or are in other languages, are named and passed over."""
-    present = {
-        file for file in files if not any(part.startswith(_HIDDEN) for part in file.relative_to(folder).parts)
+    visible = {
+        path for path in paths if not any(part.startswith(_HIDDEN) for part in path.relative_to(folder).parts)
     }
-    photos = sidecars.find(sorted(present))
+    photos = sidecars.find(sorted(visible))
     if 2 * sum(map(bool, photos.values())) > len(photos):
-        yield from sidecars.read(photos, reading)
+        yield from sidecars.read(photos, options, report)
         return
-    compiled = {file.with_suffix(".mo") for file in present if file.suffix == ".po"}
-    files = sorted(file for file in present - compiled - photos.keys() if not flickr.is_split_list(file))
-    groups = {stem: sides for stem, sides in _by_stem(files).items() if len(sides) > 1}
-    paired = {file for sides in groups.values() for file in sides.values()}
-    chosen: list[tuple[Path, dict[str, Path] | None]] = [*groups.items()]
-    chosen += [
-        (file, None) for file in files if file not in paired and _holds_pairs(file, alone=len(files) == 1)
-    ]
-    if not chosen and any(photos.values()):
-        yield from sidecars.read(photos, reading)
-        return
-    if not chosen:
-        raise InputError(folder, "nothing here is in a format that holds pairs or captions")
-    faults = []
-    for path, sides in chosen:
+    compiled = {path.with_suffix(".mo") for path in visible if path.suffix == ".po"}
+    paths = sorted(path for path in visible - compiled - photos.keys() if not flickr.is_split_list(path))
+    groups = _by_stem(DataFile(path, options.encoding) for path in paths if _stem_and_language(path)[1])
+    groups = {stem: sides for stem, sides in groups.items() if len(sides) > 1}
+    paired = {file.path for sides in groups.values() for file in sides.values()}
+    tried, faults, others = 0, [], []
+    for path in [*groups, *(path for path in paths if path not in paired)]:
         try:
-            yield from _read_sides(path, sides, reading) if sides else _read_file(path, reading)
+            if path in groups:
+                yield from _read_sides(path, groups.pop(path), report)
+            elif _holds_pairs(file := DataFile(path, options.encoding), alone=len(paths) == 1):
+                yield from _read_file(file, options, report)
+            else:
+                others.append(path)
+                continue
         except NotThereError as error:
             faults.append(error)
-    if len(faults) == len(chosen):
-        raise faults[0]
-    if others := sorted({*files} - paired - {path for path, _ in chosen}):
-        reading.report.warn(
-            f"{len(others)} of the files hold no pairs and were not read, such as {others[0]}"
+        tried += 1
+    if not tried and any(photos.values()):
+        yield from sidecars.read(photos, options, report)
+        return
+    if len(faults) == tried:
+        raise (
+            faults[0]
+            if faults
+            else InputError(folder, "nothing here is in a format that holds pairs or captions")
         )
+    if others:
+        report.warn(f"{len(others)} of the files hold no pairs and were not read, such as {others[0]}")
     if faults:
-        reading.report.warn(
+        report.warn(
             f"{len(faults)} of the files lack the languages or columns and were not read, such as {faults[0]}"
         )
 
 
-def _holds_pairs(file: Path, alone: bool) -> bool:
-    kind = kind_of(file)
-    if kind != Kind.TEXT or alone:
-        return kind in _READERS or kind == Kind.ARCHIVE
-    from bleuprint.data.formats import delimited
-
-    return delimited.has_tabs_throughout(file)
+def _holds_pairs(file: DataFile, alone: bool) -> bool:
+    """Text among other files is a table only if it has tabs throughout. It may be a read-me or a licence."""
+    if (format := format_of(file)) is not TEXT or alone:
+        return format.reader is not None
+    lines = list(filter(None, map(str.strip, file.start.split("\n"))))
+    return "\0" not in file.start and 2 * sum("\t" in line for line in lines) > len(lines)

@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from bleuprint.data.examples import Example, Reading
+from bleuprint.data.direction import choose_languages
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.data.formats.markup import attribute, children, elements, local_name, text_of
+from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import InputError
 
 _SEGMENT_EDGE = re.compile(r"(<seg\b[^<>]*>|</seg\s*>)", re.IGNORECASE)
@@ -40,25 +42,25 @@ def segments(path: Path, lines: Iterable[str]) -> Iterator[str]:
         raise InputError(path, "this <seg> is never closed; the file may be cut short", opened)
 
 
-def transcript(lines: Iterable[str]) -> Iterator[str]:
+def transcript(path: Path, lines: Iterable[str]) -> Iterator[str]:
     """The lines of a `train.tags` file that were spoken."""
     return (line for line in lines if not _ABOUT_A_TALK.match(line))
 
 
-def read(path: Path, reading: Reading) -> Iterator[Example]:
+def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     """WMT's XML since 2021, where a document holds its source and all its references."""
-    for document in elements(path, reading.report, {"doc"}):
+    for document in elements(file, report, {"doc"}):
         sides: dict[str, list[dict[str | None, str]]] = {}
         for side in children(document, "src") + children(document, "ref"):
             texts = {
-                attribute(each, "id"): text_of(path, each, ())
-                for each in side.iter()
-                if local_name(each) == "seg"
+                attribute(segment, "id"): text_of(file.path, segment, ())
+                for segment in side.iter()
+                if local_name(segment) == "seg"
             }
             sides.setdefault(attribute(side, "lang") or local_name(side), []).append(texts)
         if len(sides) < 2:
-            reading.report.left_out["with a blank side"] += sum(len(own[0]) for own in sides.values())
+            report.left_out["with a blank side"] += sum(len(versions[0]) for versions in sides.values())
             continue
-        source, target = reading.choose_languages(path, list(sides), ordered=True)
+        source, target = choose_languages(file.path, list(sides), report, ordered=True)
         for key, text in sides[source][0].items():
             yield Example(text, tuple(texts.get(key, "") for texts in sides[target]))

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bleuprint.data.examples import Example, NotThereError, Reading
+from bleuprint.data.examples import Example, NotThereError, ReadOptions, ReadReport
 from bleuprint.data.formats.json_lines import read_document
+from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import InputError
 
 
-def read(path: Path, reading: Reading) -> Iterator[Example]:
-    examples = by_id(path, read_document(path, reading))
-    reading.photos = True
+def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+    examples = by_id(file.path, read_document(file, report))
+    report.photos = True
     return iter(examples.values())
 
 
@@ -19,7 +20,7 @@ def by_id(path: Path, document: Any) -> dict[str, Example]:
     """An image that the file does not list goes by its id."""
     annotations = document.get("annotations") if isinstance(document, dict) else None
     if not isinstance(annotations, list) or not any(
-        isinstance(each, dict) and "caption" in each for each in annotations
+        isinstance(entry, dict) and "caption" in entry for entry in annotations
     ):
         raise NotThereError(path, "this file of COCO's has no annotations with captions")
     try:

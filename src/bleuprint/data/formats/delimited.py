@@ -10,10 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from bleuprint.data.examples import Example, Reading
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.data.formats.table import Row, find_header, read_table
-from bleuprint.data.io.containers import open_bytes
-from bleuprint.data.io.lines import read_lines, wide_or_marked_encoding
+from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import InputError
 
 _SEPARATORS = ("\t", " ||| ", ";", ",", "|")
@@ -23,22 +22,22 @@ _ANY, _NEEDED, _NONE = re.compile(""), re.compile('["\\t\\n]'), re.compile("(?!)
 _INSIDE = r'(?:[^"]|"")*+'
 
 
-def read(path: Path, reading: Reading) -> Iterator[Example]:
-    lines = read_lines(path, reading.report, reading.source_lang, reading.target_lang)
+def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+    lines = file.lines(report)
     top = list(islice(lines, _LINES_SNIFFED))
     if top and (declared := re.fullmatch(r'"?sep=(.)"?', top[0], re.IGNORECASE)):  # Excel's
         separator, top[0] = declared[1], ""
     else:
-        separator = _separator(path, top, reading)
+        separator = _separator(file.path, top, options)
     sniffed = list(_rows(top, separator, 0, _ANY))
-    header = find_header(sniffed, reading)
+    header = find_header(sniffed, options)
     width = _usual_width([header] if header else sniffed)
     if separator != "\t":
-        rows = _checked(path, _rows(chain(top, lines), separator, width, _ANY), separator, width)
+        rows = _checked(file.path, _rows(chain(top, lines), separator, width, _ANY), separator, width)
     else:
         cells = [cell for row in _rows(top, separator, width, _ANY, keep_quotes=True) for cell in row.cells]
         rows = _rows(chain(top, lines), separator, width, _tsv_quoting([cell for cell in cells if cell]))
-    return read_table(path, rows, reading)
+    return read_table(file.path, rows, options, report)
 
 
 def _tsv_quoting(cells: list[str]) -> re.Pattern[str]:
@@ -53,24 +52,12 @@ def _tsv_quoting(cells: list[str]) -> re.Pattern[str]:
     return _ANY if for_commas or 2 * len(quoted) > len(cells) else _NEEDED
 
 
-def has_tabs_throughout(path: Path) -> bool:
-    """Whether a file of no telling name is a table, and not a read-me or a licence."""
-    with open_bytes(path) as file:
-        head = file.read(1 << 14)
-    lines = [
-        line
-        for line in head.decode(wide_or_marked_encoding(head) or "utf-8", "replace").split("\n")
-        if line.strip()
-    ]
-    return "\0" not in "".join(lines) and 2 * sum("\t" in line.strip() for line in lines) > len(lines)
-
-
 def _usual_width(rows: Sequence[Row]) -> int:
     widths = Counter(len(row.cells) for row in rows if row.filled and len(row.cells) > 1)
     return widths.most_common(1)[0][0] if widths else 1
 
 
-def _separator(path: Path, top: list[str], reading: Reading) -> str:
+def _separator(path: Path, top: list[str], options: ReadOptions) -> str:
     """The one that splits the most rows alike. Prose is full of commas, so those need more evidence."""
     named_csv = ".csv" in path.name.lower()
     evidence = {}
@@ -78,7 +65,7 @@ def _separator(path: Path, top: list[str], reading: Reading) -> str:
         rows = [row for row in _rows(top, separator, 0, _ANY) if row.filled]
         width = _usual_width(rows)
         alike = sum(len(row.cells) == width > 1 for row in rows) / max(len(rows), 1)
-        headed = find_header(rows, reading) is not None
+        headed = find_header(rows, options) is not None
         enough = 0 if separator in _SEPARATORS[:2] else 0.5 if named_csv else 0.9 if len(rows) > 2 else 1
         if headed or alike > enough:
             evidence[separator] = (headed, alike + 0.5 * (separator == "\t"))

@@ -1,110 +1,125 @@
-"""Telling a file's format from its content and, where that leaves doubt, its name."""
+"""The registry of file formats. A format is known by its content and, where that leaves doubt, by its name."""
 
 import re
 import zipfile
-from enum import StrEnum
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
-from bleuprint.data.io.containers import COMPRESSED_SUFFIXES, ZIP_FAULTS, open_bytes
-from bleuprint.data.io.lines import wide_or_marked_encoding
+from bleuprint.data.io.containers import COMPRESSED_SUFFIXES, ZIP_FAULTS
+from bleuprint.data.io.lines import DataFile
 
+Detector = Callable[[DataFile], object]
 
-class Kind(StrEnum):
-    ARCHIVE = "a zip file"
-    CAMPAIGN = "WMT's XML"
-    CAPTION_MAP = "a JSON object of captions"
-    COCO = "COCO's JSON"
-    FLICKR = "Flickr's token file"
-    JSON = "JSON"
-    KARPATHY = "Karpathy's split file"
-    MO = "an MO catalog"
-    PARQUET = "Parquet"
-    PO = "a PO catalog"
-    SEGMENTS = "one side of a WMT or IWSLT set"
-    SPREADSHEET = "a workbook"
-    TABLE = "a table"
-    TEXT = "text"
-    TMX = "TMX"
-    TRANSCRIPT = "one side of IWSLT's train.tags"
-    XLIFF = "XLIFF"
-    XML = "XML of an unknown kind"
-
-
-_BY_FIRST_BYTES = {
-    b"\xde\x12\x04\x95": Kind.MO,
-    b"\x95\x04\x12\xde": Kind.MO,
-    b"\xd0\xcf\x11\xe0": Kind.SPREADSHEET,
-    b"PAR1": Kind.PARQUET,
-}
-_BY_ROOT = {"tmx": Kind.TMX, "xliff": Kind.XLIFF, "dataset": Kind.CAMPAIGN}
-_BY_ROOT |= dict.fromkeys(("mteval", "srcset", "refset", "tstset"), Kind.SEGMENTS)
-_BY_SUFFIX = {
-    ".po": Kind.PO,
-    ".pot": Kind.PO,
-    ".mo": Kind.MO,
-    ".tmx": Kind.TMX,
-    ".xlf": Kind.XLIFF,
-    ".xliff": Kind.XLIFF,
-}
-_BY_SUFFIX |= {
-    ".json": Kind.JSON,
-    ".jsonl": Kind.JSON,
-    ".csv": Kind.TABLE,
-    ".tsv": Kind.TABLE,
-    ".sgm": Kind.SEGMENTS,
-}
 _STRING = r'"(?:[^"\\]|\\.)*+"'
-_ROOT = re.compile(
-    r"(?:\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^\[>]|\[.*?\])*+>)*+<(?:\w+:)?(\w+)", re.DOTALL
+_PROLOGUE = r"(?:\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^\[>]|\[.*?\])*+>)*+"
+_JSON = r'\s*(?=(\[\s*)?\{\s*")'
+_TALKS = rf"{_PROLOGUE}<(url\b|doc\b.*<url>)"
+
+
+@dataclass(frozen=True)
+class Format:
+    """Its code is named as `module:name`, and imported on first use, since most formats bring a library."""
+
+    title: str
+    detect: Detector = lambda file: False
+    reader: str | None = None
+    """A function from a `DataFile`, the `ReadOptions` and the `ReadReport` to examples."""
+    suffixes: tuple[str, ...] = ()
+    catalog: str | None = None
+    """The class that opens such a file for `translate` to fill."""
+    side: str | None = None
+    """If a file can hold one side of a corpus: a function from its path and its lines to its texts."""
+    photos: bool = False
+    """Its sources may be the names of photos."""
+
+    def __str__(self) -> str:
+        return self.title
+
+
+def imported(name: str) -> Any:
+    return resolve_name(__package__ + name if name.startswith(".") else name)
+
+
+def _starts(pattern: str) -> Detector:
+    return lambda file: re.match(pattern, file.start, re.DOTALL | re.IGNORECASE)
+
+
+def _root(names: str) -> Detector:
+    return _starts(rf"{_PROLOGUE}<(?:\w+:)?(?:{names})\b")
+
+
+def _magic(*marks: bytes) -> Detector:
+    return lambda file: file.sample.startswith(marks)
+
+
+def _is_workbook(file: DataFile) -> bool:
+    if not file.sample.startswith(b"PK\x03\x04"):
+        return file.sample.startswith(b"\xd0\xcf\x11\xe0")
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            return bool({"[Content_Types].xml", "content.xml"} & set(archive.namelist()))
+    except ZIP_FAULTS:
+        return file.path.suffix.lower() != ".zip"
+
+
+_is_coco = _starts(_JSON + r'.*"(images|annotations)"\s*:\s*\[\s*\{[^}]*"(file_name|image_id)"')
+_is_karpathy = _starts(_JSON + r'.*?"images"\s*:\s*\[\s*\{.*"sentences"')
+# A record may open with a list too, but another kind of value or another record follows.
+_is_caption_map = _starts(
+    rf"\s*\{{(\s*{_STRING}\s*:\s*\[(\s*{_STRING}\s*,?)*+\s*\]\s*,?)++(?!\s*({_STRING}\s*:\s*[^\[\s]|\}}\s*\S))"
 )
+_is_flickr = _starts(r"\s*[^\t\r\n]*\.(jpe?g|png)#\d+\s")
+_is_po = _starts(r'\s*(#[^\r\n]*\s+)*+msg(id|ctxt)\s+"')
+_is_segments = _starts(rf"{_PROLOGUE}<(mteval|(src|ref|tst)set)\b|(?={_TALKS}).*<seg\b")
+
+TEXT = Format("text", reader=".delimited:read", side=".plain:lines", photos=True)
+XML = Format("XML of an unknown kind")
+FORMATS = {
+    "table": Format("a table", reader=".delimited:read", suffixes=(".csv", ".tsv"), photos=True),
+    "flickr": Format("Flickr's token file", _is_flickr, ".flickr:read", photos=True),
+    "json": Format("JSON", _starts(_JSON), ".json_lines:read", (".json", ".jsonl"), photos=True),
+    "captions": Format("a JSON object of captions", _is_caption_map, ".caption_map:read", photos=True),
+    "coco": Format("COCO's JSON", _is_coco, ".coco:read", photos=True),
+    "karpathy": Format("Karpathy's split file", _is_karpathy, ".karpathy:read", photos=True),
+    "po": Format("a PO catalog", _is_po, ".gettext:read", (".po", ".pot"), catalog=".gettext:Catalog"),
+    "talks": Format("one side of IWSLT's train.tags", _starts(_TALKS), side=".campaign:transcript"),
+    "sgm": Format("one side of a WMT or IWSLT set", _is_segments, None, (".sgm",), side=".campaign:segments"),
+    "wmt": Format("WMT's XML", _root("dataset"), ".campaign:read"),
+    "tmx": Format("TMX", _root("tmx"), ".tmx:read", (".tmx",)),
+    "xliff": Format("XLIFF", _root("xliff"), ".xliff:read", (".xlf", ".xliff"), catalog=".xliff:Catalog"),
+    "mo": Format(
+        "an MO catalog", _magic(b"\xde\x12\x04\x95", b"\x95\x04\x12\xde"), ".gettext:read", (".mo",)
+    ),
+    "parquet": Format("Parquet", _magic(b"PAR1"), ".parquet:read", photos=True),
+    "zip": Format("a zip file", _magic(b"PK\x03\x04"), "bleuprint.data.reading:read_archive"),
+    "workbook": Format("a workbook", _is_workbook, ".spreadsheet:read", photos=True),
+}
+"""From the general to the particular: the last format that fits a file is taken."""
 
 
 def bare_name(path: Path) -> str:
     return path.stem if path.suffix.lower() in COMPRESSED_SUFFIXES else path.name
 
 
-def kind_of(path: Path) -> Kind:
-    with open_bytes(path) as file:
-        return kind_of_content(file.read(1 << 14), path)
-
-
-def kind_of_content(head: bytes, path: Path) -> Kind:
-    if head.startswith(b"PK\x03\x04"):
-        return Kind.SPREADSHEET if _is_workbook(path) else Kind.ARCHIVE
-    if head[:4] in _BY_FIRST_BYTES:
-        return _BY_FIRST_BYTES[head[:4]]
-    text = head.decode(wide_or_marked_encoding(head) or "utf-8", "replace").lstrip()
-    root = match[1].lower() if (match := _ROOT.match(text)) else None
-    if root in _BY_ROOT:
-        return _BY_ROOT[root]
-    if root == "url" or (root == "doc" and "<url>" in text):
-        return Kind.SEGMENTS if re.search(r"<seg\b", text) else Kind.TRANSCRIPT
-    if re.match(r'(#.*[\r\n]\s*)*+msg(id|ctxt) +"', text):
-        return Kind.PO
-    if re.match(r'(\[\s*)?\{\s*"', text):
-        return _kind_of_json(text)
-    if re.match(r"[^\t\r\n]*\.(jpe?g|png)#\d+\s", text, re.IGNORECASE):
-        return Kind.FLICKR
-    return _BY_SUFFIX.get(
-        Path(bare_name(path)).suffix.lower(), Kind.XML if text.startswith("<?xml") else Kind.TEXT
+def format_of(file: DataFile) -> Format:
+    formats, suffix = list(reversed(FORMATS.values())), Path(bare_name(file.path)).suffix.lower()
+    return (
+        next((format for format in formats if format.detect(file)), None)
+        or next((format for format in formats if suffix in format.suffixes), None)
+        or (XML if file.start.lstrip().startswith("<?xml") else TEXT)
     )
 
 
-def _kind_of_json(head: str) -> Kind:
-    if re.search(r'"images"\s*:\s*\[\s*\{.*"sentences"', head, re.DOTALL):
-        return Kind.KARPATHY
-    if re.search(r'"(images|annotations)"\s*:\s*\[\s*\{[^}]*"(file_name|image_id)"', head):
-        return Kind.COCO
-    # A record may open with a list too, but another kind of value or another record follows.
-    lists = re.match(rf"\{{(\s*{_STRING}\s*:\s*\[(\s*{_STRING}\s*,?)*+\s*\]\s*,?)++", head)
-    if lists and not re.match(rf"\s*({_STRING}\s*:\s*[^\[\s]|\}}\s*\S)", head[lists.end() :]):
-        return Kind.CAPTION_MAP
-    return Kind.JSON
+# Until the last caller has moved to `format_of`.
+class Kind:
+    PO: Any = FORMATS["po"]
+    XLIFF: Any = FORMATS["xliff"]
+    TABLE: Any = FORMATS["table"]
+    JSON: Any = FORMATS["json"]
 
 
-def _is_workbook(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return bool({"[Content_Types].xml", "content.xml"} & set(archive.namelist()))
-    except ZIP_FAULTS:
-        return path.suffix.lower() != ".zip"
+def kind_of(path: Path) -> Any:
+    return format_of(DataFile(path))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bleuprint.data.examples import Example, Reading, Split
-from bleuprint.data.io.lines import read_lines
+from bleuprint.data.examples import Example, ReadOptions, ReadReport, Split
+from bleuprint.data.io.lines import DataFile, read_lines
 from bleuprint.errors import InputError
 
 _LINE = re.compile(r"\s*(\S.*?)#\d+(?:\s+(.*))?")
@@ -17,17 +17,18 @@ def is_split_list(path: Path) -> bool:
     return bool(_LIST.fullmatch(path.name))
 
 
-def read(path: Path, reading: Reading) -> Iterator[Example]:
-    reading.photos = True
+def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+    report.photos = True
     splits = {
         name.strip(): _SPLITS[match[1].lower()]
-        for file in sorted(path.parent.glob("[!.]*"))
-        if (match := _LIST.fullmatch(file.name))
-        for name in read_lines(file, reading.report)
+        for listing in sorted(file.path.parent.glob("[!.]*"))
+        if (match := _LIST.fullmatch(listing.name))
+        for name in read_lines(listing, report, encoding=options.encoding)
     }
-    for number, line in enumerate(read_lines(path, reading.report, reading.target_lang), start=1):
+    for number, line in enumerate(file.lines(report), start=1):
         if fields := _LINE.fullmatch(line):
-            if not splits or reading.wants(path, splits.get(fields[1])):
+            report.found_split(file.path, split := splits.get(fields[1]))
+            if not splits or options.split in (None, split):
                 yield Example(fields[1], (fields[2] or "",))
         elif line.strip():
-            raise InputError(path, "a line here is photo.jpg#0, a tab and a caption", number)
+            raise InputError(file.path, "a line here is photo.jpg#0, a tab and a caption", number)

@@ -1,5 +1,6 @@
 """gettext catalogs, PO and MO: reading the translated entries, and filling in the others."""
 
+import codecs
 import re
 import struct
 from collections.abc import Iterator, Sequence
@@ -8,9 +9,10 @@ from typing import Any
 
 import polib
 
-from bleuprint.data.examples import Example, Reading, ReadReport
+from bleuprint.data.direction import is_flipped
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.data.io.containers import open_bytes
-from bleuprint.data.io.lines import read_lines
+from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import InputError
 from bleuprint.text.languages import language_of
 
@@ -20,19 +22,15 @@ _QUOTED_LINE = re.compile(r'(msg\w+(\[\d\])?\s+)?"([^"\\]|\\.)*+"')
 _MOST_PLURAL_FORMS = 6
 
 
-def read(path: Path, reading: Reading) -> Iterator[Example]:
-    with open_bytes(path) as file:
-        head = file.read(4)
-        catalog = _parse_mo(path, head + file.read()) if head in MO_MARKS else None
-    if catalog is None:
-        catalog = _parse_po(path, reading.report)
-    flipped = reading.is_flipped(path, *_languages(catalog))
+def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+    catalog = _parse_mo(file.path) if file.sample.startswith(MO_MARKS) else _parse_po(file, report)
+    flipped = is_flipped(file.path, *_languages(catalog), report)
     for entry in catalog:
         if entry.obsolete:
             continue
         forms = [entry.msgstr_plural[key] for key in sorted(entry.msgstr_plural)] or [entry.msgstr]
         if "fuzzy" in getattr(entry, "flags", ()) and any(forms):
-            reading.report.left_out["marked for review"] += 1
+            report.left_out["marked for review"] += 1
             continue
         pairs = [(entry.msgid, forms[0])]
         if entry.msgid_plural:  # a language with one form uses it for both
@@ -48,7 +46,9 @@ def _languages(catalog: Any) -> tuple[str | None, str | None]:
     return source or ("en" if target and language_of(target) != "en" else None), target
 
 
-def _parse_mo(path: Path, content: bytes) -> Any:
+def _parse_mo(path: Path) -> Any:
+    with open_bytes(path) as stream:
+        content = stream.read()
     try:
         # polib reads past the end of a truncated file without a word, and trusts its count of entries.
         order = "<" if content[:4] == MO_MARKS[0] else ">"
@@ -67,8 +67,12 @@ def _parse_mo(path: Path, content: bytes) -> Any:
         raise InputError(path, "this MO file is damaged or cut short") from None
 
 
-def _parse_po(path: Path, report: ReadReport) -> Any:
-    lines = list(read_lines(path, report, compose=False))
+def _parse_po(file: DataFile, report: ReadReport) -> Any:
+    path, declared = file.path, codecs.lookup(polib.detect_encoding(file.sample.decode("latin-1"))).name
+    if declared not in ("ascii", "utf-8") and not file.stated_encoding:
+        # Windows writes its own code page under the name of Latin-1.
+        file = DataFile(path, "cp1252" if declared == "iso8859-1" else declared, file.sample)
+    lines = list(file.lines(report, compose=False))
     for number, line in enumerate(map(str.strip, lines), start=1):
         if line and not line.startswith("#") and not _QUOTED_LINE.fullmatch(line):
             raise InputError(
@@ -99,8 +103,8 @@ def _parse_po(path: Path, report: ReadReport) -> Any:
 class Catalog:
     """A PO file, with the sources that still lack a translation. All other lines are written back as read."""
 
-    def __init__(self, path: Path, report: ReadReport) -> None:
-        self._catalog = _parse_po(path, report)
+    def __init__(self, file: DataFile | Path, report: ReadReport) -> None:
+        self._catalog = _parse_po(DataFile(file) if isinstance(file, Path) else file, report)
         self._lines: list[str | None] = list(self._catalog.lines)
         self.languages = _languages(self._catalog)
         self._entries = [

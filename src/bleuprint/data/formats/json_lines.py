@@ -3,12 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from bleuprint.data.examples import Example, Reading
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.data.formats.records import read_records
-from bleuprint.data.io.lines import check_decoded, open_text
+from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import InputError
 
 LONGEST_RECORD = 1_000_000
@@ -19,32 +18,32 @@ _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _HALF_A_PAIR = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
-def read(path: Path, reading: Reading) -> Iterator[Example]:
-    return read_records(path, _records(path, reading), reading)
+def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+    return read_records(file.path, _records(file, report), options, report)
 
 
-def read_document(path: Path, reading: Reading) -> Any:
+def read_document(file: DataFile, report: ReadReport) -> Any:
     """A file that is one JSON value, which is held whole."""
-    with open_text(path, reading.report, reading.target_lang) as file:
-        text = file.read()
-        check_decoded(path, text, file.encoding, 1)
+    with file.open(report) as stream:
+        text = stream.read()
+    file.check_decoded(text, 1)
     try:
         return json.loads(_HALF_A_PAIR.sub(lambda match: match[1] or "\ufffd", text), strict=False)
     except json.JSONDecodeError as error:
-        raise InputError(path, f"this is not valid JSON: {error.msg.lower()}", error.lineno) from None
+        raise InputError(file.path, f"this is not valid JSON: {error.msg.lower()}", error.lineno) from None
     except (RecursionError, ValueError):
-        raise InputError(path, "this JSON is nested too deeply, or a number is too long") from None
+        raise InputError(file.path, "this JSON is nested too deeply, or a number is too long") from None
 
 
-def _records(path: Path, reading: Reading) -> Iterator[tuple[int, Any]]:
+def _records(file: DataFile, report: ReadReport) -> Iterator[tuple[int, Any]]:
     decoder = json.JSONDecoder(strict=False)
-    with open_text(path, reading.report, reading.source_lang, reading.target_lang) as file:
+    with file.open(report) as stream:
         text, start, line, more = "", 0, 1, True
         while True:
             if more and len(text) - start < LONGEST_RECORD:
-                block = file.read(2 * LONGEST_RECORD)
+                block = stream.read(2 * LONGEST_RECORD)
                 text, start, more = text[start:] + block, 0, bool(block)
-                check_decoded(path, text, file.encoding, line)
+                file.check_decoded(text, line)
                 continue
             skipped = _BETWEEN.match(text, start).end()  # type: ignore[union-attr]
             if skipped > start:
@@ -58,7 +57,7 @@ def _records(path: Path, reading: Reading) -> Iterator[tuple[int, Any]]:
                 cause = getattr(error, "msg", "nested too deeply, or a number is too long").lower()
                 limit = f" (a record may have {LONGEST_RECORD:,} characters)" if more else ""
                 raise InputError(
-                    path, f"this record is not valid JSON: {cause.removesuffix(' at')}{limit}", line
+                    file.path, f"this record is not valid JSON: {cause.removesuffix(' at')}{limit}", line
                 ) from None
             yield line, record
             line, start = line + text.count("\n", start, end), end

@@ -9,7 +9,7 @@ from typing import Any
 from lxml import etree
 
 from bleuprint.data.examples import ReadReport
-from bleuprint.data.io.lines import check_decoded, open_text
+from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import InputError
 
 DEEPEST = 256
@@ -38,7 +38,7 @@ def children(element: Any, name: str) -> list[Any]:
     return [child for child in element if local_name(child) == name]
 
 
-def elements(path: Path, report: ReadReport, names: Collection[str], keep: bool = False) -> Iterator[Any]:
+def elements(file: DataFile, report: ReadReport, names: Collection[str], keep: bool = False) -> Iterator[Any]:
     """Each element with one of `names`, once it is whole. Unless told to `keep` it, it is then freed."""
     parser = etree.XMLPullParser(
         resolve_entities=False,
@@ -50,11 +50,11 @@ def elements(path: Path, report: ReadReport, names: Collection[str], keep: bool 
     )
     checked = False
     try:
-        for block in _blocks(path, report):
+        for block in _blocks(file, report):
             parser.feed(block.encode())
             for _, element in parser.read_events():
                 if not checked:
-                    _refuse_entities(path, element)
+                    _refuse_entities(file.path, element)
                     checked = True
                 if local_name(element) in names:
                     yield element
@@ -69,7 +69,7 @@ def elements(path: Path, report: ReadReport, names: Collection[str], keep: bool 
         parser.close()
     except etree.XMLSyntaxError as error:
         cause = re.sub(r", line \d+, column \d+$|,? (use|try) XML_PARSE_HUGE.*", "", error.msg.strip())
-        raise InputError(path, f"this is not valid XML: {cause}", error.lineno or None) from None
+        raise InputError(file.path, f"this is not valid XML: {cause}", error.lineno or None) from None
 
 
 def text_of(path: Path, element: Any, code: Collection[str]) -> str:
@@ -96,23 +96,23 @@ def _refuse_entities(path: Path, element: Any) -> None:
         )
 
 
-def _blocks(path: Path, report: ReadReport) -> Iterator[str]:
-    """The text, decoded by us since declarations often lie, and without what XML forbids."""
+def _blocks(file: DataFile, report: ReadReport) -> Iterator[str]:
+    """The text without what XML forbids, which lxml cannot pass over. chardet has read the declaration."""
     line, dropped, first_dropped = 1, 0, 0
-    with open_text(path, report) as file:
-        block = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), file.read(_BLOCK))
+    with file.open(report) as stream:
+        block = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), stream.read(_BLOCK))
         while block:
             if "&" in block[-12:]:  # do not part a character reference
-                block += file.read(12)
-            check_decoded(path, block, file.encoding, line)
+                block += stream.read(12)
+            file.check_decoded(block, line)
             if fault := _FORBIDDEN_OR_REFERRED.search(block):
                 first_dropped = first_dropped or line + block.count("\n", 0, fault.start())
                 block, count = _FORBIDDEN_OR_REFERRED.subn(" ", block)
                 dropped += count
             line += block.count("\n")
             yield block
-            block = file.read(_BLOCK)
+            block = stream.read(_BLOCK)
     if dropped:
         report.warn(
-            f"{path}:{first_dropped}: a control character that XML forbids was read as a space ({dropped:,} in all)"
+            f"{file.path}:{first_dropped}: a control character that XML forbids was read as a space ({dropped:,} in all)"
         )

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from bleuprint.data.examples import Example, Reading
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.data.formats.table import Row, choose_columns
 from bleuprint.errors import InputError
 
 
-def read_records(path: Path, records: Iterable[tuple[int, Any]], reading: Reading) -> Iterator[Example]:
+def read_records(
+    path: Path, records: Iterable[tuple[int, Any]], options: ReadOptions, report: ReadReport
+) -> Iterator[Example]:
     """`records` come with their lines. The first one's fields are the columns."""
     columns: list[str] = []
     for line, record in records:
@@ -19,7 +21,7 @@ def read_records(path: Path, records: Iterable[tuple[int, Any]], reading: Readin
         fields = record["translation"] if isinstance(record.get("translation"), Mapping) else record
         if not columns:
             names = list(fields)
-            source, targets = choose_columns(path, Row(line, names), reading)
+            source, targets = choose_columns(path, Row(line, names), options, report)
             columns = [names[index] for index in (source, *targets)]
         by_name = {name.lower(): value for name, value in fields.items()}
         sources, *rest = (_texts(path, line, name, by_name.get(name.lower())) for name in columns)
@@ -29,8 +31,8 @@ def read_records(path: Path, records: Iterable[tuple[int, Any]], reading: Readin
 
 
 def _texts(path: Path, line: int, name: str, value: Any) -> list[str]:
-    values = [each for each in (value if isinstance(value, list) else [value]) if each is not None]
-    if not all(isinstance(each, str | int | float) for each in values):
+    values = [item for item in (value if isinstance(value, list) else [value]) if item is not None]
+    if not all(isinstance(item, str | int | float) for item in values):
         raise InputError(path, f"the field {name} must be text, or a list of texts", line)
     texts = list(map(str, values))
     try:

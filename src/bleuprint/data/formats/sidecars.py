@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from bleuprint.data.examples import Example, Reading
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.data.io.lines import read_lines
 from bleuprint.vision.locating import is_photo
 
@@ -15,10 +15,10 @@ def find(files: Iterable[Path]) -> dict[Path, Path | None]:
     return {file: texts.get(file) or texts.get(file.with_suffix("")) for file in files if is_photo(file)}
 
 
-def read(photos: Mapping[Path, Path | None], reading: Reading) -> Iterator[Example]:
-    reading.photos = True
+def read(photos: Mapping[Path, Path | None], options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+    report.photos = True
     for photo, captions in photos.items():
         if captions is None:
-            reading.report.left_out["without a caption"] += 1
+            report.left_out["without a caption"] += 1
         else:
-            yield Example(str(photo), tuple(read_lines(captions, reading.report, reading.target_lang)))
+            yield Example(str(photo), tuple(read_lines(captions, report, encoding=options.encoding)))

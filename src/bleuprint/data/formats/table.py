@@ -7,7 +7,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from bleuprint.data.examples import Example, NotThereError, Reading
+from bleuprint.data.direction import choose_languages
+from bleuprint.data.examples import Example, NotThereError, ReadOptions, ReadReport
 from bleuprint.errors import InputError, unknown
 from bleuprint.text.languages import is_common_language, matching
 
@@ -32,7 +33,9 @@ class Row(NamedTuple):
         return [index for index, cell in enumerate(self.cells) if cell.strip()]
 
 
-def read_table(path: Path, rows: Iterable[Row], reading: Reading) -> Iterator[Example]:
+def read_table(
+    path: Path, rows: Iterable[Row], options: ReadOptions, report: ReadReport
+) -> Iterator[Example]:
     rows = (row for row in rows if row.filled)
     top = list(islice(rows, _ROWS_SEARCHED_FOR_A_HEADER))
     if not top:
@@ -42,13 +45,13 @@ def read_table(path: Path, rows: Iterable[Row], reading: Reading) -> Iterator[Ex
     if first is None:
         cause = "one column, where a source and a target are needed; join two files with a comma"
         raise InputError(path, cause, top[0].line)
-    header = find_header(top, reading)
+    header = find_header(top, options)
     if header is None:
-        source, targets = _by_position(path, top[first:], reading)
+        source, targets = _by_position(path, top[first:], options, report)
     else:
-        source, targets = choose_columns(path, header, reading)
+        source, targets = choose_columns(path, header, options, report)
         if header is not top[first]:
-            reading.report.warn(
+            report.warn(
                 f"{path}:{header.line}: this row was taken as the header, and those above it as a title"
             )
         top = top[top.index(header) + 1 :]
@@ -59,29 +62,31 @@ def read_table(path: Path, rows: Iterable[Row], reading: Reading) -> Iterator[Ex
         yield Example(cells[0], tuple(cells[1:]))
 
 
-def find_header(rows: Iterable[Row], reading: Reading) -> Row | None:
+def find_header(rows: Iterable[Row], options: ReadOptions) -> Row | None:
     top = islice((row for row in rows if row.filled), _ROWS_SEARCHED_FOR_A_HEADER)
     candidates = islice((row for row in top if len(row.filled) > 1), 5)
-    return next((row for row in candidates if _is_header(row, reading)), None)
+    return next((row for row in candidates if _is_header(row, options)), None)
 
 
-def choose_columns(path: Path, header: Row, reading: Reading) -> tuple[int, list[int]]:
+def choose_columns(
+    path: Path, header: Row, options: ReadOptions, report: ReadReport
+) -> tuple[int, list[int]]:
     """The source's column and the targets' columns, by the user's choice or by their names."""
     names = [_plain(cell) for cell in header.cells]
-    sources = _chosen(path, header, reading.source_column) or _named(names, _SOURCE_NAME)
-    targets = _chosen(path, header, reading.target_column) or _named(names, _TARGET_NAME)
+    sources = _chosen(path, header, options.source_column) or _named(names, _SOURCE_NAME)
+    targets = _chosen(path, header, options.target_column) or _named(names, _TARGET_NAME)
     languages = _language_columns(names)
     if not sources and len(languages) < 2:
         found = _named(names, _PHOTO_NAME) + _named(names, _FILE_NAME)
         sources = sorted(found, key=lambda index: names[index].endswith("id"))[:1]
         targets = targets or _named(names, _CAPTION_NAME) * bool(sources)
     if not sources and not targets and len(languages) > 1:
-        source, target = reading.choose_languages(path, list(languages), ordered=len(languages) == 2)
+        source, target = choose_languages(path, list(languages), report, ordered=len(languages) == 2)
         return languages[source], [languages[target]]
-    if not sources and reading.source_lang:
-        sources = [languages[tag] for tag in matching(reading.source_lang, languages)]
-    if not targets and reading.target_lang:
-        targets = [languages[tag] for tag in matching(reading.target_lang, languages)]
+    if not sources and report.source_lang:
+        sources = [languages[tag] for tag in matching(report.source_lang, languages)]
+    if not targets and report.target_lang:
+        targets = [languages[tag] for tag in matching(report.target_lang, languages)]
     rest = [index for index in header.filled if index not in sources + targets]
     if len(rest) == 1:
         sources, targets = sources or rest, targets or rest
@@ -91,7 +96,7 @@ def choose_columns(path: Path, header: Row, reading: Reading) -> tuple[int, list
         raise NotThereError(
             path, f"choose with --source-column and --target-column among {listing}", header.line
         )
-    reading.photos |= any(name.fullmatch(names[sources[0]]) for name in (_PHOTO_NAME, _FILE_NAME))
+    report.photos |= any(name.fullmatch(names[sources[0]]) for name in (_PHOTO_NAME, _FILE_NAME))
     return sources[0], targets
 
 
@@ -111,9 +116,9 @@ def _language_columns(names: list[str]) -> dict[str, int]:
     return sure if len(sure) > 1 else columns
 
 
-def _is_header(row: Row, reading: Reading) -> bool:
+def _is_header(row: Row, options: ReadOptions) -> bool:
     names = [_plain(cell) for cell in row.cells]
-    wanted = [_plain(name) for name in (reading.source_column, reading.target_column) if name]
+    wanted = [_plain(name) for name in (options.source_column, options.target_column) if name]
     if any(name in names and not name.isdigit() for name in wanted):
         return True
     roles = _named(names, _SOURCE_NAME) + _named(names, _TARGET_NAME)
@@ -137,19 +142,21 @@ def _chosen(path: Path, header: Row, choice: str | None) -> list[int]:
     raise InputError(path, unknown("column", choice, filter(None, header.cells)), header.line)
 
 
-def _by_position(path: Path, top: list[Row], reading: Reading) -> tuple[int, list[int]]:
+def _by_position(
+    path: Path, top: list[Row], options: ReadOptions, report: ReadReport
+) -> tuple[int, list[int]]:
     """Without a header: the first two columns that hold words, unless the user gave numbers."""
     width = max(len(row.cells) for row in top)
     numbers = Row(top[0].line, [str(index + 1) for index in range(width)])
-    sources = _chosen(path, numbers, reading.source_column)
-    targets = _chosen(path, numbers, reading.target_column)
+    sources = _chosen(path, numbers, options.source_column)
+    targets = _chosen(path, numbers, options.target_column)
     used = sorted({index for row in top for index in row.filled})
     worded = sorted({i for row in top for i in row.filled if any(map(str.isalpha, row.cells[i]))})
     rest = [index for index in (worded if len(worded) > 1 else used) if index not in sources + targets]
     source = sources[0] if sources else rest.pop(0)
     target = targets[0] if targets else rest.pop(0)
     if rest and not (sources and targets):
-        reading.report.warn(
+        report.warn(
             f"{path} has no header; columns {source + 1} and {target + 1} were read "
             "(choose others with --source-column and --target-column)"
         )

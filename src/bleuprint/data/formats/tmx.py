@@ -7,8 +7,10 @@ from typing import Any
 
 from lxml import etree
 
-from bleuprint.data.examples import Example, Reading
+from bleuprint.data.direction import choose_languages
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.data.formats.markup import FORBIDDEN, attribute, children, elements, local_name, text_of
+from bleuprint.data.io.lines import DataFile
 from bleuprint.text.languages import matching
 
 _NATIVE_CODE = {"bpt", "ept", "it", "ph", "ut"}
@@ -17,17 +19,19 @@ _REVIEW = {"type": "x-needs-review"}
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
 
-def read(path: Path, reading: Reading) -> Iterator[Example]:
+def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     declared: list[str] = []
 
     def units() -> Iterator[dict[str, str]]:
-        for element in elements(path, reading.report, {"header", "tu"}):
+        for element in elements(file, report, {"header", "tu"}):
             if local_name(element) == "header":
                 declared.append(attribute(element, "srclang") or "")
             elif any(note.get("type") == _REVIEW["type"] for note in children(element, "prop")):
-                reading.report.left_out["marked for review"] += 1
+                report.left_out["marked for review"] += 1
             else:
-                yield {_language(variant): _segment(path, variant) for variant in children(element, "tuv")}
+                yield {
+                    _language(variant): _segment(file.path, variant) for variant in children(element, "tuv")
+                }
 
     rest = units()
     top = list(islice(rest, _UNITS_SEARCHED_FOR_LANGUAGES))
@@ -36,7 +40,7 @@ def read(path: Path, reading: Reading) -> Iterator[Example]:
     found = list(dict.fromkeys(language for unit in top for language in unit))
     first = matching(declared[0], found)[:1] if declared else []
     ordered = first + [language for language in found if language not in first]
-    source, target = reading.choose_languages(path, ordered, ordered=bool(first))
+    source, target = choose_languages(file.path, ordered, report, ordered=bool(first))
     for unit in chain(top, rest):
         yield Example(unit.get(source, ""), (unit.get(target, ""),))
 

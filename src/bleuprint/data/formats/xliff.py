@@ -8,8 +8,10 @@ from typing import Any
 
 from lxml import etree
 
-from bleuprint.data.examples import Example, Reading, ReadReport
+from bleuprint.data.direction import is_flipped
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.data.formats.markup import FORBIDDEN, attribute, children, elements, local_name, text_of
+from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import InputError
 
 _UNITS = {"trans-unit", "segment"}
@@ -20,17 +22,17 @@ _OUR_STATE = "bleuprint:needs-review"
 _MARKER = re.compile(r"(</?inline\d+/?>)")
 
 
-def read(path: Path, reading: Reading) -> Iterator[Example]:
+def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     flips: dict[tuple[str | None, str | None], bool] = {}
-    for unit in elements(path, reading.report, _UNITS):
+    for unit in elements(file, report, _UNITS):
         if (languages := _languages(unit)) not in flips:
-            flips[languages] = reading.is_flipped(path, *languages)
+            flips[languages] = is_flipped(file.path, *languages, report)
         texts = [
-            "".join(text_of(path, own, _NATIVE_CODE) for own in children(unit, side))
+            "".join(text_of(file.path, element, _NATIVE_CODE) for element in children(unit, side))
             for side in ("source", "target")
         ]
         if texts[1].strip() and _needs_review(unit):
-            reading.report.left_out["marked for review"] += 1
+            report.left_out["marked for review"] += 1
         else:
             source, target = reversed(texts) if flips[languages] else texts
             yield Example(source, (target,))
@@ -46,7 +48,9 @@ def _languages(unit: Any) -> tuple[str | None, str | None]:
 
 
 def _state(unit: Any) -> str:
-    return "".join(attribute(own, "state") or "" for own in (unit, *children(unit, "target")[:1])).lower()
+    return "".join(
+        attribute(element, "state") or "" for element in (unit, *children(unit, "target")[:1])
+    ).lower()
 
 
 def _needs_review(unit: Any) -> bool:
@@ -59,8 +63,10 @@ class Catalog:
     Inline tags travel through the model as `<inline1>`, `</inline1>` and `<inline2/>`.
     """
 
-    def __init__(self, path: Path, report: ReadReport) -> None:
-        found = list(elements(path, report, _UNITS | {"xliff"}, keep=True))
+    def __init__(self, file: DataFile | Path, report: ReadReport) -> None:
+        file = DataFile(file) if isinstance(file, Path) else file
+        path = file.path
+        found = list(elements(file, report, _UNITS | {"xliff"}, keep=True))
         if not found or local_name(found[-1]) != "xliff":
             raise InputError(path, "this is not an XLIFF document")
         *units, self._root = found
@@ -99,7 +105,9 @@ class Catalog:
         if _inherited(unit, "translate") == "no" or not children(unit, "source"):
             return False
         source = text_of(self._path, _source(unit), _NATIVE_CODE).strip()
-        target = "".join(text_of(self._path, own, _NATIVE_CODE) for own in children(unit, "target")).strip()
+        target = "".join(
+            text_of(self._path, element, _NATIVE_CODE) for element in children(unit, "target")
+        ).strip()
         # Extraction tools copy the source into a target that they mark as new.
         return bool(source) and (not target or (target == source and _state(unit) in _UNTRANSLATED_STATES))
 

@@ -2,51 +2,46 @@
 
 import sys
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
 from bleuprint.data.examples import ReadReport
-from bleuprint.data.formats.detect import Kind, kind_of_content
+from bleuprint.data.formats.detect import TEXT, format_of
 from bleuprint.data.io.containers import STANDARD_INPUT
-from bleuprint.data.io.lines import LONGEST_LINE, checked_line, code_page, wide_or_marked_encoding
+from bleuprint.data.io.lines import LONGEST_LINE, DataFile
 
 _BLOCK = 1 << 16
 
 
 def is_plain_text() -> bool:
     """Whether what has arrived looks like lines that can be decoded one by one. Consumes nothing."""
-    if sys.stdin.isatty():
-        return True
     stream: Any = sys.stdin.buffer
-    if not hasattr(stream, "peek"):
-        return False
+    if sys.stdin.isatty() or not hasattr(stream, "peek"):
+        return sys.stdin.isatty()
     head: bytes = stream.peek(_BLOCK)
-    packed = head.startswith((b"\x1f\x8b", b"\xfd7zXZ"))
-    narrow = wide_or_marked_encoding(head) in (None, "utf-8-sig") and (b"\n" in head or b"\r" not in head)
-    return not packed and narrow and kind_of_content(head, STANDARD_INPUT) == Kind.TEXT
+    file = DataFile(STANDARD_INPUT, sample=head)
+    packed_or_wide = head.startswith((b"\x1f\x8b", b"\xfd7zXZ")) or file.encoding.startswith(
+        ("utf-16", "utf-32")
+    )
+    return not packed_or_wide and (b"\n" in head or b"\r" not in head) and format_of(file) is TEXT
 
 
-def arriving_lines(report: ReadReport, language: str | None) -> Iterator[list[str]]:
+def arriving_lines(report: ReadReport, *_: object, encoding: str | None = None) -> Iterator[list[str]]:
     """The whole lines that have arrived, each time that there are some."""
-    number = 0
-    for raw_lines in _whole_lines(sys.stdin.buffer):
-        lines = []
-        for raw in raw_lines:
-            number += 1
-            try:
-                encoding, text = "utf-8", raw.decode()
-            except UnicodeError:
-                encoding = code_page(raw, (language,))
-                text = raw.decode(encoding, "surrogateescape")
-                report.warn(f"some lines of {STANDARD_INPUT} are not UTF-8; they were read as {encoding}")
-            lines.append(checked_line(STANDARD_INPUT, text, number, encoding))
-        yield lines
+    count, file = 0, None
+    for block in _whole_lines(sys.stdin.buffer):
+        if file is None or file.sample.isascii():
+            file = DataFile(STANDARD_INPUT, encoding, block)
+            file.warn_of_guess(report)
+        lines = block.decode(file.encoding, "surrogateescape").split("\n")
+        yield [file.checked_line(line, number) for number, line in enumerate(lines, start=count + 1)]
+        count += len(lines)
 
 
-def _whole_lines(stream: IO[bytes]) -> Iterator[list[bytes]]:
+def _whole_lines(stream: Any) -> Iterator[bytes]:
     rest = b""
-    while len(rest) <= 4 * LONGEST_LINE and (block := stream.read1(_BLOCK)):  # type: ignore[attr-defined]
-        *lines, rest = (rest + block).split(b"\n")
-        if lines:
+    while len(rest) <= 4 * LONGEST_LINE and (block := stream.read1(_BLOCK)):
+        lines, ending, rest = (rest + block).rpartition(b"\n")
+        if ending:
             yield lines
     if rest:
-        yield [rest]
+        yield rest
