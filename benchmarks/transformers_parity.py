@@ -63,9 +63,9 @@ def main():
             texts[name] += way(lines)
             seconds[name] += time.process_time() - started
     print("| way | BLEU | same text as generate | time against generate's beam search |\n|---|---|---|---|")
-    for name, own in texts.items():
-        bleu = bleuprint.score(own, [[reference for _, reference in pairs]])["bleu"]
-        same = sum(a == b for a, b in zip(own, texts[name.replace("translate", "generate")], strict=True))
+    for name, outputs in texts.items():
+        bleu = bleuprint.score(outputs, [[reference for _, reference in pairs]])["bleu"]
+        same = sum(a == b for a, b in zip(outputs, texts[name.replace("translate", "generate")], strict=True))
         print(
             f"| {name} | {bleu:.2f} | {same if 'translate' in name else ''} | {seconds[name] / seconds['generate, beam 5']:.2f} |"
         )

@@ -43,5 +43,7 @@ with tempfile.TemporaryDirectory() as folder:
         objective=Mixture((1.0, Debleu()), (0.3, CrossEntropy())),  # or just "debleu"
         search="sqd",
     )
+    before = trainer.evaluate()
     trainer.train()
-    print(f"BLEU {trainer.evaluate()['eval_bleu']:.1f}")
+    for name, scores in (("before", before), ("after", trainer.evaluate())):
+        print(f"{name}: cross-entropy {scores['eval_loss']:.3f}, BLEU {scores['eval_bleu']:.1f}")

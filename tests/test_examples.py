@@ -1,8 +1,10 @@
+import re
 import runpy
 import sys
 from pathlib import Path
 
 import pytest
+from safetensors.torch import load_file
 from support import checkpoints, toy
 
 
@@ -21,21 +23,27 @@ def test_the_loss_in_a_loop_learns(example):
     assert first < 90 < last
 
 
-def test_the_search(example, transformer_run):
-    assert [line.split(":")[0] for line in example("search.py", transformer_run.model)] == [
-        "SQD()",
-        "SQD(alpha=0.3, repeat_weight=0.5)",
+def test_the_search_prints_the_models_translation(example, transformer_run):
+    (source, target), *_ = (pair for pair in toy.pairs(9, 0) if "%" not in pair[0])
+    assert example("search.py", transformer_run.model, source) == [
+        f"SQD(): {target}",
+        f"SQD(alpha=0.3, repeat_weight=0.5): {target}",
     ]
 
 
-def test_the_trainer(example, tmp_path):
-    assert example("trainer.py", checkpoints.write("t5", tmp_path / "model"))[-1].startswith("BLEU ")
-
-
-def test_an_own_objective(example, tmp_path):
-    (tmp_path / "data.tsv").write_text(
-        "".join(f"{source}\t{target}\n" for source, target in toy.pairs(40, 0))
+def test_the_trainer_lowers_the_loss_and_scores_its_search(example, tmp_path):
+    lines = example("trainer.py", checkpoints.write("t5", tmp_path / "model"))
+    (before, _), (after, bleu) = (
+        map(float, re.findall(r"\d+\.\d+", line)) for line in lines if "BLEU" in line
     )
-    assert [
-        line.split(":")[0] for line in example("own_objective.py", tmp_path / "data.tsv", tmp_path / "run", 2)
-    ] == ["cross-entropy", "custom"]
+    assert after < before
+    assert 0 <= bleu < 100
+
+
+def test_an_objective_of_ones_own_trains_the_second_phase(example, tmp_path):
+    data, run = tmp_path / "data.tsv", tmp_path / "run"
+    data.write_text("".join(f"{source}\t{target}\n" for source, target in toy.pairs(40, 0)))
+    lines = example("own_objective.py", data, run, 2)
+    assert [line.split(":")[0] for line in lines] == ["cross-entropy", "custom"]
+    first, second = (load_file(path) for path in sorted(run.glob("phases/*/model.safetensors")))
+    assert any(not first[name].equal(second[name]) for name in first)

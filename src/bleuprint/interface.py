@@ -68,17 +68,17 @@ class Batch:
     source: Source
     labels: Tensor
     """[B, T]: each reference with its end token, then `IGNORE`."""
-    several: Tensor | None = None
+    all_references: Tensor | None = None
     """`references`, where any source has more than one."""
 
     @property
     def references(self) -> Tensor:
         """[B, R, T']: all that are known for each source, the labels among them. Spare rows are `IGNORE`."""
-        return self.labels[:, None] if self.several is None else self.several
+        return self.labels[:, None] if self.all_references is None else self.all_references
 
     def to(self, device: torch.device) -> "Batch":
-        several = None if self.several is None else self.several.to(device)
-        return Batch(self.source.to(device), self.labels.to(device), several)
+        references = None if self.all_references is None else self.all_references.to(device)
+        return Batch(self.source.to(device), self.labels.to(device), references)
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,15 @@ class Hypothesis:
     cut: bool = False
     """It reached the length limit without an end token."""
 
+    def ended_by(self, end: int) -> tuple[int, ...]:
+        """The tokens that were generated: with the `end` token, unless it was cut."""
+        return self.tokens if self.cut else (*self.tokens, end)
+
+
+def exactly(count: int, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
+    """The first `count`. Where a search found fewer, the last is repeated."""
+    return [hypotheses[min(rank, len(hypotheses) - 1)] for rank in range(count)]
+
 
 class State(Protocol):
     """Encoded sources, each with the prefixes that the decoder has read so far."""
@@ -107,13 +116,20 @@ class State(Protocol):
     def summary(self) -> Tensor:
         """[B, D]: each source as one vector."""
 
+    @property
+    def selects_cheaply(self) -> bool:
+        """Whether `select` copies so little that a search should drop each source as soon as it ends."""
+
     def select(self, rows: Tensor) -> Self:
         """A state of its own with these sources, which may repeat."""
 
 
 class Model(Protocol):
+    tokens: Tokens
+
     @property
-    def tokens(self) -> Tokens: ...
+    def output_layer(self) -> tuple[Tensor, Tensor] | None:
+        """The weight [V, D] and bias [V] of `head`, if it is one product. Losses then never hold the logits."""
 
     def start(self, source: Source) -> State:
         """Encode each source once."""

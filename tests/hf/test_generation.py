@@ -81,9 +81,9 @@ def recoveries(monkeypatch):
     found, outcomes = [], Tree.outcomes
 
     def watched(tree):
-        own = outcomes(tree)
-        found.extend(steps for outcome in own for steps in outcome.trace.recoveries().values())
-        return own
+        results = outcomes(tree)
+        found.extend(steps for outcome in results for steps in outcome.trace.recoveries().values())
+        return results
 
     monkeypatch.setattr(Tree, "outcomes", watched)
     return found

@@ -66,7 +66,7 @@ def test_an_update_equals_that_of_train_on_the_whole_batch(name, batch, feed, tm
     result = trainer_for(model, tokenizer, data, tmp_path, batch, objective=objective).train()
     assert result.training_loss == pytest.approx(loss.item(), abs=1e-4)
     for before, after in zip(ours.checkpoint.model.parameters(), model.parameters(), strict=True):
-        if before.grad is not None:
+        if before.requires_grad:
             assert (before - after - before.grad).norm() <= 1e-3 * before.grad.norm() + 1e-5
 
 

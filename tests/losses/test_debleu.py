@@ -56,7 +56,7 @@ def test_equals_plain_loops_in_value_and_gradient():
     plain = 0
     for order, weight in enumerate((0.1, 0.3, 0.3, 0.3), start=1):
         matches = sum(
-            plain_matches(own.softmax(-1), ids, order) for own, ids in zip(logits, references, strict=True)
+            plain_matches(row.softmax(-1), ids, order) for row, ids in zip(logits, references, strict=True)
         )
         plain = plain - weight * (matches / sum(len(ids) - order + 1 for ids in references)).log()
     fast = debleu_loss(logits, labels)
@@ -87,7 +87,7 @@ def test_with_several_references_counts_are_clipped_by_the_largest(output, refer
     log_matches, slots = log_counts(
         LogitSoftmax(logits), labels, 4, -100, overhang=overhang, references=padded
     )
-    limits = [reduce(Counter.__or__, (grams(own, n) for own in references)) for n in (1, 2, 3, 4)]
+    limits = [reduce(Counter.__or__, (grams(ids, n) for ids in references)) for n in (1, 2, 3, 4)]
     clipped = [(grams(output, n) & limits[n - 1]).total() for n in (1, 2, 3, 4)]
     assert log_matches[0].exp().tolist() == pytest.approx(clipped, abs=1e-9)
     assert slots[0].tolist() == [grams(output, n).total() for n in (1, 2, 3, 4)]
@@ -114,15 +114,15 @@ def test_one_token_references_give_cross_entropy():
 def test_reductions_and_ignored_positions():
     logits = torch.randn(3, 6, 5, requires_grad=True)
     labels = torch.tensor([[1, 2, 3, 4, 1, 2], [-1, -1, 2, 3, 4, -1], [-1] * 6])
-    each = debleu_loss(logits, labels, reduction="none", ignore_index=-1)
+    losses = debleu_loss(logits, labels, reduction="none", ignore_index=-1)
     alone = [
         debleu_loss(logits[:1], labels[:1]),
         debleu_loss(logits[1:2, 2:5], labels[1:2, 2:5]),
         torch.tensor(0.0),
     ]
-    torch.testing.assert_close(each, torch.stack(alone))
+    torch.testing.assert_close(losses, torch.stack(alone))
     mean = debleu_loss(logits, labels, reduction="sentence", ignore_index=-1)
-    torch.testing.assert_close(mean, each.sum() / 2)
+    torch.testing.assert_close(mean, losses.sum() / 2)
     mean.backward()
     assert (logits.grad[labels == -1] == 0).all()
 

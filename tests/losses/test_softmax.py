@@ -23,6 +23,8 @@ def test_a_factored_softmax_equals_that_of_the_logits_in_value_and_gradient(read
         fast = READINGS[reading](FactoredSoftmax(layer, hidden, real), ids)[real]
     plain = READINGS[reading](LogitSoftmax(F.linear(hidden, *layer)), ids)[real]
     direction = torch.randn_like(plain)
-    both = [(own, *torch.autograd.grad(own, inputs, direction, retain_graph=True)) for own in (fast, plain)]
-    for own, other in zip(*both, strict=True):
-        assert (own - other).norm() < error * other.norm()
+    both = [
+        (value, *torch.autograd.grad(value, inputs, direction, retain_graph=True)) for value in (fast, plain)
+    ]
+    for value, expected in zip(*both, strict=True):
+        assert (value - expected).norm() < error * expected.norm()

@@ -25,9 +25,9 @@ def test_logits_and_gradients_equal_transformers_on_padded_batches(family, train
     assert (logits - expected).abs().max() < 1e-4
 
     weights = [weight for weight in theirs.parameters() if weight.requires_grad]
-    own, wanted = (
-        torch.autograd.grad(F.cross_entropy(each, labels[real]), weights) for each in (logits, expected)
+    gradients, wanted = (
+        torch.autograd.grad(F.cross_entropy(scores, labels[real]), weights) for scores in (logits, expected)
     )
-    for gradient, reference in zip(own, wanted, strict=True):
+    for gradient, reference in zip(gradients, wanted, strict=True):
         # A key's bias has no effect, so its gradient is rounding error alone.
         assert (gradient - reference).norm() <= 1e-3 * reference.norm() + 1e-6

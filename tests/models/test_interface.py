@@ -6,8 +6,9 @@ import torch.nn.functional as F
 from support.networks import NETWORKS, SIZE, random_rows
 
 from bleuprint.interface import ROOT, Source
-from bleuprint.models.cpu.packing import Packer
-from bleuprint.models.layers import Dropout, RmsNorm, linear
+from bleuprint.models.cpu.products import linear
+from bleuprint.models.layers import Dropout, RmsNorm
+from bleuprint.models.packing import Packer
 
 
 @pytest.fixture(params=NETWORKS)
@@ -32,10 +33,10 @@ def test_each_node_of_a_tree_equals_its_path_as_a_chain_of_its_source_alone(netw
         parents, tokens = torch.randint(ROOT, len(paths[0]), (3, 3)), torch.randint(3, SIZE - 1, (3, 3))
         parents[0, -1] = len(paths[0]) - 1  # one path grows deep
         hidden = searched.extend(state, searched.embed(tokens), parents)
-        for row, own in enumerate(paths):
+        for row, tree in enumerate(paths):
             for parent, token in zip(parents[row].tolist(), tokens[row].tolist(), strict=True):
-                own.append([*([] if parent == ROOT else own[parent]), token])
-            expected = chain(network, rows[kept[row]], own[-1])[-1]
+                tree.append([*([] if parent == ROOT else tree[parent]), token])
+            expected = chain(network, rows[kept[row]], tree[-1])[-1]
             torch.testing.assert_close(hidden[row, -1], expected, atol=1e-4, rtol=1e-4)
 
 
@@ -49,14 +50,14 @@ def test_a_chain_grown_by_soft_tokens_equals_one_pass_in_value_and_gradient(netw
     whole = chain(network, row, tokens)
     torch.testing.assert_close(steps, whole, atol=1e-4, rtol=1e-4)
     weights, direction = (
-        [each for each in network.parameters() if each.requires_grad],
+        [weight for weight in network.parameters() if weight.requires_grad],
         torch.randn_like(whole),
     )
     gradients = (
-        torch.autograd.grad(each, weights, direction, materialize_grads=True) for each in (steps, whole)
+        torch.autograd.grad(hidden, weights, direction, materialize_grads=True) for hidden in (steps, whole)
     )
     torch.testing.assert_close(
-        *([each.to_dense() for each in own] for own in gradients), atol=1e-3, rtol=1e-3
+        *([part.to_dense() for part in parts] for parts in gradients), atol=1e-3, rtol=1e-3
     )
 
 
@@ -78,7 +79,7 @@ def test_the_rms_norm_equals_torchs_in_value_and_gradient():
     norm, states = RmsNorm(12, 1e-3), (torch.randn(3, 2, 12) * torch.tensor([[0.01], [5]])).requires_grad_()
     torch.nn.init.normal_(norm.weight)
     direction, results = torch.randn_like(states), (norm(states), F.rms_norm(states, [12], norm.weight, 1e-3))
-    both = ((own, torch.autograd.grad(own, (states, norm.weight), direction)) for own in results)
+    both = ((value, torch.autograd.grad(value, (states, norm.weight), direction)) for value in results)
     torch.testing.assert_close(*both, atol=1e-4, rtol=1e-4)
 
 
@@ -86,5 +87,5 @@ def test_the_rms_norm_equals_torchs_in_value_and_gradient():
 def test_a_product_in_a_search_equals_torchs_also_with_a_banned_id():
     inputs, weight, bias = torch.randn(50, 3, 40)[..., :24], torch.randn(33, 24), torch.randn(33)
     bias[5] = -torch.inf
-    for own in (bias, None):
-        torch.testing.assert_close(linear(inputs, weight, own), F.linear(inputs, weight, own))
+    for added in (bias, None):
+        torch.testing.assert_close(linear(inputs, weight, added), F.linear(inputs, weight, added))

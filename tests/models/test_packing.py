@@ -10,12 +10,13 @@ from support.networks import NETWORKS, ours, random_rows, transformers_model
 
 import bleuprint
 from bleuprint.interface import Source
-from bleuprint.models.cpu.packing import Packer
-from bleuprint.models.cpu.products import HAS_ONEDNN, product
+from bleuprint.models.cpu import products
+from bleuprint.models.cpu.products import has_onednn, packed_linear
+from bleuprint.models.packing import Packer
 from bleuprint.search import Sqd
-from bleuprint.search.top_k import likeliest
+from bleuprint.search.top_k import top_log_probs
 
-pytestmark = pytest.mark.skipif(not HAS_ONEDNN, reason="this processor takes the plain path")
+pytestmark = pytest.mark.skipif(not has_onednn(), reason="this processor takes the plain path")
 EVERY = NETWORKS | {
     name: lambda name=name: ours(transformers_model(name), banned=(1,))
     for name in ("flan-t5", "bart", "mbart")
@@ -23,7 +24,7 @@ EVERY = NETWORKS | {
 
 
 def found(model, source):
-    return [each for outcome in Sqd(beam_size=3, n_best=3)(model, source) for each in outcome.hypotheses]
+    return [output for outcome in Sqd(beam_size=3, n_best=3)(model, source) for output in outcome.hypotheses]
 
 
 @pytest.fixture(params=["as preferred", "oneDNN"])
@@ -34,13 +35,13 @@ def library(request, monkeypatch):
 
 @pytest.mark.parametrize("network", EVERY)
 def test_a_packed_network_finds_what_the_plain_one_does(network, library, monkeypatch):
-    monkeypatch.setattr("bleuprint.models.cpu.transformer._ENCODED_AT_ONCE", 21)
+    monkeypatch.setattr("bleuprint.models.packed_transformer._ENCODED_AT_ONCE", 21)
     model, source = EVERY[network](), Source.of(random_rows(2, 7, 7, 4))
     packed = Packer()(model)
     assert packed is not model
     fast, plain = found(packed, source), found(model, source)
-    assert [each.tokens for each in fast] == [each.tokens for each in plain]
-    assert [each.score for each in fast] == pytest.approx([each.score for each in plain], abs=1e-4)
+    assert [output.tokens for output in fast] == [output.tokens for output in plain]
+    assert [output.score for output in fast] == pytest.approx([output.score for output in plain], abs=1e-4)
 
 
 @pytest.mark.parametrize(("precision", "error"), [("float32", 1e-5), ("bfloat16", 0.01), ("int8", 0.03)])
@@ -52,7 +53,8 @@ def test_a_product_is_as_close_as_its_precision_allows_in_every_row(precision, e
     plain = F.linear(inputs, weight, bias)
     plain = plain.relu() if relu else plain
     assert (
-        (product(weight, bias, precision, relu)(inputs) - plain).norm(dim=-1) < error * plain.norm(dim=-1)
+        (packed_linear(weight, bias, precision, relu)(inputs) - plain).norm(dim=-1)
+        < error * plain.norm(dim=-1)
     ).all()
 
 
@@ -64,9 +66,9 @@ def test_a_search_after_a_training_step_sees_the_new_weights(fused):
     sum(weight.square().sum() for weight in model.train().parameters()).backward()
     optimizer.step()
     optimizer.zero_grad()
-    after = [each.score for each in found(packer(model), source)]
-    assert after == pytest.approx([each.score for each in found(model, source)], abs=1e-4)
-    assert after != pytest.approx([each.score for each in before], abs=1e-2)
+    after = [output.score for output in found(packer(model), source)]
+    assert after == pytest.approx([output.score for output in found(model, source)], abs=1e-4)
+    assert after != pytest.approx([output.score for output in before], abs=1e-2)
 
 
 @pytest.mark.filterwarnings("ignore:this device has no")
@@ -91,9 +93,25 @@ def test_a_model_in_low_precision_translates_alike_and_is_copied_and_saved_whole
 def test_the_likeliest_tokens_are_those_of_a_plain_top_k(rows, size, count, seed):
     logits = 10 * torch.randn(rows, size + 1000 * (seed % 2), generator=torch.Generator().manual_seed(seed))
     logits[:, 0], logits[0, -1] = -torch.inf, 200 * (seed % 3 == 0)
-    log_probs, tokens = likeliest(logits, count)
+    log_probs, tokens = top_log_probs(logits, count)
     plain = logits.log_softmax(-1)
     torch.testing.assert_close(
         log_probs, plain.topk(min(count, logits.shape[1])).values, atol=1e-4, rtol=1e-5
     )
     torch.testing.assert_close(log_probs, plain.gather(1, tokens), atol=1e-4, rtol=1e-5)
+
+
+@pytest.mark.parametrize("fault", ["absent", "wrong"])
+def test_an_operator_that_fails_its_self_check_gives_way_to_the_plain_product(fault, monkeypatch):
+    def broken(inputs, *_):
+        if fault == "absent":
+            raise AttributeError("no such operator")
+        return inputs.new_zeros(len(inputs), 64)
+
+    monkeypatch.setattr(products, "_works", products._works.__wrapped__)
+    monkeypatch.setattr(products, "_onednn_linear", broken)
+    monkeypatch.setattr(products._Mkl, "forward", lambda _, inputs: broken(inputs))
+    inputs, weight = torch.randn(40, 8), torch.randn(5, 8)
+    with torch.no_grad():
+        assert products.linear(inputs, weight).equal(F.linear(inputs, weight))
+    assert packed_linear(weight, None, "float32")(inputs).equal(F.linear(inputs, weight))

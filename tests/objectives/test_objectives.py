@@ -9,7 +9,7 @@ from bleuprint.interface import IGNORE, Batch, Source, pad
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, Mixture, PolicyGradient, Step
 from bleuprint.objectives.base import Criterion
-from bleuprint.objectives.rollout import roll_out, sample_in, teacher_mask
+from bleuprint.objectives.rollout import roll_out, scheduled_sampling, teacher_mask
 from bleuprint.search import Beam, Greedy
 
 
@@ -76,6 +76,7 @@ def test_each_objective_reaches_every_weight_of_each_network_in_half_precision(n
     criterion.loss(sums).backward()
     gradients = [weight.grad for weight in model.parameters() if weight.requires_grad]
     assert all(gradient is not None and gradient.isfinite().all() for gradient in gradients)
+    assert sum(bool(gradient.any()) for gradient in gradients) > 0.8 * len(gradients)  # key biases have none
 
 
 def test_cross_entropy_and_the_papers_debleu_equal_their_plain_forms():
@@ -143,7 +144,7 @@ def test_the_gradient_flows_through_the_tokens_that_a_feed_mixes(feed, top_k, mi
 
 
 def test_teacher_masks_repeat_their_pattern_at_every_shift():
-    seen = {"".join(str(int(each)) for each in teacher_mask("4:2", 8)) for _ in range(100)}
+    seen = {"".join(str(int(given)) for given in teacher_mask("4:2", 8)) for _ in range(100)}
     assert seen == {("110000" * 3)[shift : shift + 8] for shift in range(6)}
     assert not teacher_mask("1:0", 8).any()
 
@@ -171,7 +172,7 @@ def test_minimum_risk_is_the_expected_cost_under_renormalized_probabilities():
     batch = batch_for(model, [source], [[5, 6, 7]])
     found = Beam(beam_size=3, n_best=3, min_length=0, max_length=7)(model, batch.source)[0].hypotheses
     scores = torch.tensor(
-        [forced_log_prob(model, source, each) / (len(each.tokens) + (not each.cut)) for each in found]
+        [forced_log_prob(model, source, output) / (len(output.tokens) + (not output.cut)) for output in found]
     )
     objective = MinimumRisk(candidates=3, sharpness=4, reward=lambda *_: [1.0, 0.5, 0.0])
     torch.testing.assert_close(
@@ -182,7 +183,7 @@ def test_minimum_risk_is_the_expected_cost_under_renormalized_probabilities():
 def test_scheduled_sampling_feeds_a_draw_by_its_chance():
     model = lstm()
     step = Step(model, batch_for(model, [[3]] * 400, [[4]] * 400), detokenize)
-    changed = (sample_in(step, 0.25).of(step.batch.labels) - step.softmax.of(step.batch.labels))[
+    changed = (scheduled_sampling(step, 0.25).of(step.batch.labels) - step.softmax.of(step.batch.labels))[
         :, 1
     ].abs() > 1e-5
     assert 0.15 < changed.float().mean() < 0.3

@@ -13,7 +13,7 @@ from bleuprint.errors import BleuprintError, InputError
 from bleuprint.hub import fetching, quiet_transformers
 from bleuprint.interface import Tokens
 from bleuprint.models.families import FAMILIES, marian
-from bleuprint.models.families.base import Request
+from bleuprint.models.families.base import LanguagePair
 from bleuprint.models.sizes import TransformerSettings
 from bleuprint.models.transformer import Transformer
 from bleuprint.text.pretrained import PretrainedTokenizer
@@ -38,43 +38,39 @@ class TransformerCheckpoint:
     @classmethod
     def create(cls, settings: TransformerSettings, tokenizer: Subwords) -> Self:
         banned = (tokenizer.unknown, tokenizer.target_size - 1)
-        return cls._learnt(marian.untrained(settings, tokenizer.target_size, END, banned), tokenizer)
+        return cls._from_scratch(marian.untrained(settings, tokenizer.target_size, END, banned), tokenizer)
 
     @classmethod
-    def _learnt(cls, model: Any, tokenizer: Subwords) -> Self:
+    def _from_scratch(cls, model: Any, tokenizer: Subwords) -> Self:
         padding = tokenizer.target_size - 1
         tokens = Tokens(padding, END, banned=(tokenizer.unknown, padding))
         return cls(marian.MARIAN.network(model, tokens), tokenizer, model)
 
     @classmethod
-    def load(cls, name: str, request: Request) -> Self:
+    def load(cls, name: str, pair: LanguagePair) -> Self:
         """From a folder or the Hub. No code of the checkpoint's is run."""
         model = _load_model(name)
         if Subwords.is_in(Path(name)):
-            return cls._learnt(model, Subwords.load(Path(name)))
+            return cls._from_scratch(model, Subwords.load(Path(name)))
         with quiet_transformers(), fetching(name):
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         family = FAMILIES[model.config.model_type]
         try:
-            framing = family.framing(model, tokenizer, request)
+            prompt = family.prompt_format(model, tokenizer, pair)
         except BleuprintError as error:
             raise InputError(name, str(error)) from None
-        known, embedded = (
-            max(*tokenizer.get_vocab().values(), *framing.source_prefix, *framing.forced) + 1,
-            len(model.get_input_embeddings().weight),
-        )
+        known = max(*tokenizer.get_vocab().values(), *prompt.source_prefix, *prompt.forced) + 1
+        embedded = len(model.get_input_embeddings().weight)
         if known - (tokenizer.mask_token_id == known - 1) > embedded:  # bart-large-cnn dropped its <mask>
-            raise InputError(
-                name, f"the tokenizer has {known:,} tokens, but the model {embedded:,} embeddings"
-            )
+            cause = f"the tokenizer has {known:,} tokens, but the model {embedded:,} embeddings"
+            raise InputError(name, cause)
         # T5 rounds its vocabulary up with ids that spell nothing. M2M100's spare ids are never likely.
         spare = range(known, embedded) if model.config.model_type == "t5" else ()
-        tokens = Tokens(
-            framing.start, tokenizer.eos_token_id, framing.forced, (model.config.pad_token_id, *spare)
-        )
-        network = family.network(model, tokens, len(framing.source_prefix))
-        own = PretrainedTokenizer(tokenizer, framing.source_prefix, framing.source_suffix)
-        return cls(network, own, model, framing.prefix_text)
+        banned = (model.config.pad_token_id, *spare)
+        tokens = Tokens(prompt.start, tokenizer.eos_token_id, prompt.forced, banned)
+        network = family.network(model, tokens, len(prompt.source_prefix))
+        prompted = PretrainedTokenizer(tokenizer, prompt.source_prefix, prompt.source_suffix)
+        return cls(network, prompted, model, prompt.prefix_text)
 
     def load_weights(self, folder: Path) -> None:
         self.model.load_state_dict(_load_model(str(folder)).state_dict())
@@ -99,9 +95,7 @@ class TransformerCheckpoint:
             "early_stopping": generation.early_stopping is True,
             "no_repeat_ngram": generation.no_repeat_ngram_size,
             "min_length": max(1, generation.min_length - prompt) if generation.min_length else None,
-            "max_length": generation.max_length - prompt
-            if generation.max_length and not translates
-            else None,
+            "max_length": None if translates or not generation.max_length else generation.max_length - prompt,
         }
         return {name: value for name, value in settings.items() if value is not None}
 
@@ -114,12 +108,10 @@ def fetch(name: str) -> None:
 def _load_model(name: str) -> Any:
     with quiet_transformers(), fetching(name):
         config, _ = transformers.PreTrainedConfig.get_config_dict(name)
-        if config.get("model_type") not in FAMILIES:
+        if (kind := config.get("model_type")) not in FAMILIES:
             supported = "Marian (OPUS-MT), T5, FLAN-T5, BART, mBART, M2M100 and NLLB"
             advice = "for others, use bleuprint.hf in your own script"
-            raise InputError(
-                name, f"the architecture is {config.get('model_type')}; supported are {supported}; {advice}"
-            )
+            raise InputError(name, f"the architecture is {kind}; supported are {supported}; {advice}")
         model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
             name, dtype=torch.float32, weights_only=True, trust_remote_code=False, output_loading_info=True
         )
@@ -133,7 +125,7 @@ def _save_as_marian(tokenizer: Subwords, folder: Path) -> None:
         pieces, vocabulary = Path(scratch, "pieces.spm"), Path(scratch, "vocab.json")
         pieces.write_bytes(tokenizer.serialized)
         write_json(vocabulary, {tokenizer.piece(token): token for token in range(tokenizer.target_size)})
-        theirs = transformers.MarianTokenizer(
+        marian_tokenizer = transformers.MarianTokenizer(
             str(pieces), str(pieces), str(vocabulary), clean_up_tokenization_spaces=False
         )
-        theirs.save_pretrained(folder)
+        marian_tokenizer.save_pretrained(folder)

@@ -11,26 +11,49 @@ from transformers.generation.utils import GenerateBeamDecoderOnlyOutput, Generat
 
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.errors import BleuprintError
-from bleuprint.hf.request import read_request
+from bleuprint.hf.request import prepare_call
 from bleuprint.inference.generator import PREDICTORS_FILE
-from bleuprint.interface import pad
+from bleuprint.interface import exactly, pad
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Sqd
 from bleuprint.search.tree import Tree
 
-_CALLERS = {"beam_size": "num_beams", "n_best": "num_return_sequences", "max_length": "max_new_tokens"}
+_SET_BY_GENERATE = {
+    "beam_size": "num_beams",
+    "n_best": "num_return_sequences",
+    "max_length": "max_new_tokens",
+}
+_OUTPUTS: dict[bool, Any] = {True: GenerateBeamEncoderDecoderOutput, False: GenerateBeamDecoderOnlyOutput}
 
 
 class SQD:
-    """A decoding method with the settings of `translate --search sqd`: `SQD(alpha=0.5, gamma=0.8)`.
+    """Single-queue decoding with settings: `model.generate(..., custom_generate=SQD(alpha=0.5))`."""
 
-    The beam size and the length limits are `generate`'s own, and so is the length exponent
-    (`length_penalty`) unless it is given here.
-    """
+    def __init__(
+        self,
+        *,
+        alpha: float | None = None,
+        gamma: float | None = None,
+        beta: float | None = None,
+        tau: float | None = None,
+        length_weight: float | None = None,
+        repeat_weight: float | None = None,
+        max_lag: int | None = None,
+        length_exponent: float | None = None,
+        **settings: Any,
+    ) -> None:
+        """An argument left at None has the default of `translate --search sqd`.
 
-    def __init__(self, **settings: Any) -> None:
-        for name in settings.keys() & _CALLERS.keys():
-            raise BleuprintError(f"pass {_CALLERS[name]} to generate, in place of {name}")
+        `alpha` and `gamma` shape the progress penalty; `beta` and `tau` the length matching penalty.
+        `length_weight` and `repeat_weight` rescore finished outputs. `max_lag` bounds how far the search
+        goes back. `length_exponent` overrides `generate`'s `length_penalty`. `settings` are those of
+        every search, such as `temperature`; the beam size and the length limit are `generate`'s.
+        """
+        named = {"alpha": alpha, "gamma": gamma, "beta": beta, "tau": tau, "length_weight": length_weight}
+        named |= {"repeat_weight": repeat_weight, "max_lag": max_lag, "length_exponent": length_exponent}
+        settings = {name: value for name, value in named.items() if value is not None} | settings
+        for name in settings.keys() & _SET_BY_GENERATE.keys():
+            raise BleuprintError(f"pass {_SET_BY_GENERATE[name]} to generate, in place of {name}")
         Sqd.parse(settings)
         self.settings = settings
         self._predictor: LengthHeads | None = None
@@ -39,26 +62,24 @@ class SQD:
         return f"SQD({', '.join(f'{name}={value!r}' for name, value in self.settings.items())})"
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the settings, and the length predictors that `tune` fitted."""
+        """Write the settings, and any length predictors that `tune` fitted, into `folder`."""
         folder = Path(folder)
-        card = ModelConfig.read(folder) if ModelConfig.is_in(folder) else ModelConfig()
+        config = ModelConfig.read(folder) if ModelConfig.is_in(folder) else ModelConfig()
         if self._predictor is not None:
             self._predictor.save(folder / PREDICTORS_FILE)
-        card.replace(searches=card.searches | {"sqd": self.settings}).write(folder)
+        config.replace(searches=config.searches | {"sqd": self.settings}).write(folder)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
-        """From `save`, or from a model folder that `bleuprint tune` wrote."""
+        """From a `folder` that `save` or `bleuprint tune` wrote."""
         folder = Path(folder)
         settings = ModelConfig.read(folder).searches.get("sqd", {})
-        predictor = (
-            LengthHeads.load(folder / PREDICTORS_FILE) if (folder / PREDICTORS_FILE).exists() else None
-        )
-        return cls._fitted(settings, predictor)
+        path = folder / PREDICTORS_FILE
+        return cls._fitted(settings, LengthHeads.load(path) if path.exists() else None)
 
     @classmethod
     def _fitted(cls, settings: dict[str, Any], predictor: LengthHeads | None) -> Self:
-        search = cls(**{name: value for name, value in settings.items() if name not in _CALLERS})
+        search = cls(**{name: value for name, value in settings.items() if name not in _SET_BY_GENERATE})
         search._predictor = predictor
         return search
 
@@ -71,32 +92,19 @@ class SQD:
         inputs_tensor: Tensor | None = None,  # `generate` passes it only to a method that names it
         **arguments: Any,
     ) -> Any:
-        request = read_request(
-            model, input_ids, generation_config=generation_config, inputs_tensor=inputs_tensor, **arguments
-        )
+        arguments |= {"generation_config": generation_config, "inputs_tensor": inputs_tensor}
+        call = prepare_call(model, input_ids, **arguments)
         wanted, device = generation_config.num_return_sequences, input_ids.device
-        search = Sqd.parse(request.settings | self.settings | {"n_best": wanted})
-        context = replace(request.context, predictor=self._predictor and self._predictor.to(device))
-        outcomes = search.explore(Tree(request.model, request.source, request.state, search, context))
-        # Where constraints leave fewer outputs than were asked for, the last is repeated.
-        chosen = [
-            each.hypotheses[min(rank, len(each.hypotheses) - 1)]
-            for each in outcomes
-            for rank in range(wanted)
-        ]
-        ending = (request.model.tokens.end,)
-        outputs = pad((each.tokens if each.cut else each.tokens + ending for each in chosen), request.padding)
-        sequences = torch.cat([request.prompts.repeat_interleave(wanted, dim=0), outputs.to(device)], dim=1)
+        search = Sqd.parse(call.settings | self.settings | {"n_best": wanted})
+        context = replace(call.context, predictor=self._predictor and self._predictor.to(device))
+        outcomes = search.explore(Tree(call.model, call.source, call.state, search, context))
+        chosen = [hypothesis for outcome in outcomes for hypothesis in exactly(wanted, outcome.hypotheses)]
+        outputs = pad((hypothesis.ended_by(call.model.tokens.end) for hypothesis in chosen), call.padding)
+        sequences = torch.cat([call.prompts.repeat_interleave(wanted, dim=0), outputs.to(device)], dim=1)
         if not generation_config.return_dict_in_generate:
             return sequences
-        kind: Any = (
-            GenerateBeamEncoderDecoderOutput
-            if model.config.is_encoder_decoder
-            else GenerateBeamDecoderOnlyOutput
-        )
-        return kind(
-            sequences=sequences, sequences_scores=torch.tensor([each.score for each in chosen], device=device)
-        )
+        scores = torch.tensor([hypothesis.score for hypothesis in chosen], device=device)
+        return _OUTPUTS[model.config.is_encoder_decoder](sequences=sequences, sequences_scores=scores)
 
 
 sqd = SQD()

@@ -10,19 +10,19 @@ from torch import Tensor
 from transformers import AutoTokenizer, EosTokenCriteria, MaxLengthCriteria, StoppingCriteriaList
 
 from bleuprint.errors import BleuprintError
-from bleuprint.hf.processors import CallersRules
-from bleuprint.hf.user_model import UserModel, UserState
+from bleuprint.hf.constraint import ProcessorConstraint
 from bleuprint.interface import Source, Tokens
+from bleuprint.models.wrapped import Prefixes, WrappedModel, WrappedState
 from bleuprint.search.tree import SearchContext
 
 _UNDERSTOOD = {"attention_mask", "decoder_attention_mask", "labels", "position_ids"}
 
 
 @dataclass(frozen=True)
-class Request:
-    model: UserModel
+class GenerateCall:
+    model: WrappedModel
     source: Source
-    state: UserState
+    state: WrappedState
     context: SearchContext
     prompts: Tensor
     """[B, P]: what each output starts with."""
@@ -31,7 +31,7 @@ class Request:
     """Those of a search that the caller's generation settings decide."""
 
 
-def read_request(
+def prepare_call(
     model: Any,
     input_ids: Tensor,
     logits_processor: Any,
@@ -40,17 +40,17 @@ def read_request(
     inputs_tensor: Tensor | None = None,
     tokenizer: Any = None,
     **model_kwargs: Any,
-) -> Request:
+) -> GenerateCall:
     """Has the signature of a decoding method. `generate` has repeated each input once per beam."""
     config, beams = generation_config, generation_config.num_beams
     if config.do_sample:
         raise BleuprintError("single-queue decoding does not sample; pass do_sample=False")
     if config._eos_token_tensor is None:
         raise BleuprintError("single-queue decoding needs an eos_token_id")
-    if strange := [
+    if unsupported := [
         name for name, value in model_kwargs.items() if isinstance(value, Tensor) and name not in _UNDERSTOOD
     ]:
-        raise BleuprintError(f"single-queue decoding cannot pass {strange[0]} on to the model")
+        raise BleuprintError(f"single-queue decoding cannot pass {unsupported[0]} on to the model")
     prompts, ends = input_ids[::beams], config._eos_token_tensor.tolist()
     mask, encoded = model_kwargs.get("attention_mask"), None
     forced: tuple[int, ...] = ()
@@ -61,24 +61,20 @@ def read_request(
         values = inputs_tensor if is_text else prompts.new_zeros(encoded.shape[:2])  # type: ignore[assignment]
         if prompts.shape[1] == 1 and config.forced_bos_token_id is not None:
             forced = (config.forced_bos_token_id,)
-    whole = mask is None or mask.shape[1] != values.shape[1]
-    source = Source(values, torch.ones_like(values, dtype=torch.bool) if whole else mask[::beams].bool())  # type: ignore[index]
+    unpadded = mask is None or mask.shape[1] != values.shape[1]
+    source = Source(values, torch.ones_like(values, dtype=torch.bool) if unpadded else mask[::beams].bool())  # type: ignore[index]
     tokens = Tokens(int(prompts[0, -1]), ends[0], forced)
-    own = UserModel(
-        model, tokens, prompts=None if encoded is None else prompts, prefixes=task_prefixes(model, tokenizer)
-    )
+    wrapped = WrappedModel(model, tokens, prompts, task_prefixes(model, tokenizer))
 
     for token in forced:
         prompts = F.pad(prompts, (0, 1), value=token)
     padding = ends[0] if config._pad_token_tensor is None else int(config._pad_token_tensor)
-    criteria = StoppingCriteriaList(
-        each for each in stopping_criteria if not isinstance(each, EosTokenCriteria | MaxLengthCriteria)
-    )
-    rules = CallersRules(logits_processor, criteria, prompts, beams, ends, padding)
+    built_in = EosTokenCriteria | MaxLengthCriteria
+    criteria = StoppingCriteriaList(rule for rule in stopping_criteria if not isinstance(rule, built_in))
+    constraint = ProcessorConstraint(logits_processor, criteria, prompts, beams, ends, padding)
     longest = max(1, config.max_length - prompts.shape[1])
-    context = SearchContext(
-        constraints=[rules] if logits_processor or criteria or len(ends) > 1 else [], longest=longest
-    )
+    constraints = [constraint] if logits_processor or criteria or len(ends) > 1 else []
+    context = SearchContext(constraints=constraints, max_positions=longest)
     settings = {
         "beam_size": beams,
         "length_exponent": config.length_penalty,
@@ -86,15 +82,13 @@ def read_request(
         "min_length": 0,
         "max_length": 1 << 30,
     }
-    return Request(own, source, own.start(source, encoded), context, prompts, padding, settings)
+    return GenerateCall(wrapped, source, wrapped.start(source, encoded), context, prompts, padding, settings)
 
 
-def task_prefixes(model: Any, tokenizer: Any) -> tuple[tuple[int, ...], ...]:
+def task_prefixes(model: Any, tokenizer: Any) -> Prefixes:
     """The ids of the prefixes that a T5 checkpoint lists, if its tokenizer is at hand."""
-    tasks = getattr(model.config, "task_specific_params", None) or {}
-    texts = {
-        task["prefix"].strip() for task in tasks.values() if isinstance(task, dict) and task.get("prefix")
-    }
+    tasks = (getattr(model.config, "task_specific_params", None) or {}).values()
+    texts = {task["prefix"].strip() for task in tasks if isinstance(task, dict) and task.get("prefix")}
     if texts and tokenizer is None:
         tokenizer = _local_tokenizer(model.config.name_or_path)
     if tokenizer is None:
@@ -108,3 +102,7 @@ def _local_tokenizer(name: str) -> Any:
         return AutoTokenizer.from_pretrained(name, local_files_only=True, trust_remote_code=False)
     except (OSError, ValueError):
         return None
+
+
+Request = GenerateCall
+read_request = prepare_call

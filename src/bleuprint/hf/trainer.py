@@ -1,6 +1,7 @@
 """`Seq2SeqTrainer` with our objectives for training and our search for evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,10 +10,10 @@ from transformers import Seq2SeqTrainer
 
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.hf.generation import SQD, sqd
-from bleuprint.hf.user_model import UserModel
 from bleuprint.interface import IGNORE, Batch, Source, Tokens
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
+from bleuprint.models.wrapped import WrappedModel
 from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, Mixture, Objective, PolicyGradient, Step
 from bleuprint.objectives.base import Sums
 from bleuprint.objectives.mixture import LossFunction, as_objective
@@ -36,6 +37,9 @@ class SequenceTrainer(Seq2SeqTrainer):
     `target_lang` chooses the tokenizer of BLEU as a reward.
     """
 
+    args: Any
+    model: Any
+    model_wrapped: Any
     loss_is_scaled_for_ga: bool | None
 
     def __init__(
@@ -57,17 +61,13 @@ class SequenceTrainer(Seq2SeqTrainer):
         self._search = sqd if isinstance(search, str) else search
         self._rewards = Rewards(Scoring(tokenizer_for(language_of(target_lang or ""))))
         if self._criterion is not None:
-            if not self._bare.config.is_encoder_decoder:
+            if not self.model.config.is_encoder_decoder:
                 raise BleuprintError(
                     "objective= needs an encoder-decoder; call debleu_loss in compute_loss_func instead"
                 )
             self.loss_is_scaled_for_ga = True
         if self._search is not None:
-            self.args.predict_with_generate = True  # type: ignore[attr-defined]
-
-    @property
-    def _bare(self) -> Any:
-        return self.model
+            self.args.predict_with_generate = True
 
     def get_batch_samples(
         self, epoch_iterator: Any, num_batches: int, device: torch.device
@@ -75,11 +75,7 @@ class SequenceTrainer(Seq2SeqTrainer):
         """All the batches of one update pass through here, which is where their counts are pooled."""
         batches, count = super().get_batch_samples(epoch_iterator, num_batches, device)
         if self._criterion is not None:
-            wrapper: Any = self.model_wrapped
-            wrapper.train()
-            self._pool = Pool(
-                lambda inputs: self._sums(wrapper, self._prepare_inputs(inputs)), batches, self.accelerator
-            )
+            self._pool = Pool(partial(self._sums, self.model_wrapped.train()), batches, self.accelerator)
             self._parts = len(batches)
         return batches, count
 
@@ -106,25 +102,24 @@ class SequenceTrainer(Seq2SeqTrainer):
     ) -> Any:
         if self._search is not None:
             gen_kwargs = (gen_kwargs or getattr(self, "_gen_kwargs", {})) | {"custom_generate": self._search}
-            if not gen_kwargs.get("num_beams") and (self._bare.generation_config.num_beams or 1) == 1:
+            if not gen_kwargs.get("num_beams") and (self.model.generation_config.num_beams or 1) == 1:
                 gen_kwargs["num_beams"] = Sqd().beam_size
         return super().prediction_step(model, inputs, prediction_loss_only, ignore_keys, **gen_kwargs)
 
-    def _sums(self, wrapper: nn.Module, inputs: Mapping[str, Tensor]) -> Sums:
+    def _sums(self, wrapper: nn.Module, batch: dict[str, Any]) -> Sums:
         assert self._criterion is not None
-        config, ids = self._bare.config, inputs["input_ids"]
+        inputs = self._prepare_inputs(batch)
+        config, ids = self.model.config, inputs["input_ids"]
         mask = inputs["attention_mask"].bool() if "attention_mask" in inputs else ids != config.pad_token_id
         prompts, labels = _split_labels(config, inputs["labels"])
         banned = (config.pad_token_id,) if config.model_type == "marian" else ()
         tokens = Tokens(int(prompts[0, -1]), config.eos_token_id, banned=banned)
-        # DataParallel would split a batch and not its cache, so the objective runs on one device.
-        model = UserModel(
-            self._bare, tokens, None if isinstance(wrapper, nn.DataParallel) else wrapper, prompts
-        )
+        model = WrappedModel(self.model, tokens, prompts)
+        if not isinstance(wrapper, nn.DataParallel):  # which would split a batch, and not its cache
+            model.call = wrapper.__call__
+        step = Step(model, Batch(Source(ids, mask), labels), self._decode, self._rewards)
         with self.accelerator.autocast():
-            return self._criterion.sums(
-                Step(model, Batch(Source(ids, mask), labels), self._decode, self._rewards)
-            )
+            return self._criterion.sums(step)
 
     def _decode(self, ids: Sequence[int]) -> str:
         tokenizer = self.processing_class or getattr(self.data_collator, "tokenizer", None)
@@ -134,7 +129,11 @@ class SequenceTrainer(Seq2SeqTrainer):
 
 
 def _split_labels(config: Any, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """The decoder's prompts [B, P] and the labels that are scored. Language codes are fed, never rewarded."""
+    """The decoder's prompts [B, P] and the labels that are scored. Language codes are fed, never rewarded.
+
+    `models/families` builds a prompt from a pair of languages. Here there is none: the caller's
+    tokenizer has put the codes into the labels, and they may differ from row to row.
+    """
     labels = labels.masked_fill(labels == config.pad_token_id, IGNORE)
     last = ((labels != IGNORE).sum(1, keepdim=True) - 1).clamp(min=0)
     if config.model_type == "mbart":

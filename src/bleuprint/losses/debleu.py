@@ -39,8 +39,9 @@ def debleu_loss(
     """Minus the logarithm of the expected BLEU of `logits` [B, T, V] against `labels` [B, T].
 
     The two are aligned: `logits[b, t]` predicts `labels[b, t]`. `weights` has one entry per n-gram
-    order. "corpus" pools the counts over the batch before the logarithm, as BLEU does; "none" gives
-    each sentence's own loss, [B]; "sentence" is the mean of those over the sentences with a label.
+    order, and labels equal to `ignore_index` are padding. The `reduction` "corpus" pools the counts over
+    the batch before the logarithm, as BLEU does; "none" gives each sentence's loss, [B]; "sentence" is
+    the mean of those over the sentences with a label.
     """
     if reduction not in ("corpus", "sentence", "none"):
         raise ValueError(f"reduction must be 'corpus', 'sentence' or 'none', not {reduction!r}")
@@ -54,7 +55,7 @@ def debleu_loss(
 
 
 def expected_matches(logits: Tensor, labels: Tensor, *, orders: int = 4, ignore_index: int = -100) -> Counts:
-    """Expected clipped n-gram matches, and n-gram slots, for variants of `debleu_loss`."""
+    """The counts behind `debleu_loss` of `logits`, `labels` and `ignore_index`, for n-grams of 1 to `orders`."""
     log_matches, slots = log_counts(_checked(logits, labels), labels, orders, ignore_index)
     return Counts(log_matches.exp(), slots)
 

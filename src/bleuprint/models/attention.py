@@ -44,20 +44,20 @@ class Attention(nn.Module):
         return states.view(*states.shape[:2], self.heads, -1).transpose(1, 2)
 
 
-def hiding(visible: Tensor) -> Tensor:
+def additive_mask(visible: Tensor) -> Tensor:
     """A mask as a bias for attention: 0 where `visible`, and minus infinity elsewhere."""
     return torch.where(visible, 0.0, -torch.inf)
 
 
 @dataclass
-class Lineage:
+class TreeMask:
     """Which nodes each node descends from. Row 0 stands for the root, and row n + 1 for node n."""
 
-    ancestry: Tensor  # [B, room + 1, room]; a node counts among its own ancestors
+    ancestry: Tensor  # [B, capacity + 1, capacity]; a node counts among its own ancestors
     depths: Tensor  # [B, nodes]
 
     @classmethod
-    def empty(cls, sources: int, device: torch.device) -> "Lineage":
+    def empty(cls, sources: int, device: torch.device) -> "TreeMask":
         ancestry = torch.zeros(sources, 1, 0, dtype=torch.bool, device=device)
         return cls(ancestry, torch.zeros(sources, 0, dtype=torch.long, device=device))
 
@@ -80,12 +80,12 @@ class Lineage:
         self.depths = torch.cat([self.depths, depths], dim=1)
         return depths, visible
 
-    def select(self, rows: Tensor) -> "Lineage":
-        return Lineage(self.ancestry[rows], self.depths[rows])
+    def select(self, rows: Tensor) -> "TreeMask":
+        return TreeMask(self.ancestry[rows], self.depths[rows])
 
 
 @dataclass
-class Memory:
+class KeyValueCache:
     """One decoder layer's keys and values: the source's, stored once, and one pair per node."""
 
     source: KeysAndValues
@@ -102,6 +102,6 @@ class Memory:
                 store.append(part)
         return self.nodes[0].entries, self.nodes[1].entries
 
-    def select(self, rows: Tensor) -> "Memory":
+    def select(self, rows: Tensor) -> "KeyValueCache":
         keys, values = (part.index_select(0, rows) for part in self.source)
-        return Memory((keys, values), [store.select(rows) for store in self.nodes])
+        return KeyValueCache((keys, values), [store.select(rows) for store in self.nodes])

@@ -7,9 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bleuprint.models.cpu.products import HAS_ONEDNN
-
-_FEWEST_ONEDNN_ROWS = 32
+from bleuprint.models.cpu.products import linear
 
 
 class Dropout(nn.Dropout):
@@ -24,20 +22,6 @@ class Dropout(nn.Dropout):
         # 0 or 1. Comparisons, and casts from their booleans, are not vectorized.
         kept = bits[:count].clamp_(last_dropped, last_dropped + 1).sub_(last_dropped).view(input.shape)
         return input * kept.to(input.dtype).mul_(1 / (1 - self.p))
-
-
-def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`, but through oneDNN in a float32 search on a CPU, where that can be twice as fast as BLAS."""
-    if (
-        not HAS_ONEDNN
-        or torch.is_grad_enabled()
-        or torch.is_autocast_enabled("cpu")
-        or (inputs.device.type, inputs.dtype) != ("cpu", torch.float32)
-        or inputs.numel() < _FEWEST_ONEDNN_ROWS * inputs.shape[-1]
-    ):
-        return F.linear(inputs, weight, bias)
-    outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, bias, "none", [], "")
-    return outputs
 
 
 class Linear(nn.Linear):
@@ -101,25 +85,25 @@ def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
 class NodeStore:
     """One entry per node of each source's tree, written once and never moved by a search step.
 
-    Entries are [B, ..., N, W]. Room doubles when it runs out, so appending costs O(N).
+    Entries are [B, ..., N, W]. Capacity doubles when it runs out, so appending costs O(N).
     """
 
-    _FIRST_ROOM = 16
+    _FIRST_CAPACITY = 16
 
     def __init__(self, entries: Tensor) -> None:
-        self._room, self.size = entries, entries.shape[-2]
+        self._buffer, self.size = entries, entries.shape[-2]
 
     @property
     def entries(self) -> Tensor:
-        return self._room[..., : self.size, :]
+        return self._buffer[..., : self.size, :]
 
     def append(self, new: Tensor) -> None:
         end = self.size + new.shape[-2]
-        if end > self._room.shape[-2]:
-            old, room = self.entries, max(2 * end, self._FIRST_ROOM * new.shape[-2])
-            self._room = new.new_empty(*new.shape[:-2], room, new.shape[-1])
-            self._room[..., : self.size, :] = old
-        self._room[..., self.size : end, :] = new
+        if end > self._buffer.shape[-2]:
+            old, capacity = self.entries, max(2 * end, self._FIRST_CAPACITY * new.shape[-2])
+            self._buffer = new.new_empty(*new.shape[:-2], capacity, new.shape[-1])
+            self._buffer[..., : self.size, :] = old
+        self._buffer[..., self.size : end, :] = new
         self.size = end
 
     def select(self, rows: Tensor) -> "NodeStore":

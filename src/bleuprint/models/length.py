@@ -22,7 +22,7 @@ _UNITS = 32
 _LEAST_DEVIATION = 0.5  # in tokens; lengths are whole numbers
 
 
-class _Reader(nn.Module):
+class _Projection(nn.Module):
     """A projection of standardized vectors, since generators' activations come in any scale."""
 
     mean: Tensor
@@ -49,7 +49,7 @@ class SourceHead(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.summary = _Reader(width, 2)
+        self.summary = _Projection(width, 2)
         self.by_length = nn.Linear(1, 2)
         self.register_buffer("typical", torch.zeros(2))  # log |X| and log(|y| / |X|)
         for weight in self.parameters():
@@ -75,8 +75,8 @@ class PrefixHead(nn.Module):
 
     def __init__(self, hidden_width: int, embedding_width: int) -> None:
         super().__init__()
-        self.hidden = _Reader(hidden_width, _UNITS)
-        self.embedded = _Reader(embedding_width, _UNITS)
+        self.hidden = _Projection(hidden_width, _UNITS)
+        self.embedded = _Projection(embedding_width, _UNITS)
         self.by_length = nn.Linear(2, _UNITS)
         self.output = nn.Linear(_UNITS, 2)
         nn.init.zeros_(self.output.weight)
@@ -123,9 +123,8 @@ class LengthHeads(nn.Module):
     @classmethod
     def load(cls, path: Path) -> Self:
         weights = load_file(path)
-        source, *prefix = (
-            len(weights[f"{name}.mean"]) for name in ("source.summary", "prefix.hidden", "prefix.embedded")
-        )
+        names = ("source.summary", "prefix.hidden", "prefix.embedded")
+        source, *prefix = (len(weights[f"{name}.mean"]) for name in names)
         heads = cls(SourceHead(source), PrefixHead(*prefix))
         heads.load_state_dict(weights)
         return heads.requires_grad_(False)

@@ -7,7 +7,7 @@ depends on a later one, so teacher forcing runs each as one fused call.
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import torch
 import torch.nn.functional as F
@@ -16,8 +16,9 @@ from torch import Tensor, nn
 
 from bleuprint.devices import has_fast_bfloat16
 from bleuprint.interface import ROOT, Source, Tokens
-from bleuprint.models.cpu.products import Precision, product
-from bleuprint.models.layers import Dropout, Linear, NodeStore, ban_bias, linear, look_up, masked_mean
+from bleuprint.models.cpu.products import Precision, linear, packed_linear
+from bleuprint.models.layers import Dropout, Linear, NodeStore, ban_bias, look_up, masked_mean
+from bleuprint.models.network import Network
 from bleuprint.settings import Settings
 
 
@@ -45,22 +46,22 @@ class LstmState:
     summary: Tensor  # [B, H]
     carry: Tensor  # [B, 1, W] at the chain's tip: each layer's h and c, then the context if it is fed
     nodes: NodeStore  # the carry of the root, then of each node of a tree
+    selects_cheaply = False
 
     def select(self, rows: Tensor) -> "LstmState":
-        tensors = (self.keys, self.values, self.mask, self.lengths, self.summary, self.carry)
-        keys, values, mask, lengths, summary, carry = (tensor[rows] for tensor in tensors)
-        return LstmState(keys, values, mask, lengths, summary, carry, self.nodes.select(rows))
+        tensors = {name: value[rows] for name, value in vars(self).items() if isinstance(value, Tensor)}
+        return LstmState(**tensors, nodes=self.nodes.select(rows))
 
 
-class LstmDecoder(nn.Module):
+class LstmDecoder(Network):
     """All but `start`, which a subclass writes for its kind of source."""
 
     ban: Tensor
 
     def __init__(self, settings: DecoderSettings, tokens: Tokens, size: int) -> None:
         """`size` is V."""
-        super().__init__()
-        self.settings, self.tokens = settings, tokens
+        super().__init__(tokens)
+        self.settings = settings
         width, hidden = settings.embedding, settings.hidden
         context = 0 if settings.attention == "none" else hidden
         self._scale, self._fed = math.sqrt(width), context * settings.input_feeding
@@ -76,13 +77,14 @@ class LstmDecoder(nn.Module):
         self.output = nn.Sequential(Linear(hidden + context, width), nn.LayerNorm(width))
         self.bias = nn.Parameter(torch.zeros(size))
         self.register_buffer("ban", ban_bias(size, tokens.banned), persistent=False)
-        self.packed_head: nn.Module | None = None
 
     def pack(self, precision: Precision) -> None:
-        self.packed_head = product(*self.output_layer, precision)
+        super().pack(precision)
+        for layer in self.decoder:
+            cast(_Recurrence, layer).pack(precision)
 
     def _add_encoder(self) -> None:
-        """A run's saved state knows weights by their order, and the encoder's come first."""
+        """A training state of format 1 knows weights by their order, and the encoder's come first."""
         raise NotImplementedError
 
     def _state(self, keys: Tensor, values: Tensor, mask: Tensor, lengths: Tensor) -> LstmState:
@@ -105,10 +107,6 @@ class LstmDecoder(nn.Module):
             hidden, state.carry = self._decode(state, run, state.carry)
             runs.append(hidden)
         return torch.cat(runs, dim=1)
-
-    def head(self, hidden: Tensor) -> Tensor:
-        logits: Tensor = self.packed_head(hidden) if self.packed_head else linear(hidden, *self.output_layer)
-        return logits
 
     @property
     def output_layer(self) -> tuple[Tensor, Tensor]:
@@ -176,7 +174,7 @@ class _Recurrence(nn.Module):
 
     def pack(self, precision: Precision) -> None:
         by_input, by_state, input_bias, state_bias = self.lstm.parameters()
-        self.joined = product(torch.cat([by_input, by_state], dim=1), input_bias + state_bias, precision)
+        self.joined = packed_linear(torch.cat([by_input, by_state], 1), input_bias + state_bias, precision)
 
     def forward(self, inputs: Tensor, h: Tensor, c: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         if h.shape[1] < inputs.shape[1]:
@@ -211,9 +209,8 @@ class _Bidirectional(nn.Module):
         def reverse(states: Tensor) -> Tensor:
             return states.flatten(0, 1).index_select(0, order).view(count, length, -1)
 
-        return torch.cat(
-            [_fused(self.forwards, inputs)[0], reverse(_fused(self.backwards, reverse(inputs))[0])], dim=-1
-        )
+        forwards, backwards = _fused(self.forwards, inputs)[0], _fused(self.backwards, reverse(inputs))[0]
+        return torch.cat([forwards, reverse(backwards)], dim=-1)
 
 
 class _Attention(nn.Module):

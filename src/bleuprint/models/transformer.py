@@ -1,6 +1,6 @@
 """One encoder-decoder Transformer (Vaswani et al. 2017) for every checkpoint family.
 
-A family is a `Shape` and a map of weight names; see `models/families`. The decoder keeps one key
+A family is a `TransformerConfig` and a map of weight names; see `models/families`. The decoder keeps one key
 and value per node and attends to a node's ancestors through a mask, so nothing is ever reordered.
 """
 
@@ -14,23 +14,23 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bleuprint.interface import Source, Tokens
-from bleuprint.models.attention import Attention, Lineage, Memory, hiding
-from bleuprint.models.cpu.products import Precision, product
-from bleuprint.models.layers import Dropout, Linear, RmsNorm, ban_bias, linear, look_up, masked_mean
+from bleuprint.models.attention import Attention, KeyValueCache, TreeMask, additive_mask
+from bleuprint.models.layers import Dropout, Linear, RmsNorm, ban_bias, look_up, masked_mean
+from bleuprint.models.network import Network
 
 
 @dataclass(frozen=True)
-class Side:
+class StackSize:
     layers: int
     heads: int
     feed_forward: int
 
 
 @dataclass(frozen=True)
-class Shape:
+class TransformerConfig:
     width: int
-    encoder: Side
-    decoder: Side
+    encoder: StackSize
+    decoder: StackSize
     activation: Callable[[Tensor], Tensor]
     dropout: float
     attention_dropout: float
@@ -59,7 +59,7 @@ class Shape:
             return nn.Identity()
         return (RmsNorm if self.rms_norm else nn.LayerNorm)(self.width, self.norm_epsilon)
 
-    def attention(self, side: Side) -> Attention:
+    def attention(self, side: StackSize) -> Attention:
         head_width = self.head_width or self.width // side.heads
         scale = head_width**-0.5 if self.scale_attention else 1.0
         return Attention(self.width, side.heads, head_width, self.biases, scale, self.attention_dropout)
@@ -70,64 +70,59 @@ class TransformerState:
     lengths: Tensor
     summary: Tensor
     source_bias: Tensor  # [B, 1, 1, S]
-    memories: list[Memory]
-    lineage: Lineage
+    caches: list[KeyValueCache]
+    tree_mask: TreeMask
+    selects_cheaply = False
 
     def select(self, rows: Tensor) -> "TransformerState":
         lengths, summary, bias = (tensor[rows] for tensor in (self.lengths, self.summary, self.source_bias))
-        memories = [memory.select(rows) for memory in self.memories]
-        return TransformerState(lengths, summary, bias, memories, self.lineage.select(rows))
+        caches = [cache.select(rows) for cache in self.caches]
+        return TransformerState(lengths, summary, bias, caches, self.tree_mask.select(rows))
 
 
-class Transformer(nn.Module):
+class Transformer(Network):
     """Built without weights: a family gives it those of a checkpoint, in their sizes."""
 
     output_bias: Tensor
 
-    def __init__(self, shape: Shape, tokens: Tokens, size: int, prefix_length: int) -> None:
+    def __init__(self, config: TransformerConfig, tokens: Tokens, size: int, prefix_length: int) -> None:
         """`size` is V. The first `prefix_length` tokens of each source name the task."""
-        super().__init__()
-        self.shape, self.tokens, self.prefix_length = shape, tokens, prefix_length
+        super().__init__(tokens)
+        self.config, self.prefix_length = config, prefix_length
+        self.shape = config
         with torch.device("meta"):
-            self.encoder = _Stack(shape, shape.encoder, is_decoder=False)
-            self.decoder = _Stack(shape, shape.decoder, is_decoder=True)
+            self.encoder = _Stack(config, config.encoder, is_decoder=False)
+            self.decoder = _Stack(config, config.decoder, is_decoder=True)
             self.output = nn.Parameter(torch.empty(0))
         self.register_buffer("output_bias", ban_bias(size, tokens.banned), persistent=False)
-        self.packed_head: nn.Module | None = None
-
-    def pack(self, precision: Precision) -> None:
-        self.packed_head = product(*self.output_layer, precision)
 
     def start(self, source: Source) -> TransformerState:
         positions = torch.arange(source.mask.shape[1], device=source.mask.device)[None]
-        bias = hiding(source.mask[:, None, None])
-        own_bias = bias + self.encoder.position_bias(positions, positions)
-        states = self.encoder.enter(self.encoder.embed(source.values, self.output), positions)
+        bias = additive_mask(source.mask[:, None, None])
+        self_bias = bias + self.encoder.position_bias(positions, positions)
+        states = self.encoder.add_positions(self.encoder.embed(source.values, self.output), positions)
         for layer in self.encoder.layers:
-            states = layer(states, own_bias)
-        states = self.encoder.leave(states)
-        memories = [Memory(cast(Layer, layer).cross.keys_and_values(states)) for layer in self.decoder.layers]
+            states = layer(states, self_bias)
+        states = self.encoder.finalize(states)
+        caches = [
+            KeyValueCache(cast(Layer, layer).cross.keys_and_values(states)) for layer in self.decoder.layers
+        ]
         lengths = (source.mask.sum(1) - self.prefix_length).clamp(min=1)
-        lineage = Lineage.empty(len(lengths), lengths.device)
-        return TransformerState(lengths, masked_mean(states, source.mask), bias, memories, lineage)
+        tree_mask = TreeMask.empty(len(lengths), lengths.device)
+        return TransformerState(lengths, masked_mean(states, source.mask), bias, caches, tree_mask)
 
     def embed(self, tokens: Tensor) -> Tensor:
         return self.decoder.embed(tokens, self.output)
 
     def extend(self, state: TransformerState, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
-        depths, visible = state.lineage.add(inputs.shape[1], parents)
+        depths, visible = state.tree_mask.add(inputs.shape[1], parents)
         rows = slice(1 if parents is None else None)  # a chain is the same for every source
-        bias = hiding(visible[rows, None]) + self.decoder.position_bias(
-            depths[rows], state.lineage.depths[rows]
-        )
-        states = self.decoder.enter(inputs, depths[rows])
-        for layer, memory in zip(self.decoder.layers, state.memories, strict=True):
-            states = layer(states, bias, memory, state.source_bias, chain=parents is None)
-        return self.decoder.leave(states) * self.shape.output_scale
-
-    def head(self, hidden: Tensor) -> Tensor:
-        logits: Tensor = self.packed_head(hidden) if self.packed_head else linear(hidden, *self.output_layer)
-        return logits
+        bias = self.decoder.position_bias(depths[rows], state.tree_mask.depths[rows])
+        bias = bias + additive_mask(visible[rows, None])
+        states = self.decoder.add_positions(inputs, depths[rows])
+        for layer, cache in zip(self.decoder.layers, state.caches, strict=True):
+            states = layer(states, bias, cache, state.source_bias, chain=parents is None)
+        return self.decoder.finalize(states) * self.config.output_scale
 
     @property
     def output_layer(self) -> tuple[Tensor, Tensor]:
@@ -135,37 +130,36 @@ class Transformer(nn.Module):
 
 
 class _Stack(nn.Module):
-    def __init__(self, shape: Shape, side: Side, is_decoder: bool) -> None:
+    def __init__(self, config: TransformerConfig, side: StackSize, is_decoder: bool) -> None:
         super().__init__()
-        self.shape, self.is_decoder = shape, is_decoder
+        self.config, self.is_decoder = config, is_decoder
         self.embeddings = nn.Parameter(torch.empty(0))
         self.positions = nn.Parameter(torch.empty(0))  # [positions, D], or [buckets, heads] if relative
-        self.first_norm = shape.norm(shape.norm_embeddings)
-        self.layers = nn.ModuleList(Layer(shape, side, is_decoder) for _ in range(side.layers))
-        self.last_norm = shape.norm(shape.norm_first)
-        self.dropout = Dropout(shape.dropout)
+        self.first_norm = config.norm(config.norm_embeddings)
+        self.layers = nn.ModuleList(Layer(config, side, is_decoder) for _ in range(side.layers))
+        self.last_norm = config.norm(config.norm_first)
+        self.dropout = Dropout(config.dropout)
 
     def embed(self, tokens: Tensor, output: Tensor) -> Tensor:
-        rows = look_up(tokens, self.embeddings, self.embeddings is output, self.shape.frozen_id)
-        return rows * self.shape.embedding_scale
+        rows = look_up(tokens, self.embeddings, self.embeddings is output, self.config.frozen_id)
+        return rows * self.config.embedding_scale
 
-    def enter(self, inputs: Tensor, positions: Tensor) -> Tensor:
-        if self.shape.relative_distance is None:
-            inputs = inputs + F.embedding(positions + self.shape.position_offset, self.positions)
+    def add_positions(self, inputs: Tensor, positions: Tensor) -> Tensor:
+        if self.config.relative_distance is None:
+            inputs = inputs + F.embedding(positions + self.config.position_offset, self.positions)
         states: Tensor = self.dropout(self.first_norm(inputs.to(self.embeddings.dtype)))
         return states
 
-    def leave(self, states: Tensor) -> Tensor:
+    def finalize(self, states: Tensor) -> Tensor:
         states = self.last_norm(states)
-        return (
-            states if self.shape.relative_distance is None else self.dropout.forward(states)
-        )  # only T5 drops here
+        is_t5 = self.config.relative_distance is not None  # the only family with dropout here
+        return self.dropout.forward(states) if is_t5 else states
 
     def position_bias(self, queries: Tensor, keys: Tensor) -> Tensor | float:
         """Positions [B, N] and [B, M] to [B, heads, N, M]."""
-        if self.shape.relative_distance is None:
+        if self.config.relative_distance is None:
             return 0.0
-        return relative_bias(self.positions, queries, keys, self.shape.relative_distance, self.is_decoder)
+        return relative_bias(self.positions, queries, keys, self.config.relative_distance, self.is_decoder)
 
 
 def relative_bias(table: Tensor, queries: Tensor, keys: Tensor, farthest: int, causal: bool) -> Tensor:
@@ -182,37 +176,37 @@ def relative_bias(table: Tensor, queries: Tensor, keys: Tensor, farthest: int, c
 
 
 class Layer(nn.Module):
-    def __init__(self, shape: Shape, side: Side, is_decoder: bool) -> None:
+    def __init__(self, config: TransformerConfig, side: StackSize, is_decoder: bool) -> None:
         super().__init__()
-        self.norm_first, self.activation = shape.norm_first, shape.activation
-        self.attention, self.attention_norm = shape.attention(side), shape.norm()
+        self.norm_first, self.activation, self.is_decoder = config.norm_first, config.activation, is_decoder
+        self.attention, self.attention_norm = config.attention(side), config.norm()
         if is_decoder:
-            self.cross, self.cross_norm = shape.attention(side), shape.norm()
-        self.up = Linear(shape.width, side.feed_forward, shape.biases)
-        self.gate = Linear(shape.width, side.feed_forward, shape.biases) if shape.gated else None
-        self.down = Linear(side.feed_forward, shape.width, shape.biases)
-        self.feed_norm = shape.norm()
-        self.dropout, self.activation_dropout = Dropout(shape.dropout), Dropout(shape.activation_dropout)
+            self.cross, self.cross_norm = config.attention(side), config.norm()
+        self.up = Linear(config.width, side.feed_forward, config.biases)
+        self.gate = Linear(config.width, side.feed_forward, config.biases) if config.gated else None
+        self.down = Linear(side.feed_forward, config.width, config.biases)
+        self.feed_norm = config.norm()
+        self.dropout, self.activation_dropout = Dropout(config.dropout), Dropout(config.activation_dropout)
 
     def forward(
         self,
         states: Tensor,
         bias: Tensor,
-        memory: Memory | None = None,
+        cache: KeyValueCache | None = None,
         source_bias: Tensor | None = None,
         chain: bool = True,
     ) -> Tensor:
         def attend(inputs: Tensor) -> Tensor:
             queries, new = self.attention.queries(inputs), self.attention.keys_and_values(inputs)
-            return self.attention.forward(queries, *(new if memory is None else memory.add(new, chain)), bias)
+            return self.attention.forward(queries, *(new if cache is None else cache.add(new, chain)), bias)
+
+        def attend_to_source(inputs: Tensor) -> Tensor:
+            assert cache is not None and source_bias is not None
+            return self.cross.forward(self.cross.queries(inputs), *cache.source, source_bias)
 
         states = self._residual(states, self.attention_norm, attend)
-        if memory is not None:
-            states = self._residual(
-                states,
-                self.cross_norm,
-                lambda inputs: self.cross(self.cross.queries(inputs), *memory.source, source_bias),
-            )
+        if cache is not None:
+            states = self._residual(states, self.cross_norm, attend_to_source)
         return self._residual(states, self.feed_norm, self._feed_forward)
 
     def _feed_forward(self, states: Tensor) -> Tensor:

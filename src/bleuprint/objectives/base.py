@@ -5,7 +5,8 @@ turns their total into the loss. A batch can then be split over accumulation ste
 and still give the gradient of the whole, even where the loss is no mean over sentences.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol, runtime_checkable
@@ -22,7 +23,7 @@ Sums = Mapping[str, Tensor]
 
 @dataclass
 class Step:
-    """One batch before one model. Objectives that are mixed share what it has computed."""
+    """A `model` and a `batch`, with `detokenize` for its ids. Mixed objectives share what it has computed."""
 
     model: Model
     batch: Batch
@@ -52,11 +53,8 @@ class Step:
     @cached_property
     def references(self) -> list[list[str]]:
         """Each source's references, as text."""
-        rows = (
-            [[token for token in row if token != IGNORE] for row in own]
-            for own in self.batch.references.tolist()
-        )
-        return [[self.detokenize(ids[:-1]) for ids in own if ids] for own in rows]
+        sources = ([row[row != IGNORE].tolist() for row in rows] for rows in self.batch.references.cpu())
+        return [[self.detokenize(ids[:-1]) for ids in rows if ids] for rows in sources]
 
     @cached_property
     def _encoded(self) -> State:
@@ -65,9 +63,11 @@ class Step:
 
 @runtime_checkable
 class Objective(Protocol):
-    def sums(self, step: Step) -> Sums: ...
+    def sums(self, step: Step) -> Sums:
+        """Named tensors that add up over the sentences of `step`."""
 
-    def loss(self, sums: Sums) -> Tensor: ...
+    def loss(self, sums: Sums) -> Tensor:
+        """The loss of a whole batch, from the total of its parts' `sums`."""
 
 
 class Criterion(nn.Module):
@@ -76,9 +76,11 @@ class Criterion(nn.Module):
     def __init__(self, model: Model, objective: Objective, detokenize: Detokenize, rewards: Rewards) -> None:
         super().__init__()
         self.model, self.objective, self.detokenize, self.rewards = model, objective, detokenize, rewards
+        self.autocast: Callable[[], AbstractContextManager[object]] = nullcontext
 
     def forward(self, batch: Batch) -> Sums:
-        return self.objective.sums(Step(self.model, batch, self.detokenize, self.rewards))
+        with self.autocast():
+            return self.objective.sums(Step(self.model, batch, self.detokenize, self.rewards))
 
     def loss(self, sums: Sums) -> Tensor:
         return self.objective.loss(sums)
@@ -100,14 +102,8 @@ def forced_hidden(model: Model, state: State, labels: Tensor) -> Tensor:
     return model.extend(state, model.embed(inputs))[:, len(model.tokens.forced) :]
 
 
-def output_layer_of(model: Model) -> OutputLayer | None:
-    """Where `head` is one matrix product, a model may hand over its weights and bias."""
-    parts = getattr(model, "output_layer", None)
-    return parts and OutputLayer(*parts)
-
-
 def softmax_of(model: Model, hidden: Tensor, labels: Tensor) -> Softmax:
     """The distributions after `hidden` [B, T, D], wherever there is a label."""
-    if layer := output_layer_of(model):
-        return FactoredSoftmax(layer, hidden, labels != IGNORE)
+    if layer := model.output_layer:
+        return FactoredSoftmax(OutputLayer(*layer), hidden, labels != IGNORE)
     return LogitSoftmax(model.head(hidden))

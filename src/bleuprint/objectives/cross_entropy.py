@@ -8,19 +8,20 @@ from torch import Tensor
 
 from bleuprint.interface import IGNORE
 from bleuprint.objectives.base import Step, Sums, as_inputs
-from bleuprint.objectives.rollout import sample_in
+from bleuprint.objectives.rollout import scheduled_sampling
 from bleuprint.settings import Settings
 
 
 class CrossEntropy(Settings):
+    """With `label_smoothing`. By the chance `scheduled_sampling`, the decoder reads a token that it drew."""
+
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     scheduled_sampling: float = Field(0.0, ge=0, le=1)
-    """The chance that the decoder reads a token that it drew, and not the reference's."""
 
     def sums(self, step: Step) -> Sums:
         labels = step.batch.labels
         real = labels != IGNORE
-        softmax = sample_in(step, self.scheduled_sampling) if self.scheduled_sampling else step.softmax
+        softmax = scheduled_sampling(step, self.scheduled_sampling)
         log_probs = softmax.of(as_inputs(step.model, labels), self.label_smoothing)
         return {"log_prob": log_probs.masked_fill(~real, 0).sum(), "tokens": real.sum()}
 

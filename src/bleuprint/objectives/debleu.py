@@ -14,18 +14,21 @@ from bleuprint.settings import Settings
 
 
 class Debleu(Settings):
+    """Minus the logarithm of expected BLEU, with `order_weights` for the n-gram orders.
+
+    The decoder reads `feed`: the reference, or its own output as a greedy, soft or Gumbel token. The
+    last two mix the `top_k` likeliest tokens at a `temperature`. A `mask` of "u:m" leaves u positions to
+    the model, then gives m from the reference. `overhang` also counts n-grams that run past the end, without
+    which the end token is weak. `references` says whose n-grams count: the label's alone, or all, clipped.
+    """
+
     feed: Feed = "reference"
     mask: str = Field("1:0", pattern=r"^[1-9]\d*:\d+$")
-    """`u:m`: u positions by the model, then m by the reference, and so on."""
     order_weights: tuple[NonNegativeFloat, ...] = PAPER_WEIGHTS
     overhang: bool = True
-    """Count n-grams that run past the end too. The paper does not, and its end token is weak."""
     temperature: PositiveFloat = 1.0
-    """Of the softmax that makes a soft or Gumbel token."""
     top_k: PositiveInt | None = None
-    """A soft or Gumbel token mixes only this many of the likeliest, which is faster."""
     references: Literal["one", "all"] = "all"
-    """Whose n-grams count, where a source has several: the label's alone, or any, clipped as BLEU clips."""
 
     @field_validator("order_weights")
     @classmethod

@@ -18,24 +18,24 @@ from bleuprint.settings import Settings
 
 
 class MinimumRisk(Settings):
+    """The expected cost of `candidates` outputs of a `search`. Each costs 1 less its `reward`.
+
+    `reward` names a metric, or is a `fn(hypotheses, references)`. `sharpness` multiplies the
+    log-probabilities per token before they are renormalized.
+    """
+
     candidates: int = Field(5, ge=2)
     search: Literal["beam", "sample"] = "beam"
     reward: RewardName | Reward = "bleu"
-    """Or your own `fn(hypotheses, references)`. A candidate costs 1 less its reward."""
     sharpness: PositiveFloat = 1.0
-    """Multiplies the log-probabilities per token before they are renormalized."""
 
     def sums(self, step: Step) -> Sums:
         count, labels = self.candidates, step.batch.labels
-        search = (
-            Beam(beam_size=count, n_best=count) if self.search == "beam" else Sample(n_best=count, seed=None)
-        )
-        found = find_outputs(step, search)
-        lengths = labels.new_tensor([[len(each.tokens) + (not each.cut) for each in own] for own in found])
-        tokens = [[each.tokens for each in own] for own in found]
-        repeated = labels.new_tensor(
-            [[each in own[:place] for place, each in enumerate(own)] for own in tokens]
-        )
+        search = Beam(beam_size=count) if self.search == "beam" else Sample(seed=None)
+        found = find_outputs(step, search.replace(n_best=count))
+        rows = [[output.ended_by(step.model.tokens.end) for output in row] for row in found]
+        lengths = labels.new_tensor([list(map(len, row)) for row in rows])
+        repeated = labels.new_tensor([[ids in row[:rank] for rank, ids in enumerate(row)] for row in rows])
         scores = self.sharpness * log_probs_of(step, found) / lengths
         shares = scores.masked_fill(repeated.bool(), -torch.inf).softmax(1)
         risk = (shares * (1 - rewards_of(step, found, self.reward))).sum()

@@ -12,7 +12,7 @@ LossFunction = Callable[[Tensor, Tensor], Tensor]
 
 
 class Mixture:
-    """A weighted sum of objectives: `Mixture((1.0, Debleu()), (0.1, CrossEntropy()))`."""
+    """A weighted sum of `parts`, objectives or loss functions: `Mixture((1.0, Debleu()), (0.1, CrossEntropy()))`."""
 
     def __init__(self, *parts: tuple[float, Objective | LossFunction]) -> None:
         self.parts = [(weight, as_objective(part)) for weight, part in parts]
@@ -29,7 +29,7 @@ class Mixture:
         for key, value in sums.items():
             index, name = key.split("/", 1)
             by_part[int(index)][name] = value
-        losses = [weight * part.loss(own) for (weight, part), own in zip(self.parts, by_part, strict=True)]
+        losses = [weight * part.loss(sums) for (weight, part), sums in zip(self.parts, by_part, strict=True)]
         return torch.stack(losses).sum()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from bleuprint.interface import IGNORE, Hypothesis, pad
+from bleuprint.interface import IGNORE, Hypothesis, exactly, pad
 from bleuprint.metrics.rewards import Reward, RewardName
 from bleuprint.objectives.base import Step, as_inputs, forced_hidden, softmax_of
 from bleuprint.search import Search
@@ -17,29 +17,25 @@ _LENGTH_SLACK = 1.5  # outputs may be this much longer than the batch's longest 
 
 
 def find_outputs(step: Step, search: Search) -> Outputs:
-    """`search.n_best` for each source. Where it finds fewer, the last is repeated."""
+    """`search.n_best` for each source."""
     limit = int(_LENGTH_SLACK * step.batch.references.shape[2]) + 1
     outcomes = search.replace(min_length=0, max_length=limit)(step.model, step.batch.source)
     torch.clear_autocast_cache()  # weights cast while searching would pass no gradient
-    found = (outcome.hypotheses for outcome in outcomes)
-    return [own + own[-1:] * (search.n_best - len(own)) for own in found]
+    return [exactly(search.n_best, outcome.hypotheses) for outcome in outcomes]
 
 
 def rewards_of(step: Step, outputs: Outputs, reward: RewardName | Reward) -> Tensor:
     """[B, K]."""
     function = getattr(step.rewards, reward) if isinstance(reward, str) else reward
-    values = function(
-        [step.detokenize(each.tokens) for own in outputs for each in own],
-        [texts for texts, own in zip(step.references, outputs, strict=True) for _ in own],
-    )
+    texts = [step.detokenize(output.tokens) for row in outputs for output in row]
+    values = function(texts, [references for references in step.references for _ in outputs[0]])
     return torch.tensor(values, dtype=torch.float32, device=step.batch.labels.device).view(len(outputs), -1)
 
 
 def log_probs_of(step: Step, outputs: Outputs) -> Tensor:
     """[B, K], with gradients, from one parallel pass."""
-    model, ending = step.model, (step.model.tokens.end,)
-    rows = (each.tokens if each.cut else each.tokens + ending for own in outputs for each in own)
-    labels = pad(rows, IGNORE).to(step.batch.labels.device)
+    model, device = step.model, step.batch.labels.device
+    labels = pad((output.ended_by(model.tokens.end) for row in outputs for output in row), IGNORE).to(device)
     hidden = forced_hidden(model, step.start(len(outputs[0])), labels)
     log_probs = softmax_of(model, hidden, labels).of(as_inputs(model, labels))
     return log_probs.masked_fill(labels == IGNORE, 0).sum(1).view(len(outputs), -1)

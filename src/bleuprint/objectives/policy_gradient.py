@@ -1,8 +1,7 @@
 """Policy gradient: the DEBLEU paper's baseline (its Eq. 6 and section 4.1).
 
-Each sample's log-probability is weighted by its reward less a baseline: the mean reward of its
-source's samples, or the greedy output's (self-critical training, Rennie et al. 2017). Cost: a
-sampling pass and a parallel pass, each over `samples` outputs per source.
+The baseline is the mean reward of a source's samples, or the greedy output's (self-critical training,
+Rennie et al. 2017). Cost: a sampling pass and a parallel pass, each over `samples` outputs per source.
 """
 
 from typing import Literal, Self
@@ -18,9 +17,13 @@ from bleuprint.settings import Settings
 
 
 class PolicyGradient(Settings):
+    """REINFORCE on `samples` outputs per source, each weighted by its `reward` less the `baseline`.
+
+    `reward` names a metric, or is a `fn(hypotheses, references)`.
+    """
+
     samples: PositiveInt = 5
     reward: RewardName | Reward = "bleu"
-    """Or your own `fn(hypotheses, references)`."""
     baseline: Literal["mean", "greedy"] = "mean"
 
     @model_validator(mode="after")

@@ -13,8 +13,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bleuprint.interface import Model
-from bleuprint.losses.softmax import LogitSoftmax, Softmax
-from bleuprint.objectives.base import Step, as_inputs, forced_hidden, output_layer_of, prompt_for, softmax_of
+from bleuprint.losses.softmax import LogitSoftmax, OutputLayer, Softmax
+from bleuprint.objectives.base import Step, as_inputs, forced_hidden, prompt_for, softmax_of
 from bleuprint.search.top_k import largest
 
 Feed = Literal["soft", "gumbel", "greedy", "reference"]
@@ -39,24 +39,26 @@ def roll_out(step: Step, feed: Feed, given: Tensor, temperature: float, top_k: i
         hidden = forced_hidden(model, step.start(), _greedy_tokens(step, masked))
         return softmax_of(model, hidden, step.batch.labels)
 
-    def of_all(place: int, label: Tensor, hidden: Tensor) -> Tensor:
+    def mix_all(place: int, label: Tensor, hidden: Tensor) -> Tensor:
         logits.append(model.head(hidden))
         return model.embed(label if masked[place] else _mixture(logits[-1], feed, temperature))
 
-    def of_few(place: int, label: Tensor, hidden: Tensor) -> Tensor:
+    def mix_top_k(place: int, label: Tensor, hidden: Tensor) -> Tensor:
         if masked[place]:
             return model.embed(label)
-        few, ids = _likeliest(model, hidden, top_k or 1)
+        few, ids = _top_k(model, hidden, top_k or 1)
         return _mixture(few, feed, temperature) @ model.embed(ids)
 
     if top_k:
-        return softmax_of(model, _decode(step, of_few), step.batch.labels)
-    logits.append(model.head(_decode(step, of_all)[:, -1:]))
+        return softmax_of(model, _decode(step, mix_top_k), step.batch.labels)
+    logits.append(model.head(_decode(step, mix_all)[:, -1:]))
     return LogitSoftmax(torch.cat(logits, dim=1))
 
 
-def sample_in(step: Step, chance: float) -> Softmax:
+def scheduled_sampling(step: Step, chance: float) -> Softmax:
     """Each input is drawn from the model by this `chance`, and is otherwise the label."""
+    if chance == 0:
+        return step.softmax
     model = step.model
 
     def choose(_: int, label: Tensor, hidden: Tensor) -> Tensor:
@@ -76,7 +78,7 @@ def _greedy_tokens(step: Step, masked: list[bool]) -> Tensor:
         for place in range(tokens.shape[1] - 1):
             hidden = model.extend(state, model.embed(inputs))[:, -1:]
             if not masked[place]:
-                tokens[:, place] = _likeliest(model, hidden, 1)[1][:, 0]
+                tokens[:, place] = _top_k(model, hidden, 1)[1][:, 0]
             inputs = tokens[:, place, None]
     torch.clear_autocast_cache()  # weights cast while choosing would pass no gradient
     return tokens
@@ -92,9 +94,10 @@ def _decode(step: Step, choose: _Choice) -> Tensor:
     return torch.cat(hidden, dim=1)
 
 
-def _likeliest(model: Model, hidden: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def _top_k(model: Model, hidden: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Logits [B, 1, K] and ids [B, K] after `hidden` [B, 1, D]. Only those few logits keep a gradient."""
-    if layer := output_layer_of(model):
+    if weights := model.output_layer:
+        layer = OutputLayer(*weights)
         ids = largest((hidden[:, 0].detach() @ layer.weight.detach().T).add_(layer.bias.detach()), count)[1]
         return layer.logits_at(hidden, ids), ids
     best = model.head(hidden).topk(count)

@@ -1,24 +1,23 @@
 """An exponential moving average of a network's weights (Polyak averaging)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import torch
-from torch import nn
+from torch import Tensor
 
 
 class MovingAverage:
-    def __init__(self, network: nn.Module, decay: float) -> None:
-        self._live = [weight for weight in network.parameters() if weight.requires_grad]
-        self._decay = decay
-        self.weights = [weight.detach().clone() for weight in self._live]
+    def __init__(self, weights: Mapping[str, Tensor], decay: float) -> None:
+        self._live, self._decay = weights, decay
+        self.weights = {name: weight.detach().clone() for name, weight in weights.items()}
 
     @torch.no_grad()
     def update(self, step: int) -> None:
-        """Early on, the memory is about a tenth of the steps so far, so that the start is forgotten."""
+        """Early on, the window is about a tenth of the steps so far, so that the start is forgotten."""
         decay = min(self._decay, (1 + step) / (10 + step))
-        for average, weight in zip(self.weights, self._live, strict=True):
-            average.lerp_(weight, 1 - decay)
+        for name, weight in self._live.items():
+            self.weights[name].lerp_(weight, 1 - decay)
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
@@ -31,7 +30,6 @@ class MovingAverage:
 
     @torch.no_grad()
     def _swap(self) -> None:
-        for average, weight in zip(self.weights, self._live, strict=True):
-            live = weight.clone()
+        for name, weight in self._live.items():
+            average, self.weights[name] = self.weights[name], weight.clone()
             weight.copy_(average)
-            average.copy_(live)

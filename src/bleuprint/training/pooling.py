@@ -2,7 +2,7 @@
 
 DEBLEU takes a logarithm of counts summed over the whole batch, so the mean of the parts' own
 gradients is not the whole's. Instead, each part is differentiated at the total: the total enters
-as a constant, plus `own - own.detach()`, which is 0 in value and has the part's gradient.
+as a constant, plus `part - part.detach()`, which is 0 in value and has the part's gradient.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -46,18 +46,18 @@ class Pool:
                 for part in parts:
                     states.append(random_state(accelerator.device))
                     sums.append(sums_of(part))
-            total = {name: torch.stack([own[name] for own in sums]).sum(0) for name in sums[0]}
+            total = {name: torch.stack([part[name] for part in sums]).sum(0) for name in sums[0]}
             self._total, self._states = self._over_processes(total), iter(states)
 
     def next_sums(self, compute: Callable[[], Sums]) -> Sums:
         """The whole's sums, with the gradient of the next part, whose own sums `compute` returns."""
         if (state := next(self._states, None)) is not None:
             set_random_state(state, self._accelerator.device)  # the same dropout, masks and samples
-        own = compute()
-        total = self._total or self._over_processes(own)
+        part = compute()
+        total = self._total or self._over_processes(part)
         # Gradients are averaged over processes, and their sum is wanted.
         processes = self._accelerator.num_processes
-        return {name: total[name] + processes * (value - value.detach()) for name, value in own.items()}
+        return {name: total[name] + processes * (value - value.detach()) for name, value in part.items()}
 
     def _over_processes(self, sums: Sums) -> Sums:
         return {name: self._accelerator.reduce(value.detach(), "sum") for name, value in sums.items()}

@@ -1,1 +1,1 @@
-"""The fast paths for x86 processors. Each has a plain twin."""
+"""Kernels for x86 processors, each with a plain twin. No other folder calls a private torch operator."""

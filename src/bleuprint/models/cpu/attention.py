@@ -18,8 +18,8 @@ with warnings.catch_warnings(action="ignore"):  # torch calls sparse tensors a b
     torch.zeros(1, 1, device="cpu").to_sparse_csr()
 
 
-class Reach:
-    """The keys that each of R queries attends to. One serves every layer."""
+class SparseAttention:
+    """Attention of R queries, each over keys of its own. One pattern serves every layer."""
 
     def __init__(self, slots: Tensor, bias: Tensor, size: int) -> None:
         """`slots` [R, L] are rows of a table that has `size`. `bias` [R, heads, L] hides those that only pad."""
@@ -50,27 +50,27 @@ class Reach:
         return mixed.view(queries.shape)
 
 
-class Table:
+class KeyValueTable:
     """Keys beside their values, one row for each node. Slot 0 stands for every root, and holds zeros."""
 
     _FIRST_STEPS = 24
 
     def __init__(self, width: int) -> None:
-        self._room = self.rows = torch.zeros(1, width)
+        self._buffer = self.rows = torch.zeros(1, width)
 
     def append(self, new: Tensor) -> None:
         first, end = len(self.rows), len(self.rows) + len(new)
-        if end > len(self._room):
-            # Room costs nothing until it is written. numpy asks for huge pages, which spares most page faults.
+        if end > len(self._buffer):
+            # Capacity costs nothing until it is written. numpy asks for huge pages, which spares most page faults.
             shape = (max(2 * end, self._FIRST_STEPS * len(new)), new.shape[1])
-            self._room = torch.from_numpy(np.empty(shape, np.float32))
-            self._room[:first] = self.rows
-        self.rows = self._room[:end]
+            self._buffer = torch.from_numpy(np.empty(shape, np.float32))
+            self._buffer[:first] = self.rows
+        self.rows = self._buffer[:end]
         self.rows[first:] = new
 
 
-class Paths:
-    """For each slot of a `Table`, the slots from its tree's root down to it."""
+class AncestorPaths:
+    """For each slot of a `KeyValueTable`, the slots from its tree's root down to it."""
 
     def __init__(self) -> None:
         self.size = 1

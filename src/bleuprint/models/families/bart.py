@@ -6,8 +6,8 @@ from typing import Any
 
 from transformers.activations import ACT2FN
 
-from bleuprint.models.families.base import Family, Framing, Request, choose_code
-from bleuprint.models.transformer import Shape, Side
+from bleuprint.models.families.base import Family, LanguagePair, PromptFormat, choose_code
+from bleuprint.models.transformer import StackSize, TransformerConfig
 
 NAMES = {
     r"^output$": "lm_head.weight",
@@ -28,11 +28,11 @@ NAMES = {
 }
 
 
-def common_shape(config: Any) -> Shape:
-    return Shape(
+def common_config(config: Any) -> TransformerConfig:
+    return TransformerConfig(
         width=config.d_model,
-        encoder=Side(config.encoder_layers, config.encoder_attention_heads, config.encoder_ffn_dim),
-        decoder=Side(config.decoder_layers, config.decoder_attention_heads, config.decoder_ffn_dim),
+        encoder=StackSize(config.encoder_layers, config.encoder_attention_heads, config.encoder_ffn_dim),
+        decoder=StackSize(config.decoder_layers, config.decoder_attention_heads, config.decoder_ffn_dim),
         activation=ACT2FN[config.activation_function],
         dropout=config.dropout,
         attention_dropout=config.attention_dropout,
@@ -42,31 +42,31 @@ def common_shape(config: Any) -> Shape:
     )
 
 
-def _bart_shape(config: Any) -> Shape:
-    return replace(common_shape(config), norm_embeddings=True, position_offset=2)
+def _bart_config(config: Any) -> TransformerConfig:
+    return replace(common_config(config), norm_embeddings=True, position_offset=2)
 
 
-def _bart_framing(model: Any, tokenizer: Any, request: Request) -> Framing:
-    generation = model.generation_config
+def _bart_format(model: Any, tokenizer: Any, pair: LanguagePair) -> PromptFormat:
+    generation, start = model.generation_config, model.config.decoder_start_token_id
     if generation.forced_bos_token_id is None:
         generation.forced_bos_token_id = tokenizer.bos_token_id  # every target that BART learnt opens with it
     prefix, suffix = (tokenizer.bos_token_id,), (tokenizer.eos_token_id,)
-    return Framing(model.config.decoder_start_token_id, prefix, suffix, (generation.forced_bos_token_id,))
+    return PromptFormat(start, prefix, suffix, (generation.forced_bos_token_id,))
 
 
-def coded_framing(model: Any, tokenizer: Any, request: Request, ids: dict[str, int]) -> Framing:
+def coded_format(model: Any, tokenizer: Any, pair: LanguagePair, ids: dict[str, int]) -> PromptFormat:
     """For multilingual models, where a code from `ids` marks the language of each side."""
-    source = choose_code("--source-lang", request.source_lang, ids)
-    target = choose_code("--target-lang", request.target_lang, ids)
+    source = choose_code("--source-lang", pair.source_lang, ids)
+    target = choose_code("--target-lang", pair.target_lang, ids)
     tokenizer.src_lang, tokenizer.tgt_lang = source, target
     tokenizer.init_kwargs.update(src_lang=source, tgt_lang=target)
     prefix, suffix = tuple(tokenizer.prefix_tokens), tuple(tokenizer.suffix_tokens)
     if model.config.model_type == "mbart" and not prefix:  # the first mBART starts from the code itself
         model.generation_config.decoder_start_token_id = ids[target]
-        return Framing(ids[target], prefix, suffix)
+        return PromptFormat(ids[target], prefix, suffix)
     model.generation_config.forced_bos_token_id = ids[target]
     start = model.config.decoder_start_token_id
-    return Framing(tokenizer.eos_token_id if start is None else start, prefix, suffix, (ids[target],))
+    return PromptFormat(tokenizer.eos_token_id if start is None else start, prefix, suffix, (ids[target],))
 
 
 def codes_like(pattern: str, tokenizer: Any) -> dict[str, int]:
@@ -74,11 +74,11 @@ def codes_like(pattern: str, tokenizer: Any) -> dict[str, int]:
     return dict(zip(codes, tokenizer.convert_tokens_to_ids(codes), strict=True))
 
 
-def _mbart_framing(model: Any, tokenizer: Any, request: Request) -> Framing:
-    return coded_framing(model, tokenizer, request, codes_like("[a-z]{2}_[A-Z]{2}", tokenizer))
+def _mbart_format(model: Any, tokenizer: Any, pair: LanguagePair) -> PromptFormat:
+    return coded_format(model, tokenizer, pair, codes_like("[a-z]{2}_[A-Z]{2}", tokenizer))
 
 
-BART = Family(_bart_shape, lambda config: NAMES, _bart_framing)
+BART = Family(_bart_config, lambda config: NAMES, _bart_format)
 MBART = Family(
-    lambda config: replace(_bart_shape(config), norm_first=True), lambda config: NAMES, _mbart_framing
+    lambda config: replace(_bart_config(config), norm_first=True), lambda config: NAMES, _mbart_format
 )

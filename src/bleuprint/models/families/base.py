@@ -3,19 +3,19 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from operator import attrgetter
 from typing import Any
 
 from torch import nn
 
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import Tokens
-from bleuprint.models.transformer import Shape, Transformer
+from bleuprint.models.transformer import Transformer, TransformerConfig
 from bleuprint.text.languages import matching
 
 
 @dataclass(frozen=True)
-class Request:
+class LanguagePair:
     """The languages that a user asked for."""
 
     source_lang: str | None = None
@@ -25,7 +25,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Framing:
+class PromptFormat:
     """The ids around a text, for one pair of languages."""
 
     start: int
@@ -38,27 +38,24 @@ class Framing:
 
 @dataclass(frozen=True)
 class Family:
-    shape: Callable[[Any], Shape]
+    config: Callable[[Any], TransformerConfig]
     """From a transformers configuration."""
     names: Callable[[Any], Mapping[str, str]]
     """From a configuration: patterns that, applied in order, turn our weights' names into theirs."""
-    framing: Callable[[Any, Any, Request], Framing]
+    prompt_format: Callable[[Any, Any, LanguagePair], PromptFormat]
     """From a transformers model and tokenizer. It also sets both up to be saved for that pair."""
-
-    def their_name(self, config: Any, name: str) -> str:
-        for pattern, replacement in self.names(config).items():
-            name = re.sub(pattern, replacement, name)
-        return name
 
     def network(self, model: Any, tokens: Tokens, prefix_length: int = 0) -> Transformer:
         """Our Transformer on the very parameters of `model`: training one trains the other."""
-        network = Transformer(self.shape(model.config), tokens, len(model.lm_head.weight), prefix_length)
+        network = Transformer(self.config(model.config), tokens, len(model.lm_head.weight), prefix_length)
         for name, _ in list(network.named_parameters()):
-            weight = reduce(getattr, self.their_name(model.config, name).split("."), model)
             owner, _, field = name.rpartition(".")
+            for pattern, replacement in self.names(model.config).items():
+                name = re.sub(pattern, replacement, name)
+            weight = attrgetter(name)(model)
             shared = weight if isinstance(weight, nn.Parameter) else nn.Parameter(weight, requires_grad=False)
             setattr(network.get_submodule(owner), field, shared)
-        if not network.shape.learnt_positions:
+        if not network.config.learnt_positions:
             # transformers loads Marian's sinusoids as trainable, and then leaves them out when it saves.
             network.encoder.positions.requires_grad = network.decoder.positions.requires_grad = False
         if hasattr(model, "final_logits_bias"):
@@ -73,8 +70,10 @@ def choose_code(option: str, wanted: str | None, codes: Iterable[str]) -> str:
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise BleuprintError(
-            f"{option} {wanted} is ambiguous for this model; choose from {', '.join(matches)}"
-        )
+        choices = ", ".join(matches)
+        raise BleuprintError(f"{option} {wanted} is ambiguous for this model; choose from {choices}")
     fault = f"does not know {option} {wanted}" if wanted else f"needs {option}"
     raise BleuprintError(f"this model {fault}; it supports {', '.join(codes)}")
+
+
+Request = LanguagePair

@@ -13,30 +13,31 @@ from transformers import MarianConfig, MarianMTModel
 
 from bleuprint.errors import BleuprintError
 from bleuprint.models.families import bart
-from bleuprint.models.families.base import Family, Framing, Request, choose_code
+from bleuprint.models.families.base import Family, LanguagePair, PromptFormat, choose_code
 from bleuprint.models.sizes import TransformerSettings
-from bleuprint.models.transformer import Shape
+from bleuprint.models.transformer import TransformerConfig
 from bleuprint.text.languages import language_of, matching
 
 _POSITIONS = 512
 
 
-def _shape(config: Any) -> Shape:
-    return replace(bart.common_shape(config), learnt_positions=False)
+def _config(config: Any) -> TransformerConfig:
+    return replace(bart.common_config(config), learnt_positions=False)
 
 
-def _framing(model: Any, tokenizer: Any, request: Request) -> Framing:
+def _prompt_format(model: Any, tokenizer: Any, pair: LanguagePair) -> PromptFormat:
     codes = [tag[2:-2] for tag in getattr(tokenizer, "supported_language_codes", ())]
-    tags = [f">>{choose_code('--target-lang', request.target_lang, codes)}<<"] if codes else []
-    if not request.for_training:
-        sides = (("source", request.source_lang), ("target", None if codes else request.target_lang))
+    tags = [f">>{choose_code('--target-lang', pair.target_lang, codes)}<<"] if codes else []
+    if not pair.for_training:
+        sides = (("source", pair.source_lang), ("target", None if codes else pair.target_lang))
         for side, wanted in sides:
-            own = getattr(tokenizer, f"{side}_lang", None) or ""
+            known = getattr(tokenizer, f"{side}_lang", None) or ""
             # A name such as `ROMANCE` or `mul` stands for a group whose members are not listed.
-            if wanted and len(language_of(own) or "") == 2 and "+" not in own and not matching(wanted, [own]):
-                raise BleuprintError(f"this model does not know --{side}-lang {wanted}; it supports {own}")
+            is_one = len(language_of(known) or "") == 2 and "+" not in known
+            if wanted and is_one and not matching(wanted, [known]):
+                raise BleuprintError(f"this model does not know --{side}-lang {wanted}; it supports {known}")
     prefix, text = tuple(tokenizer.convert_tokens_to_ids(tags)), "".join(f"{tag} " for tag in tags)
-    return Framing(model.config.decoder_start_token_id, prefix, (tokenizer.eos_token_id,), prefix_text=text)
+    return PromptFormat(model.config.decoder_start_token_id, prefix, (tokenizer.eos_token_id,), (), text)
 
 
 def untrained(settings: TransformerSettings, size: int, end: int, banned: tuple[int, ...]) -> Any:
@@ -74,4 +75,4 @@ def untrained(settings: TransformerSettings, size: int, end: int, banned: tuple[
     return model
 
 
-MARIAN = Family(_shape, lambda config: bart.NAMES, _framing)
+MARIAN = Family(_config, lambda config: bart.NAMES, _prompt_format)

@@ -5,18 +5,18 @@ from typing import Any
 from transformers.activations import ACT2FN
 
 from bleuprint.errors import BleuprintError
-from bleuprint.models.families.base import Family, Framing, Request
-from bleuprint.models.transformer import Shape, Side
+from bleuprint.models.families.base import Family, LanguagePair, PromptFormat
+from bleuprint.models.transformer import StackSize, TransformerConfig
 from bleuprint.text.languages import english_name, language_of
 
 _TASK = "translation_{}_to_{}"
 
 
-def _shape(config: Any) -> Shape:
-    return Shape(
+def _config(config: Any) -> TransformerConfig:
+    return TransformerConfig(
         width=config.d_model,
-        encoder=Side(config.num_layers, config.num_heads, config.d_ff),
-        decoder=Side(config.num_decoder_layers, config.num_heads, config.d_ff),
+        encoder=StackSize(config.num_layers, config.num_heads, config.d_ff),
+        decoder=StackSize(config.num_decoder_layers, config.num_heads, config.d_ff),
         activation=ACT2FN[config.dense_act_fn],
         dropout=config.dropout_rate,
         attention_dropout=config.dropout_rate,
@@ -53,34 +53,32 @@ def _names(config: Any) -> dict[str, str]:
     }
 
 
-def _framing(model: Any, tokenizer: Any, request: Request) -> Framing:
-    text = _task_prefix(model.config, request)
+def _prompt_format(model: Any, tokenizer: Any, pair: LanguagePair) -> PromptFormat:
+    text = _task_prefix(model.config, pair)
     prefix = tuple(tokenizer.encode(text.strip(), add_special_tokens=False))
     start = getattr(model.config, "decoder_start_token_id", None)
     start = model.config.pad_token_id if start is None else start
-    return Framing(start, prefix, (tokenizer.eos_token_id,), prefix_text=text)
+    return PromptFormat(start, prefix, (tokenizer.eos_token_id,), prefix_text=text)
 
 
-def _task_prefix(config: Any, request: Request) -> str:
+def _task_prefix(config: Any, pair: LanguagePair) -> str:
     """Without languages there is none: each source then says what is wanted."""
-    if not request.source_lang and not request.target_lang:
+    if not pair.source_lang and not pair.target_lang:
         return ""
     tasks = getattr(config, "task_specific_params", None) or {}
     pairs = [name.split("_")[1::2] for name in tasks if name.startswith("translation_")]
     supported = f"; it supports {', '.join(map('-'.join, pairs))}" if pairs else ""
-    if not request.source_lang or not request.target_lang:
+    if not pair.source_lang or not pair.target_lang:
         raise BleuprintError(f"this model needs both --source-lang and --target-lang{supported}")
-    languages = (request.source_lang, request.target_lang)
+    languages = (pair.source_lang, pair.target_lang)
     task = _TASK.format(*map(language_of, languages))
     if task not in tasks:
         names = [english_name(language) for language in languages]
         # FLAN-T5 lists T5's three pairs too, but it follows any instruction.
-        if None in names or (pairs and not config.is_gated_act and not request.for_training):
+        if None in names or (pairs and not config.is_gated_act and not pair.for_training):
             raise BleuprintError(f"this model does not know {'-'.join(languages)}{supported}")
-        config.task_specific_params = tasks = tasks | {
-            task: {"prefix": "translate {} to {}: ".format(*names)}
-        }
-    return str(tasks[task]["prefix"])
+        config.task_specific_params = tasks | {task: {"prefix": "translate {} to {}: ".format(*names)}}
+    return str(config.task_specific_params[task]["prefix"])
 
 
-T5 = Family(_shape, _names, _framing)
+T5 = Family(_config, _names, _prompt_format)

@@ -34,7 +34,7 @@ def test_fine_tuning_saves_what_transformers_opens_and_decodes_alike(name, corpu
     )
     assert list(run.phases) == ["start", "cross-entropy", "debleu"]
     folder = run.phases["debleu"]
-    before, after = (load_file(own / "model.safetensors") for own in (run.phases["start"], folder))
+    before, after = (load_file(path / "model.safetensors") for path in (run.phases["start"], folder))
     assert any(not before[key].equal(after[key]) for key in before)
 
     ours = bleuprint.load(folder)
@@ -95,7 +95,7 @@ def test_beam_search_stops_where_transformers_does(early_stopping, transformer_r
         output_scores=True,
     )
     scores = [
-        each.score for outcome in ours.outcomes(ours.encode(lines), search) for each in outcome.hypotheses
+        found.score for outcome in ours.outcomes(ours.encode(lines), search) for found in outcome.hypotheses
     ]
     assert scores == pytest.approx(generated.sequences_scores.tolist(), abs=1e-3)
 

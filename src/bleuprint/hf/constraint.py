@@ -13,11 +13,11 @@ from bleuprint.search.tree import Tree
 
 
 @dataclass(frozen=True)
-class CallersRules:
+class ProcessorConstraint:
     """Processors read a prefix's length from its shape, and its source from its row.
 
     So they are called once per depth, on unpadded prefixes, with `beams` rows for every source of
-    the batch as it began. Rows that hold no node of that depth get a stand-in, and are ignored.
+    the batch as it began. Rows that hold no node of that depth get a filler, and are ignored.
     """
 
     processors: Callable[[Tensor, Tensor], Tensor] | None
@@ -50,14 +50,14 @@ class CallersRules:
         longest = prefixes.shape[-1]
         places = torch.arange(longest, device=live.device)
         from_the_left = prefixes.gather(-1, (places - nodes.lengths[..., None]) % max(longest, 1))
-        # The stand-in is the source's own longest prefix, as far as it goes, and then padding.
+        # The filler is the source's own longest prefix, as far as it goes, and then padding.
         deepest = nodes.lengths.masked_fill(~live, -1).argmax(1)
-        stand_ins = prefixes.new_full((len(self.prompts), longest), EMPTY)
-        stand_ins[tree.rows] = from_the_left[torch.arange(len(live), device=live.device), deepest]
-        stand_ins.masked_fill_(stand_ins == EMPTY, self.padding)
+        fillers = prefixes.new_full((len(self.prompts), longest), EMPTY)
+        fillers[tree.rows] = from_the_left[torch.arange(len(live), device=live.device), deepest]
+        fillers.masked_fill_(fillers == EMPTY, self.padding)
         layout = tree.rows[:, None] * self.beams + torch.arange(live.shape[1], device=live.device)
         for depth in nodes.lengths[live].unique().tolist():
             here = live & (nodes.lengths == depth)
-            ids = torch.cat([self.prompts, stand_ins[:, :depth]], dim=1).repeat_interleave(self.beams, dim=0)
+            ids = torch.cat([self.prompts, fillers[:, :depth]], dim=1).repeat_interleave(self.beams, dim=0)
             ids[layout[here], self.prompts.shape[1] :] = from_the_left[here][:, :depth]
             yield here, layout[here], ids
