@@ -15,6 +15,8 @@ class TableState:
     sources: list
     prefixes: list
 
+    selects_cheaply = False
+
     @property
     def lengths(self):
         return torch.tensor([len(source) for source in self.sources])
@@ -29,6 +31,8 @@ class TableState:
 
 class Table:
     """`probabilities(source, prefix)` gives the next token's. A hidden state is their logarithm."""
+
+    output_layer = None
 
     def __init__(self, probabilities, size, forced=()):
         self.probabilities, self.tokens = probabilities, Tokens(start=size, end=END, forced=forced)

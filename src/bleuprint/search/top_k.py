@@ -47,6 +47,3 @@ def _normalizers(logits: Tensor, tops: Tensor) -> Tensor:
         return torch.cat([chunk.exp().sum(1, keepdim=True) for chunk in logits.split(step)]).log_()
     chunks = zip(logits.split(step), tops.split(step), strict=True)
     return torch.cat([(chunk - top).exp_().sum(1, keepdim=True) for chunk, top in chunks]).log_().add_(tops)
-
-
-likeliest = top_log_probs  # the old name, until its callers have moved

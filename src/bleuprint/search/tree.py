@@ -155,7 +155,7 @@ class Tree:
         self._done |= done
         idle = int(self._done.sum())
         self.searching = idle < len(self.rows)
-        min_idle = 1 if getattr(self.state, "selects_cheaply", False) else _IDLE_SHARE * len(self.rows)
+        min_idle = 1 if self.state.selects_cheaply else _IDLE_SHARE * len(self.rows)
         if not self.searching or idle < min_idle:
             return slice(None)
         kept = (~self._done).nonzero()[:, 0]
