@@ -115,12 +115,13 @@ def test_an_interrupted_run_is_reported(cli):
     assert "cross-entropy" in Path("new.html").read_text(encoding="utf-8")
 
 
-def test_tune_fits_the_predictors_on_the_stored_corpus(cli):
+def test_tune_fits_the_predictors_on_the_stored_corpus(capsys):
     for language in ("de", "en"):
         Path(f"data/more.{language}").unlink()
     predictors = Path("finished/model/predictors.safetensors")
     predictors.unlink()
-    told = cli("tune", "finished", "--valid", "data/tuning", "--minutes", 10).err
+    assert bleuprint.tune("finished", valid="data/tuning", minutes=10).chosen in ("beam", "sqd")
+    told = capsys.readouterr().err
     # Without the corpus, a third of the 60 validation sentences would go to the predictors.
     assert sum(map(int, re.search(r"saw (\d+) sentences.* the (\d+) ", told).groups())) == 60
     assert bleuprint.load("finished").translate(["hund sieht katze"], search="sqd", beta=-0.5) == [
