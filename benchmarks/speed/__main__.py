@@ -1,9 +1,10 @@
 """bleuprint's speed beside its peers', as ratios within one run.
 
-    python benchmarks/speed MULTI30K [search latency sqd scaling loss steps finetune scratch startup]
+    python benchmarks/speed MULTI30K [search latency sqd scaling loss steps finetune scratch startup baseline]
 
 MULTI30K is a folder with train, valid and test in .en and .de. Everything runs on one thread, and
-times are CPU time. `scratch` needs `--joey`, the Python of an environment that has Joey NMT:
+times are CPU time. `baseline` compares this checkout with another, whose `src` folder is given with
+`--baseline`. `scratch` needs `--joey`, the Python of an environment that has Joey NMT:
 
     python -m venv joey && joey/bin/pip install joeynmt==2.3.0 importlib_metadata sentencepiece==0.2.1
 """
@@ -15,6 +16,7 @@ from pathlib import Path
 
 os.environ |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
+import checkouts
 import commands
 import queueing
 import searching
@@ -30,6 +32,7 @@ PARTS = {
     "finetune": training.finetune,
     "scratch": commands.scratch,
     "startup": commands.startup,
+    "baseline": checkouts.compare,
 }
 
 
@@ -40,11 +43,15 @@ def main():
     parser.add_argument("data", type=lambda name: Path(name).resolve())
     parser.add_argument("parts", nargs="*", default=list(PARTS))
     parser.add_argument("--sentences", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=20, help="of each training run that `baseline` times")
+    parser.add_argument("--baseline", type=lambda name: Path(name).resolve(), metavar="PATH")
     parser.add_argument("--joey", type=lambda name: Path(name).absolute())
     parser.add_argument("--run", help="a German-English run, whose searches `sqd` also times")
     options = parser.parse_args()
     if stray := set(options.parts) - set(PARTS):
         parser.error(f"unknown part {min(stray)}")
+    if options.baseline and not (options.baseline / "bleuprint/__init__.py").is_file():
+        parser.error(f"{options.baseline} is not the src folder of a checkout")
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = Path(scratch)
         for part in options.parts:

@@ -15,9 +15,9 @@ GOAL, PATIENCE = 33, 3  # the peer is stopped at this many times our time
 OURS = [sys.executable, "-m", "bleuprint"]
 
 
-def timed(*command):
+def timed(*command, environment=None):
     def run(_):
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
         _, status, usage = os.wait4(child.pid, 0)
         assert status == 0, command
         return usage.ru_utime + usage.ru_stime, None
@@ -71,17 +71,17 @@ def scratch(options):
         ["--train", options.data / "train", "--valid", options.data / "valid"],
     )
     settings = ["--source-lang=de", "--target-lang=en", "--set=phases.1.validate_every=100", "--steps=2000"]
-    own = until_goal([*OURS, "train", *data, *settings, "--out", run], r"step \d+ .*BLEU ([\d.]+)")
+    ours = until_goal([*OURS, "train", *data, *settings, "--out", run], r"step \d+ .*BLEU ([\d.]+)")
     config = options.scratch / "joey.yaml"
     config.write_text(json.dumps(joey_config(options, run / "model/subwords.model")))
     peer = until_goal(
         [options.joey, "-m", "joeynmt", "train", config, "--skip-test"],
         r"Evaluation result.* bleu: +([\d.]+)",
-        PATIENCE * own[0],
+        PATIENCE * ours[0],
     )
     rows = (
-        [name, f"{seconds:.0f}", bleu, f"{seconds / own[0]:.2f}"]
-        for name, (seconds, bleu) in (("ours", own), ("Joey NMT", peer))
+        [name, f"{seconds:.0f}", bleu, f"{seconds / ours[0]:.2f}"]
+        for name, (seconds, bleu) in (("ours", ours), ("Joey NMT", peer))
     )
     table(["From nothing", "Seconds", "Validation BLEU then", "Time over ours"], *rows)
 

@@ -55,8 +55,8 @@ def in_turns(functions, rounds):
 
 def ratio(above, below):
     """Of the totals, and its range over the rounds."""
-    each = [own / other for own, other in zip(above, below, strict=True)]
-    return f"{sum(above) / sum(below):.2f} ({min(each):.2f} to {max(each):.2f})"
+    ratios = [numerator / denominator for numerator, denominator in zip(above, below, strict=True)]
+    return f"{sum(above) / sum(below):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def table(*rows):
