@@ -13,7 +13,7 @@ from pathlib import Path
 import polib
 from lxml import etree
 
-from bleuprint.text.placeholders import Masked
+from bleuprint.text.steps.placeholders import Masked
 
 
 def po_entries(path):

@@ -24,7 +24,7 @@ with atheris.instrument_imports(include=["bleuprint", "polib"]):
     from bleuprint.data.formats.detect import format_of, imported
     from bleuprint.data.io.lines import DataFile
     from bleuprint.data.reading import open_data
-    from bleuprint.text.placeholders import Masked
+    from bleuprint.text.steps.placeholders import Masked
 
 
 def try_one(content):

@@ -1,4 +1,4 @@
-"""The single-queue decoding poster's table, for any model and data.
+"""The SQD paper's table, for any model and data.
 
     python benchmarks/searches.py RUN --valid DATA --test DATA
 
@@ -11,6 +11,7 @@ so an interrupted benchmark goes on from there.
 import argparse
 import json
 import time
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -18,9 +19,10 @@ from sacrebleu.significance import PairedTest
 
 import bleuprint
 from bleuprint.data.corpus import Corpus
-from bleuprint.runs.folder import corpus_folder
+from bleuprint.runs.folder import Run
 from bleuprint.search import Beam, Sqd
 from bleuprint.tuning import spaces, tuner
+from bleuprint.tuning.dev_set import DevSet
 from bleuprint.tuning.study import tune_search
 
 PLAIN, TUNED = "beam search", "beam search, tuned"
@@ -37,11 +39,11 @@ def tuned_settings(model, valid, minutes):
     }
     settings = {PLAIN: {}}
     for name, (start, space) in rows.items():
-        dev_sets = tuner.dev_set_for(model, seen), tuner.dev_set_for(model, unseen)
+        dev_sets = DevSet(tuner.encoded(model, seen), "bleu"), DevSet(tuner.encoded(model, unseen), "bleu")
         tuned = tune_search(start, space, dev_sets, 60 * minutes, lambda *_: None)
         settings[name] = tuned.search.model_dump(exclude_unset=True)
         print(
-            f"{name}: {tuned.trials} trials, {tuned.start_bleu:.2f} to {tuned.winner_bleu:.2f} on the unseen part of valid; {settings[name]}",
+            f"{name}: {tuned.trials} trials, {tuned.start_score:.2f} to {tuned.winner_score:.2f} on the unseen part of valid; {settings[name]}",
             flush=True,
         )
     settings["SQD without PG"] = settings["SQD with PG"] | {"alpha": 0}
@@ -53,9 +55,11 @@ def measure(model, test, settings, size):
         name: (Beam if name in (PLAIN, TUNED) else Sqd)(beam_size=size, **own)
         for name, own in settings.items()
     }
-    network, context, references = model.searched, model.context, []
+    network, context, references = model.engine.packed, model.engine.context, []
     found, seconds = {name: [] for name in searches}, dict.fromkeys(searches, 0.0)
-    for number, (places, source) in enumerate(model.batches(model.encode([each.source for each in test]))):
+    for number, (places, source) in enumerate(
+        model.engine.batches(model.encode([example.source for example in test]), Beam.batch_size)
+    ):
         references += [test[place].targets[0] for place in places]
         names = list(searches)
         for name in names[number % len(names) :] + names[: number % len(names)]:
@@ -68,7 +72,7 @@ def measure(model, test, settings, size):
     against = {baseline: p_values(model, texts, references, baseline) for baseline in (PLAIN, TUNED)}
     rows = {}
     for name, outcomes in found.items():
-        score = model.scoring.bleu().corpus_score(texts[name], [references])
+        score = model.config.scoring.bleu().corpus_score(texts[name], [references])
         back = [steps for outcome in outcomes for steps in outcome.trace.recoveries().values()]
         rows[name] = {
             "BLEU": f"{score.score:.2f}",
@@ -85,7 +89,7 @@ def measure(model, test, settings, size):
 
 def p_values(model, texts, references, baseline):
     systems = [(baseline, texts[baseline]), *((name, own) for name, own in texts.items() if name != baseline)]
-    test = PairedTest(systems, {"BLEU": model.scoring.bleu(references=[references])}, None, "bs")
+    test = PairedTest(systems, {"BLEU": model.config.scoring.bleu(references=[references])}, None, "bs")
     results = zip(systems[1:], test()[1]["BLEU"][1:], strict=True)
     # The bootstrap has nothing to resample where two outputs are the same.
     return {
@@ -107,14 +111,13 @@ def main():
     arguments = parser.parse_args()
 
     model = bleuprint.load(arguments.run)
-    model.config = model.config.replace(tokenize=arguments.tokenize or model.config.tokenize)
+    model = replace(model, config=model.config.replace(tokenize=arguments.tokenize or model.config.tokenize))
     languages = {"source_lang": model.config.source_lang, "target_lang": model.config.target_lang}
     valid = tuner.usable(model, list(bleuprint.read(arguments.valid, **languages)))
-    test = [model.masked(example) for example in bleuprint.read(arguments.test, **languages)]
+    test = list(model.prepare(bleuprint.read(arguments.test, **languages)))
     if model.predictor is None:
-        model.predictor = tuner.fitted(
-            model, Corpus.open(corpus_folder(arguments.run)), tuner.split(valid)[0], 30
-        )
+        corpus = Corpus.open(Run(arguments.run).corpus)
+        model = replace(model, predictor=tuner.fitted(model, corpus, tuner.split(valid)[0], 30))
 
     path = arguments.results or arguments.run / "searches.json"
     results = (

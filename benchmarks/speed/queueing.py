@@ -1,5 +1,6 @@
 """What tuned single-queue decoding costs over our beam search, on t5-small and on any `--run`."""
 
+from dataclasses import replace
 from functools import partial
 
 from searching import MODEL, ROUNDS, lines_of
@@ -13,17 +14,19 @@ def searcher(options, name, source_lang, target_lang, sentences):
     import bleuprint
     from bleuprint.search import Beam, Sqd
     from bleuprint.tuning import spaces, tuner
+    from bleuprint.tuning.dev_set import DevSet
     from bleuprint.tuning.study import tune_search
 
     languages = {"source_lang": source_lang, "target_lang": target_lang}
     model = bleuprint.load(name, **languages)
     train, valid = (list(bleuprint.read(options.data / part, **languages)) for part in ("train", "valid"))
     seen, unseen = tuner.split(tuner.usable(model, valid)[:sentences])
-    model.predictor = tuner.fitted(model, tuner.corpus_for(model, train[::5]), seen, TUNING_SECONDS / 2)
+    corpus = tuner.corpus_for(model, train[::5])
+    model = replace(model, predictor=tuner.fitted(model, corpus, seen, TUNING_SECONDS / 2))
     searches = {"beam": Beam()}
     for title, start in (("PG", Sqd()), ("PG and LMP", Sqd(beta=-0.04))):
         space = spaces.sqd_space(model.predictor.quantiles.tolist(), matching=bool(start.beta), beyond=False)
-        dev_sets = tuner.dev_set_for(model, seen), tuner.dev_set_for(model, unseen)
+        dev_sets = DevSet(tuner.encoded(model, seen), "bleu"), DevSet(tuner.encoded(model, unseen), "bleu")
         tuned = tune_search(start, space, dev_sets, TUNING_SECONDS, lambda *_: None)
         searches[title] = tuned.search
         print(
@@ -34,7 +37,7 @@ def searcher(options, name, source_lang, target_lang, sentences):
     step = -(-len(sources) // (2 * ROUNDS))
 
     def search(title, size, number):
-        model.outcomes(sources[number * step :][:step], searches[title].replace(beam_size=size))
+        model.engine.search(sources[number * step :][:step], searches[title].replace(beam_size=size))
 
     return search
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -22,8 +23,8 @@ def ours(precision):
 
     model = bleuprint.load(MODEL, source_lang="en", target_lang="de", precision=precision or "float32")
     if precision is None:  # the plain path, as the tests have it
-        model.packer = lambda network: network
-        tree.likeliest = lambda logits, count: logits.log_softmax(-1).topk(count)
+        model = replace(model, packer=lambda network: network)
+        tree.top_log_probs = lambda logits, count: logits.log_softmax(-1).topk(count)
 
     def translate(lines, search, batch_size=None, **settings):
         stopping = {} if search == "greedy" else {"early_stopping": True}

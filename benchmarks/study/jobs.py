@@ -12,12 +12,10 @@ from results import Results
 from tracking import tracking
 
 import bleuprint
-from bleuprint.checkpoints.config import write_json
-from bleuprint.console import Display
+from bleuprint.console import Console
 from bleuprint.metrics.significance import p_value
 from bleuprint.runs.folder import Run
-from bleuprint.runs.preparation import look_at
-from bleuprint.runs.validation import scorer_for
+from bleuprint.stored import write_json
 
 SEARCHES = ("greedy", "beam", "sqd")
 
@@ -127,19 +125,19 @@ class _TaskJobs:
         texts, tests = {}, {}
         for name, files in self.task.tests.items():
             examples = self._examples(files, "test")
-            look_at(model, examples, Display())
-            scorer, sources = scorer_for(model, examples), [example.source for example in examples]
+            scorer, sources = model.scorer(examples), [example.source for example in examples]
+            model.preload(sources, Console())
             texts[name], tests[name] = {}, {}
             for search in searches:
                 own = texts[name][search] = [each.text for each in model.generate(sources, search)]
                 counts = scorer.statistics(own)
-                scores = scorer.scores(own, counts)
+                scores = scorer.scores(own)
                 if theirs:
                     baseline = scorer.metrics["bleu"].statistics(theirs[name][search])
                     scores["p"] = p_value(scorer.metrics["bleu"], counts["bleu"], baseline)
                 tests[name][search] = {key: round(value, 3) for key, value in scores.items()}
         write_json(self.folder / "texts.json", texts)
-        return {"device": _name_of(model.device), "tests": tests}
+        return {"device": _name_of(model.engine.device), "tests": tests}
 
     def _examples(self, files, split):
         examples = list(bleuprint.read(list(map(self._path, files)), split=split, **self.reading))

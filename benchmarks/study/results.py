@@ -4,7 +4,7 @@ import json
 
 from filelock import FileLock
 
-from bleuprint.files import replacing_file
+from bleuprint.files import atomic_file
 
 
 class Results:
@@ -18,7 +18,7 @@ class Results:
     def add(self, figures):
         """A task's figures compare only if they share a trunk, so a new trunk ends the old ones."""
         task, _, job = figures["job"].partition("/")
-        with FileLock(self.path.with_name(f".{self.path.name}.lock")), replacing_file(self.path) as draft:
+        with FileLock(self.path.with_name(f".{self.path.name}.lock")), atomic_file(self.path) as draft:
             kept = {
                 name: own
                 for name, own in self.read().items()

@@ -11,12 +11,10 @@ import numpy as np
 import torch
 
 from bleuprint.chunks import in_chunks
-from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.examples import ReadReport
 from bleuprint.metrics.corpus import Scorer
 from bleuprint.objectives import Debleu, Step
 from bleuprint.objectives.rollout import Feed
-from bleuprint.tuning.tuner import usable
+from bleuprint.tuning.tuner import corpus_for, usable
 
 GROUPS, GROUP_SIZE, SAMPLES = 24, 8, 8
 
@@ -43,9 +41,9 @@ def correlation(these, those):
 
 def _expected_bleu(model, group):
     sources = model.encode([example.source for example in group])
-    scorer = Scorer([example.targets for example in group], model.scoring, ["bleu"])
+    scorer = Scorer([example.targets for example in group], model.config.scoring, ["bleu"])
     drawn = [
-        outcome.hypotheses for outcome in model.outcomes(sources, model.search("sample", n_best=SAMPLES))
+        outcome.hypotheses for outcome in model.engine.search(sources, model.search("sample", n_best=SAMPLES))
     ]
     decode = model.checkpoint.tokenizer.decode
     return fmean(
@@ -55,9 +53,9 @@ def _expected_bleu(model, group):
 
 def _estimate(model, group, feed):
     corpus, objective = (
-        model.corpus(group, Cleaning(), ReadReport()),
+        corpus_for(model, group),
         Debleu(feed=feed, order_weights=[0.25] * 4, overhang=False),
     )
-    batch = corpus.batch(range(len(corpus))).to(model.device)
+    batch = corpus.batch(range(len(corpus))).to(model.engine.device)
     step = Step(model.checkpoint.network.eval(), batch, model.checkpoint.tokenizer.decode)
     return 100 * float(objective.loss(objective.sums(step)).neg().exp())

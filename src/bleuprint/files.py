@@ -12,7 +12,7 @@ from bleuprint.errors import InputError
 
 
 @contextmanager
-def replacing_file(path: Path) -> Iterator[Path]:
+def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a path to write to; it takes the place of `path` when the block succeeds."""
     if path.exists() and not path.is_file():  # a device or a pipe cannot be swapped
         yield path
@@ -42,14 +42,14 @@ def text_output(path: Path | None) -> Iterator[TextIO]:
         yield sys.stdout
         return
     with (
-        replacing_file(path) as draft,
+        atomic_file(path) as draft,
         draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
     ):
         yield file
 
 
 @contextmanager
-def replacing_folder(path: Path) -> Iterator[Path]:
+def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder to fill; it takes the place of `path` when the block succeeds."""
     path = path.resolve()
     draft, old = path.with_name(f".{path.name}.new"), path.with_name(f".{path.name}.old")

@@ -51,13 +51,14 @@ class Source:
     """[B, S], false on the padding."""
 
     @classmethod
-    def of(cls, rows: Iterable[Any]) -> Self:
-        rows = list(rows)
-        if getattr(rows[0], "ndim", 1) == 2:
-            features = torch.from_numpy(np.stack(rows)).float()
-            return cls(features, torch.ones(features.shape[:2], dtype=torch.bool))
+    def of_ids(cls, rows: Iterable[Sequence[int]]) -> Self:
         ids = pad(rows, -1)
         return cls(ids.clamp(min=0), ids >= 0)
+
+    @classmethod
+    def of_features(cls, rows: Sequence[Any]) -> Self:
+        features = torch.from_numpy(np.stack(rows)).float()
+        return cls(features, torch.ones(features.shape[:2], dtype=torch.bool))
 
     def to(self, device: torch.device) -> "Source":
         return Source(self.values.to(device), self.mask.to(device))

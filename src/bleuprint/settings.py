@@ -27,15 +27,19 @@ class _UnknownKeyError(ValueError):
         self.key = key
 
 
+def refuse_unknown_keys(values: Any, known: list[str]) -> None:
+    for key in values if isinstance(values, Mapping) else ():
+        if key not in known:
+            raise _UnknownKeyError(key, known)
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
-            if key not in cls.model_fields:
-                raise _UnknownKeyError(key, list(cls.model_fields))
+        refuse_unknown_keys(values, list(cls.model_fields))
         return values
 
     @classmethod

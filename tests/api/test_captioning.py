@@ -3,7 +3,6 @@ import json
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 from lxml import html
@@ -12,10 +11,8 @@ from support import album
 
 import bleuprint
 from bleuprint import BleuprintError
-from bleuprint.models.captioner import CaptionerSettings
-from bleuprint.runs.validation import RunKeeper
+from bleuprint.runs.validation import RunValidator
 from bleuprint.search import SEARCHES
-from bleuprint.vision.extractor import FeatureExtractor
 
 CPU = torch.device("cpu")
 PATIENT = {"early_stopping": False}  # a toy model leaves nothing but junk to fill a beam with
@@ -162,7 +159,7 @@ def test_a_run_follows_split_lists_and_resumes_after_its_photos_moved_and_its_ca
     whole = train("a", "whole")
     assert [whole.log[0][split]["kept"] for split in ("train", "valid", "test")] == [6, 2, 3]
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(RunKeeper, "restore", interrupt)
+        patch.setattr(RunValidator, "restore", interrupt)
         train("a", "broken")
     (tmp_path / "a").rename(tmp_path / "b")
     monkeypatch.setenv("BLEUPRINT_CACHE", str(tmp_path / "new-cache"))
@@ -186,34 +183,3 @@ def test_a_captioner_is_tuned_and_evaluated(photo_run, tmp_path, monkeypatch):
     assert bleuprint.load(tmp_path / "tuned").predictor is not None
     assert min(result["bleu"] for result in results) > 90
     assert "tok:coco" in results[1]["cider_signature"]
-
-
-@pytest.mark.parametrize("kind", album.CONFIGS)
-@pytest.mark.parametrize("grid", [0, 2])
-def test_each_architecture_gives_the_whole_photo_and_its_regions(kind, grid, unseen, tmp_path):
-    extractor = FeatureExtractor.open(
-        CaptionerSettings(encoder=str(album.write_encoder(tmp_path, kind)), side=32, grid=grid)
-    )
-    together = np.stack(extractor.features(list(map(str, unseen)), CPU))
-    assert together.shape == (len(unseen), 1 + grid**2, 32)
-    assert extractor.features([str(list(unseen)[5])], CPU)[0] == pytest.approx(together[5], abs=0.01)
-
-
-def test_features_are_computed_once_and_again_for_a_changed_photo_or_encoder(tmp_path):
-    photos, done = list(map(str, album.write_photos(tmp_path / "album", 3, seed=8))), []
-    settings = CaptionerSettings(encoder=str(album.write_encoder(tmp_path / "encoder", seed=8)), side=32)
-
-    def computed():
-        done.clear()
-        FeatureExtractor.open(settings).features(photos, CPU, lambda count, _: done.append(count))
-        return max(done, default=0)
-
-    assert (computed(), computed()) == (3, 0)
-    Path(photos[0]).write_bytes(Path(photos[0]).read_bytes() + b" ")
-    assert computed() == 1
-    old = FeatureExtractor.open(settings)
-    album.write_encoder(tmp_path / "encoder", seed=9)
-    assert computed() == 3
-    Path(photos[0]).write_bytes(Path(photos[0]).read_bytes() + b" ")
-    with pytest.raises(BleuprintError, match="not those that this captioner was trained with"):
-        FeatureExtractor(settings, old.digest, old.width).features(photos, CPU)

@@ -53,7 +53,7 @@ def test_fine_tuning_saves_what_transformers_opens_and_decodes_alike(name, corpu
     generated = theirs.generate(
         **inputs, max_new_tokens=6 + len(tokens.forced), suppress_tokens=[*tokens.banned, tokens.end]
     )
-    outcomes = ours.outcomes(ours.encode(LINES), ours.search("greedy", max_length=6, min_length=6))
+    outcomes = ours.engine.search(ours.encode(LINES), ours.search("greedy", max_length=6, min_length=6))
     assert generated.tolist() == [[*tokens.prompt, *outcome.hypotheses[0].tokens] for outcome in outcomes]
     if name.startswith("marian"):
         assert not theirs.model.shared.weight[theirs.config.pad_token_id].any()
@@ -95,7 +95,7 @@ def test_beam_search_stops_where_transformers_does(early_stopping, transformer_r
         output_scores=True,
     )
     scores = [
-        found.score for outcome in ours.outcomes(ours.encode(lines), search) for found in outcome.hypotheses
+        found.score for outcome in ours.engine.search(ours.encode(lines), search) for found in outcome.hypotheses
     ]
     assert scores == pytest.approx(generated.sequences_scores.tolist(), abs=1e-3)
 
@@ -129,8 +129,8 @@ def test_marians_padding_is_never_generated_or_learnt_though_it_has_the_top_logi
 def test_a_multilingual_marian_tag_is_one_token_on_every_piece_of_a_split_line(tmp_path, monkeypatch):
     folder = checkpoints.write("marian-multilingual", tmp_path / "model")
     model, seen = bleuprint.load(folder, target_lang="fr"), []
-    start = model.searched.start
-    monkeypatch.setattr(model.searched, "start", lambda source: seen.append(source) or start(source))
+    start = model.engine.packed.start
+    monkeypatch.setattr(model.engine.packed, "start", lambda source: seen.append(source) or start(source))
     model.translate(["Hund sieht. Katze jagt. Vogel mag."], max_length=3)
     assert [model.checkpoint.tokenizer.piece(token) for token in seen[0].values[:, 0].tolist()] == [
         ">>fra<<"
@@ -170,7 +170,7 @@ def test_an_unsupported_architecture_is_named_with_what_is_supported(tmp_path):
 def test_a_task_prefix_does_not_count_towards_a_sources_length(tmp_path):
     folder = checkpoints.write("t5", tmp_path / "model")
     models = [bleuprint.load(folder), bleuprint.load(folder, source_lang="en", target_lang="de")]
-    sources = [next(model.batches(model.encode(LINES)))[1] for model in models]
+    sources = [next(model.engine.batches(model.encode(LINES), 64))[1] for model in models]
     assert sources[1].mask.sum() > sources[0].mask.sum()
     assert torch.equal(
         *(

@@ -304,17 +304,6 @@ def test_bad_input_ends_in_one_message(arguments, message, cli, lstm_run, tmp_pa
     assert message in line
 
 
-@pytest.mark.parametrize("name", ["lstm", "transformer"])
-def test_stored_runs_of_format_1_still_open_and_resume(name, cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1", tmp_path / "copy"))
-    expected = Path(f"{name}.expected").read_text()
-    assert cli("translate", f"{name}-model", "data/test.de").out == expected
-    assert bleuprint.load(f"{name}-model").predictor is not None
-    if name == "lstm":
-        assert "Resuming" in cli("train", "interrupted/recipe.toml", "--out", "interrupted").err
-        assert "is finished" in cli("train", "interrupted/recipe.toml", "--out", "interrupted").err
-
-
 def test_a_pipe_is_answered_line_by_line_in_any_usual_encoding(lstm_run):
     command = [sys.executable, "-m", "bleuprint", "translate", lstm_run.folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
@@ -328,6 +317,8 @@ def test_a_pipe_is_answered_line_by_line_in_any_usual_encoding(lstm_run):
 def test_an_output_that_lost_a_character_is_flagged(lstm_run):
     model = bleuprint.load(lstm_run)
     tokenizer, lines = model.checkpoint.tokenizer, ["hund sieht katze", "fisch mag vogel"]
-    dog, other = (each.hypotheses[0].tokens for each in model.outcomes(model.encode(lines), model.search()))
+    dog, other = (
+        each.hypotheses[0].tokens for each in model.engine.search(model.encode(lines), model.search())
+    )
     tokenizer.unknown = min(set(dog) - set(other))
     assert ["lost_characters" in each.flags for each in model.translations(lines)] == [True, False]

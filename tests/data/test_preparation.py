@@ -8,6 +8,7 @@ from bleuprint.data.cleaning import Cleaning, Rewriting
 from bleuprint.data.corpus import Corpus
 from bleuprint.data.examples import Example, ReadReport
 from bleuprint.data.survey import Survey
+from bleuprint.data.tasks import TRANSLATION
 
 
 @given(
@@ -58,7 +59,7 @@ def test_cleaning_counts_what_it_leaves_out():
 def test_the_sample_does_not_depend_on_the_order_and_gathers_a_sources_targets(monkeypatch):
     monkeypatch.setattr("bleuprint.data.survey._SAMPLED_SOURCES", 20)
     examples = [Example(f"source {number % 100}", (f"target {number}",)) for number in range(200)]
-    forwards, backwards = Survey.of(examples), Survey.of(examples[::-1])
+    forwards, backwards = Survey.of(examples, TRANSLATION), Survey.of(examples[::-1], TRANSLATION)
     assert [each.source for each in forwards.sample] == [each.source for each in backwards.sample]
     assert [len(each.targets) for each in forwards.sample] == [2] * 20
     assert forwards.digest != backwards.digest

@@ -61,7 +61,9 @@ def test_an_update_equals_that_of_train_on_the_whole_batch(name, batch, feed, tm
             model, "final_logits_bias", torch.zeros(1, 999)
         )[0, list(network.tokens.banned)]
     labels = pad(ours.checkpoint.tokenizer.encode_targets([line[::-1] for line in LINES]), IGNORE)
-    loss = objective.loss(objective.sums(Step(network, Batch(Source.of(ours.encode(LINES)), labels), str)))
+    loss = objective.loss(
+        objective.sums(Step(network, Batch(Source.of_ids(ours.encode(LINES)), labels), str))
+    )
     loss.backward()
     result = trainer_for(model, tokenizer, data, tmp_path, batch, objective=objective).train()
     assert result.training_loss == pytest.approx(loss.item(), abs=1e-4)

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bleuprint
-from bleuprint.metrics.cider import Cider
+from bleuprint.metrics.cider import CiderWeights
 from bleuprint.metrics.coco_tokens import coco_tokens
 from bleuprint.metrics.rewards import Rewards
-from bleuprint.metrics.rouge import rouge_l
+from bleuprint.metrics.rouge import RougeL
+from bleuprint.metrics.scoring import Scoring
 
 needs_java = pytest.mark.skipif(shutil.which("java") is None, reason="Java is not installed")
 captions = st.lists(st.sampled_from(["a", "dog", "runs", "on", "grass"]), min_size=1, max_size=9)
@@ -20,7 +21,10 @@ def test_cider_and_rouge_equal_cocos(photos):
     theirs = [pytest.importorskip(f"pycocoevalcap.{name}.{name}") for name in ("cider", "rouge")]
     outputs = {number: [" ".join(words)] for number, (words, _) in enumerate(photos)}
     references = {number: list(map(" ".join, own)) for number, (_, own) in enumerate(photos)}
-    for ours, scorer in ((Cider(own for _, own in photos), theirs[0].Cider()), (rouge_l, theirs[1].Rouge())):
+    for ours, scorer in (
+        (CiderWeights(references for _, references in photos).similarity, theirs[0].Cider()),
+        (RougeL([], Scoring()).sentence, theirs[1].Rouge()),
+    ):
         expected = scorer.compute_score(references, outputs)[1]
         assert [ours(*photo) for photo in photos] == pytest.approx(expected.tolist())
 

@@ -6,7 +6,6 @@ import sacrebleu
 from sacrebleu.significance import PairedTest
 from support import toy
 
-from bleuprint.metrics.comparison import compare
 from bleuprint.metrics.corpus import Scorer
 from bleuprint.metrics.scoring import Scoring
 
@@ -19,7 +18,7 @@ def noisy(share, seed):
 
 
 def compared(*outputs, metrics=("bleu",)):
-    return compare(Scorer([[text] for text in REFERENCES], Scoring(), metrics), outputs)
+    return Scorer([[text] for text in REFERENCES], Scoring(), metrics).compare(outputs)
 
 
 def test_scores_intervals_and_p_values_agree_with_sacrebleus():

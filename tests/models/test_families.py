@@ -14,7 +14,7 @@ def test_logits_and_gradients_equal_transformers_on_padded_batches(family, train
     theirs = transformers_model(family, **dropouts)
     network = ours(theirs).train(training)
     rows, labels = random_rows(19, 4, 9), pad(random_rows(6, 17, 2), IGNORE)
-    source, config, real = Source.of(rows), theirs.config, labels != IGNORE
+    source, config, real = Source.of_ids(rows), theirs.config, labels != IGNORE
     fed = F.pad(labels[:, :-1], (1, 0), value=config.decoder_start_token_id)
     expected = theirs(
         input_ids=pad(rows, config.pad_token_id),

@@ -17,15 +17,17 @@ def network(request):
 
 
 def chain(network, row, tokens):
-    return network.extend(network.start(Source.of([row])), network.embed(torch.tensor([tokens])))[0]
+    return network.extend(network.start(Source.of_ids([row])), network.embed(torch.tensor([tokens])))[0]
 
 
 @torch.no_grad()
 @pytest.mark.parametrize("packed", [False, True])
 def test_each_node_of_a_tree_equals_its_path_as_a_chain_of_its_source_alone(network, packed):
     rows, searched = random_rows(3, 20, 20), Packer()(network) if packed else network
-    state, paths, kept = searched.start(Source.of(rows)), [[], [], []], [0, 1, 2]
-    torch.testing.assert_close(state.summary, network.start(Source.of(rows)).summary, atol=1e-4, rtol=1e-4)
+    state, paths, kept = searched.start(Source.of_ids(rows)), [[], [], []], [0, 1, 2]
+    torch.testing.assert_close(
+        state.summary, network.start(Source.of_ids(rows)).summary, atol=1e-4, rtol=1e-4
+    )
     for step in range(20):
         if step == 5:
             kept = [2, 0, 2]
@@ -42,7 +44,7 @@ def test_each_node_of_a_tree_equals_its_path_as_a_chain_of_its_source_alone(netw
 
 def test_a_chain_grown_by_soft_tokens_equals_one_pass_in_value_and_gradient(network):
     (row,), tokens = random_rows(5), [4, 9, 5, 6]
-    state = network.start(Source.of([row]))
+    state = network.start(Source.of_ids([row]))
     soft = F.one_hot(torch.tensor([tokens]), SIZE).float()
     steps = torch.cat([network.extend(state, network.embed(token)) for token in soft.split(1, dim=1)], dim=1)[
         0

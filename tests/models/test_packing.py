@@ -36,7 +36,7 @@ def library(request, monkeypatch):
 @pytest.mark.parametrize("network", EVERY)
 def test_a_packed_network_finds_what_the_plain_one_does(network, library, monkeypatch):
     monkeypatch.setattr("bleuprint.models.packed_transformer._ENCODED_AT_ONCE", 21)
-    model, source = EVERY[network](), Source.of(random_rows(2, 7, 7, 4))
+    model, source = EVERY[network](), Source.of_ids(random_rows(2, 7, 7, 4))
     packed = Packer()(model)
     assert packed is not model
     fast, plain = found(packed, source), found(model, source)
@@ -60,7 +60,7 @@ def test_a_product_is_as_close_as_its_precision_allows_in_every_row(precision, e
 
 @pytest.mark.parametrize("fused", [False, True])
 def test_a_search_after_a_training_step_sees_the_new_weights(fused):
-    model, source, packer = NETWORKS["t5"](), Source.of(random_rows(3, 5)), Packer()
+    model, source, packer = NETWORKS["t5"](), Source.of_ids(random_rows(3, 5)), Packer()
     before, optimizer = found(packer(model), source), torch.optim.AdamW(model.parameters(), 0.1, fused=fused)
     assert packer(model) is packer(model)
     sum(weight.square().sum() for weight in model.train().parameters()).backward()

@@ -18,7 +18,7 @@ def detokenize(ids):
 
 
 def batch_for(model, sources, targets):
-    return Batch(Source.of(sources), pad(([*row, model.tokens.end] for row in targets), IGNORE))
+    return Batch(Source.of_ids(sources), pad(([*row, model.tokens.end] for row in targets), IGNORE))
 
 
 def loss_of(objective, model, batch):

@@ -28,7 +28,7 @@ def evidence(controls=(), sources=SOURCES, **phases):
     for step, (name, (bleu, _)) in enumerate(phases.items()):
         log.append({"event": "validation", "phase": name, "step": step, "seconds": step, "bleu": bleu})
     texts = {name: {"greedy": list(own)} for name, (_, own) in phases.items()}
-    outputs = Outputs("test", False, "13a", False, "sqd", sources, [[text] for text in GOOD], texts)
+    outputs = Outputs("test", False, "13a", False, "sqd", sources, [[text] for text in GOOD], texts, "bleu")
     return RunResults("run", log, "", "", {}, {}, controls, outputs)
 
 
@@ -165,7 +165,7 @@ def test_a_branch_does_not_start_from_a_better_sibling(corpus, tmp_path):
         },
     ]
     options = toy.options(corpus, steps=120, **{"phases": phases, "validation.most": 20})
-    bleu = results_of(bleuprint.train(out=tmp_path / "run", **options)).validation_bleu
+    bleu = results_of(bleuprint.train(out=tmp_path / "run", **options)).best_scores
     assert bleu["idles"] == bleu["trunk"] < bleu["learns"] - 10
 
 

@@ -39,7 +39,7 @@ def outputs(search, model, source, context=CONTEXT):
 @pytest.mark.parametrize("network", NETWORKS)
 def test_a_log_probability_equals_the_forced_one(search, network):
     model, rows = NETWORKS[network](), random_rows(2, 7, 4)
-    for row, outcome in zip(rows, search.replace(n_best=3)(model, Source.of(rows), CONTEXT), strict=True):
+    for row, outcome in zip(rows, search.replace(n_best=3)(model, Source.of_ids(rows), CONTEXT), strict=True):
         for hypothesis in outcome.hypotheses:
             assert hypothesis.log_prob == pytest.approx(forced_log_prob(model, row, hypothesis), abs=1e-3)
             assert hypothesis.score == pytest.approx(sum(hypothesis.terms.values()))
@@ -50,8 +50,8 @@ def test_a_log_probability_equals_the_forced_one(search, network):
 def test_a_batch_equals_its_sentences_one_by_one(search, model):
     model, rows = model(), random_rows(1, 12, 3, 3, 8, 2, 5)
     search = search.replace(n_best=2)
-    assert outputs(search, model, Source.of(rows)) == [
-        outputs(search, model, Source.of([row]))[0] for row in rows
+    assert outputs(search, model, Source.of_ids(rows)) == [
+        outputs(search, model, Source.of_ids([row]))[0] for row in rows
     ]
 
 

@@ -89,5 +89,5 @@ def random_rows(*lengths):
 @torch.no_grad()
 def forced_log_prob(model, source_row, hypothesis):
     labels = pad([hypothesis.tokens + (model.tokens.end,) * (not hypothesis.cut)], IGNORE)
-    logits = model.head(forced_hidden(model, model.start(Source.of([source_row])), labels))
+    logits = model.head(forced_hidden(model, model.start(Source.of_ids([source_row])), labels))
     return float(log_probs_at(logits, as_inputs(model, labels)[..., None]).sum())

@@ -75,4 +75,4 @@ def by_hand(rows, size):
 
 
 def sources(*lengths):
-    return Source.of([[1 + (length + place) % 3 for place in range(length)] for length in lengths])
+    return Source.of_ids([[1 + (length + place) % 3 for place in range(length)] for length in lengths])

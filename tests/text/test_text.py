@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bleuprint.text.languages import is_common_language, matching
-from bleuprint.text.placeholders import Masked
-from bleuprint.text.sentences import split_line
+from bleuprint.text.steps.placeholders import Masked
+from bleuprint.text.steps.sentences import split_line
 from bleuprint.text.subwords import Subwords
 from bleuprint.text.words import Words
 

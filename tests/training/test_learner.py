@@ -16,7 +16,7 @@ def learner_for(network, accelerator=None):
 
 
 def batches():
-    return [Batch(Source.of(random_rows(3, 5)), pad(random_rows(4, 2), IGNORE))]
+    return [Batch(Source.of_ids(random_rows(3, 5)), pad(random_rows(4, 2), IGNORE))]
 
 
 def test_a_state_restores_a_network_whose_parameters_come_in_another_order():

@@ -16,7 +16,7 @@ def problem(objective, **settings):
     torch.manual_seed(0)
     criterion = Criterion(lstm(**settings).train(), objective, str, Rewards())
     sources, targets = random_rows(3, 7, 2, 5, 4, 6, 3), random_rows(9, 2, 5, 1, 6, 4, 8)
-    return criterion, lambda rows: Batch(Source.of(sources[rows]), pad(targets[rows], IGNORE))
+    return criterion, lambda rows: Batch(Source.of_ids(sources[rows]), pad(targets[rows], IGNORE))
 
 
 def gradient(criterion):

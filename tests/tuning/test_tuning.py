@@ -9,10 +9,9 @@ from bleuprint import BleuprintError
 from bleuprint.data.corpus import Corpus
 from bleuprint.data.examples import Example
 from bleuprint.interface import IGNORE, pad
-from bleuprint.runs.folder import corpus_folder
 from bleuprint.search import Beam, Sqd
 from bleuprint.tuning import spaces, study, tuner
-from bleuprint.tuning.dev_set import Result
+from bleuprint.tuning.dev_set import DevSet, Result
 
 
 def examples(count, seed):
@@ -28,10 +27,10 @@ def _few_trials(monkeypatch):
 def test_the_predictors_beat_the_mean_length_on_sentences_they_were_not_fitted_on(name, request):
     run = request.getfixturevalue(name)
     model, new = bleuprint.load(run), examples(200, 11)
-    heads = tuner.fitted(model, Corpus.open(corpus_folder(run.folder)), examples(60, 12), seconds=600)
+    heads = tuner.fitted(model, Corpus.open(run.corpus), examples(60, 12), seconds=600)
     network, (places, source) = (
         model.checkpoint.network,
-        next(model.batches(model.encode([each.source for each in new]), 200)),
+        next(model.engine.batches(model.encode([each.source for each in new]), 200)),
     )
     labels = pad(
         model.checkpoint.tokenizer.encode_targets([new[place].targets[0] for place in places]), IGNORE
@@ -51,9 +50,9 @@ def test_the_predictors_beat_the_mean_length_on_sentences_they_were_not_fitted_o
     assert error(likely.mean.flatten()) < 0.7 * error(totals.mean())
 
 
-def test_a_bench_finds_what_a_plain_search_finds_and_skips_known_prefixes(lstm_run, monkeypatch):
+def test_a_dev_set_finds_what_a_plain_search_finds_and_skips_known_prefixes(lstm_run, monkeypatch):
     model, own = bleuprint.load(lstm_run), examples(30, 13)
-    dev_set, network = tuner.dev_set_for(model, own), model.checkpoint.network
+    dev_set, network = DevSet(tuner.encoded(model, own), "bleu"), model.engine.packed
     sources = sorted(model.encode([each.source for each in own]), key=len, reverse=True)
     for search in (
         Beam(),
@@ -65,13 +64,15 @@ def test_a_bench_finds_what_a_plain_search_finds_and_skips_known_prefixes(lstm_r
     ):
         shared, plain = (
             [each.hypotheses[0] for each in found]
-            for found in (dev_set.outcomes(search), model.outcomes(sources, search))
+            for found in (dev_set.outcomes(search), model.engine.search(sources, search))
         )
         assert [each.tokens for each in shared] == [each.tokens for each in plain]
         assert [each.score for each in shared] == pytest.approx([each.score for each in plain], abs=1e-4)
     monkeypatch.setattr(network, "head", None)
     monkeypatch.setattr(network, "start", None)
     assert len(dev_set.outcomes(Beam(length_exponent=2))) == len(own)
+    with pytest.raises(TypeError, match="not callable"):  # another temperature has no prefixes yet
+        dev_set.outcomes(Beam(temperature=1.5))
 
 
 class Peaked:
@@ -93,11 +94,8 @@ def test_a_winner_is_kept_only_if_it_wins_on_unseen_sentences(unseen_peak, impro
 
 def test_tune_saves_the_winner_and_the_predictors_with_the_model(lstm_run, corpus, tmp_path):
     folder = shutil.copytree(lstm_run.folder, tmp_path / "run")
-    spoilt = bleuprint.load(folder)
-    spoilt.config = spoilt.config.replace(
-        searches={name: {"length_exponent": -8} for name in ("beam", "sqd")}
-    )
-    spoilt.save_tuning(folder / "model")
+    spoilt = {name: {"length_exponent": -8} for name in ("beam", "sqd")}
+    bleuprint.load(folder).config.replace(searches=spoilt).write(folder / "model")
     tuning = bleuprint.tune(folder, valid=corpus / "valid", quiet=True)
     model = bleuprint.load(folder)
     assert all(tuned.improved for tuned in tuning.searches.values())

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from bleuprint.api.data import json_line
 from bleuprint.chunks import in_chunks
-from bleuprint.console import Display
+from bleuprint.console import Console
 from bleuprint.data.captions import usable
 from bleuprint.data.examples import ReadReport
 from bleuprint.errors import InputError
@@ -17,6 +16,7 @@ from bleuprint.inference.generator import Generator
 from bleuprint.inference.streaming import Summary
 from bleuprint.inference.translation import Translation
 from bleuprint.report.pages import caption_sheet
+from bleuprint.stored import json_line
 from bleuprint.text.tokenizer import one_line
 from bleuprint.vision.decoding import thumbnail
 from bleuprint.vision.locating import photo_id, photos_in
@@ -35,29 +35,28 @@ def caption_files(
     settings: dict[str, Any],
 ) -> None:
     """`places` are photos, and folders of them. The ending of `output` chooses its format."""
-    display, report, account = Display(), ReadReport(), Summary("photo")
+    console, report, summary = Console(), ReadReport(), Summary("photo")
     generator.captions([], **settings)  # faulty settings, or a model for text, are refused before any work
     check_output(output)
     paths = [str(path) for place in places for path in _photos_at(place)]
     good = usable(paths, report, skip_bad, "leave them out with --skip-bad")
     photos = [good[path] for path in paths if path in good]
-    for note in report.warnings:
-        display.warn(note)
+    console.warn(*report.warnings)
 
     def captions() -> Iterator[Translation]:
-        with display.bar("captioning") as show:
+        with console.progress("captioning") as show:
             for chunk in in_chunks(photos, settings.get("batch_size", _AT_ONCE)):
                 for caption in generator.captions(chunk, **settings):
-                    account.add(caption)
+                    summary.add(caption)
                     yield caption
-                show(account.lines / len(photos), f"{account.lines:,} of {len(photos):,} photos")
+                show(summary.lines / len(photos), f"{summary.lines:,} of {len(photos):,} photos")
 
     write = _WRITERS.get(
         output.suffix.lower() if output else "", _write_json_lines if as_json else _write_lines
     )
     with text_output(output) as file:
         write(captions(), file)
-    account.tell(display)
+    summary.print(console)
 
 
 def _photos_at(place: Path) -> list[Path]:
@@ -68,8 +67,8 @@ def _photos_at(place: Path) -> list[Path]:
 
 def _write_lines(captions: Iterable[Translation], file: TextIO) -> None:
     for caption in captions:
-        for each in caption.hypotheses:
-            print(one_line(caption.source), each.text, sep="\t", file=file, flush=True)
+        for found in caption.hypotheses:
+            print(one_line(caption.source), found.text, sep="\t", file=file, flush=True)
 
 
 def _write_json_lines(captions: Iterable[Translation], file: TextIO) -> None:
@@ -80,7 +79,7 @@ def _write_json_lines(captions: Iterable[Translation], file: TextIO) -> None:
 
 def _write_csv(captions: Iterable[Translation], file: TextIO) -> None:
     file.write("\ufeff")  # without it, Excel reads the file in a code page
-    rows = ([caption.source, each.text] for caption in captions for each in caption.hypotheses)
+    rows = ([caption.source, found.text] for caption in captions for found in caption.hypotheses)
     csv.writer(file).writerows([("image", "caption"), *(map(_no_formula, row) for row in rows)])
 
 
@@ -91,15 +90,20 @@ def _no_formula(text: str) -> str:
 
 def _write_coco_results(captions: Iterable[Translation], file: TextIO) -> None:
     results = [
-        {"image_id": photo_id(each.source), "file_name": Path(each.source).name, "caption": each.text}
-        for each in captions
+        {
+            "image_id": photo_id(caption.source),
+            "file_name": Path(caption.source).name,
+            "caption": caption.text,
+        }
+        for caption in captions
     ]
     print(json.dumps(results, indent=1), file=file)
 
 
 def _write_sheet(captions: Iterable[Translation], file: TextIO) -> None:
     photos = (
-        (each.source, thumbnail(each.source), [own.text for own in each.hypotheses]) for each in captions
+        (caption.source, thumbnail(caption.source), [found.text for found in caption.hypotheses])
+        for caption in captions
     )
     file.writelines(caption_sheet(photos))
 

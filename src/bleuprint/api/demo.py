@@ -6,17 +6,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from bleuprint.api.data import read
 from bleuprint.api.train import train
 from bleuprint.checkpoints.transformer import fetch
-from bleuprint.console import Display
-from bleuprint.data.examples import Example, Reading
-from bleuprint.data.reading import read_examples
-from bleuprint.data.survey import Survey, keys_of, source_key
+from bleuprint.console import Console
+from bleuprint.data.examples import Example
+from bleuprint.data.survey import Survey
+from bleuprint.data.tasks import TRANSLATION
 from bleuprint.errors import BleuprintError
 from bleuprint.hub import UnavailableError
 from bleuprint.inference.loading import load
 from bleuprint.runs.folder import Run
-from bleuprint.runs.validation import scorer_for
 
 _STARTING_MODEL = "google-t5/t5-small"
 _HELD_OUT = 100  # sources for validation, and as many for the test
@@ -26,22 +26,22 @@ _SEARCHES = ("greedy", "beam", "sqd")
 
 
 def demo(out: str | os.PathLike[str] = "runs/demo") -> Run:
-    """Train English to French for a few minutes, print held-out scores, and translate a few lines."""
-    display, run = Display(), Run(Path(out))
+    """Train English to French for a few minutes, print held-out scores, and translate a few lines. `out` is the run folder."""
+    console, run = Console(), Run(Path(out))
     splits = _splits()
     data = run.folder.with_name(run.folder.name + "-data")
     data.mkdir(parents=True, exist_ok=True)
     for name, examples in splits.items():
         lines = (json.dumps({"source": source, "targets": targets}) + "\n" for source, targets in examples)
         (data / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")
-    display.say(f"The data is JupyterLab's French language pack (BSD licence), split into {data}.")
-    display.say(f"Starting from {_STARTING_MODEL}: 240 MB from the Hugging Face Hub, unless it is cached.")
+    console.info(f"The data is JupyterLab's French language pack (BSD licence), split into {data}.")
+    console.info(f"Starting from {_STARTING_MODEL}: 240 MB from the Hugging Face Hub, unless it is cached.")
     options: dict[str, Any] = {"source_lang": "en", "target_lang": "fr", "minutes": _MINUTES, "out": out}
     options |= {"train": data / "train.jsonl", "valid": data / "valid.jsonl"}
     try:
         fetch(_STARTING_MODEL)
     except UnavailableError:
-        display.warn(
+        console.warn(
             f"{_STARTING_MODEL} cannot be downloaded, so a small LSTM is trained from nothing instead"
         )
         train("lstm", settings={"tuning.minutes": 0, "phases.1.batch_tokens": 600}, **options)
@@ -51,11 +51,11 @@ def demo(out: str | os.PathLike[str] = "runs/demo") -> Run:
             settings={"tuning.minutes": 0, "phases.1.batch_tokens": 400},
             **options,
         )
-    _print_scores(run, splits["test"], display)
+    _print_scores(run, splits["test"], console)
     shown = splits["test"][:4]
     for example, text in zip(shown, load(run).translate([example.source for example in shown]), strict=True):
         print(f"\nEnglish    {example.source}\nbleuprint  {text}\nHuman      {example.targets[0]}")
-    display.say(f"\nTry your own: echo 'Close all open notebooks' | bleuprint translate {run.folder}")
+    console.info(f"\nTry your cell: echo 'Close all open notebooks' | bleuprint translate {run.folder}")
     print(f"\nThe report is {run.report}", flush=True)
     return run
 
@@ -65,23 +65,28 @@ def _splits() -> dict[str, list[Example]]:
     if package is None or package.origin is None:
         raise BleuprintError("the demo's data is missing: pip install jupyterlab-language-pack-fr-FR")
     catalogs = sorted(map(str, Path(package.origin).parent.rglob("*.mo")))
-    examples = list(dict.fromkeys(read_examples(catalogs, Reading())))
+    examples = list(dict.fromkeys(read(catalogs)))
     # Half of the segments are a word or three, which hold no four-gram for BLEU to count.
-    held = [each for each in Survey.of(examples).sample if 5 <= len(each.source.split()) <= _LONGEST_HELD_OUT]
-    keys = keys_of(held[: 2 * _HELD_OUT])
-    rest = [example for example in examples if source_key(example.source) not in keys]
+    held = [
+        example
+        for example in Survey.of(examples, TRANSLATION).sample
+        if 5 <= len(example.source.split()) <= _LONGEST_HELD_OUT
+    ]
+    keys = {TRANSLATION.key(example.source) for example in held[: 2 * _HELD_OUT]}
+    rest = [example for example in examples if TRANSLATION.key(example.source) not in keys]
     return {"train": rest, "valid": held[:_HELD_OUT], "test": held[_HELD_OUT : 2 * _HELD_OUT]}
 
 
-def _print_scores(run: Run, test: list[Example], display: Display) -> None:
+def _print_scores(run: Run, test: list[Example], console: Console) -> None:
     sources = [example.source for example in test]
-    display.say("")
+    console.info("")
     print(f"BLEU / chrF on {len(test)} held-out segments (few enough that a point or two is noise)")
     print(f"{'phase':<16}" + "".join(f"{search:>14}" for search in _SEARCHES), flush=True)
     for name, folder in run.phases.items():
         generator = load(folder)
-        scorer = scorer_for(generator, test)
+        scorer = generator.scorer(test)
         scores = [scorer.scores(generator.translate(sources, search=search)) for search in _SEARCHES]
         print(
-            f"{name:<16}" + "".join(f"{own['bleu']:>7.1f} / {own['chrf']:4.1f}" for own in scores), flush=True
+            f"{name:<16}" + "".join(f"{cell['bleu']:>7.1f} / {cell['chrf']:4.1f}" for cell in scores),
+            flush=True,
         )

@@ -1,26 +1,22 @@
 """`bleuprint.evaluate`."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Unpack
 
 from bleuprint.api.arguments import Data, as_name, as_names
-from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.loading import trained_languages
 from bleuprint.chunks import in_chunks
-from bleuprint.console import Display
-from bleuprint.data.examples import Example, Reading, ReadReport
-from bleuprint.data.reading import read_examples
+from bleuprint.console import Console
+from bleuprint.data.examples import ReadOptions
+from bleuprint.data.reading import open_data
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.inference.captioner import Captioner
-from bleuprint.inference.generator import Generator
-from bleuprint.inference.lines import TooLongError
-from bleuprint.inference.loading import load, model_folder
-from bleuprint.metrics.comparison import compare
+from bleuprint.inference.generator import Generator, SearchOptions
+from bleuprint.inference.loading import load
+from bleuprint.inference.translator import TooLongError
 from bleuprint.metrics.corpus import Scorer
-from bleuprint.metrics.scoring import Scoring, guess_unspaced_language, tokenizer_for
-from bleuprint.runs.preparation import look_at
-from bleuprint.runs.splits import read_all
+from bleuprint.metrics.scoring import Scoring, tokenizer_for
 
 _SORTED_TOGETHER = 1024
 
@@ -40,80 +36,69 @@ def evaluate(
     device: str | None = None,
     precision: str = "float32",
     quiet: bool = False,
-    **settings: Any,
+    **options: Unpack[SearchOptions],
 ) -> list[dict[str, Any]]:
     """Score each model on `test`, with intervals, and with paired tests against the first.
 
-    `settings` are those of `translate`. Texts are compared as the first model's own validation did.
+    Args:
+        models: One or several, as for `bleuprint.load`.
+        metrics: By default BLEU, chrF and TER; for photos, BLEU, ROUGE-L and CIDEr.
+        tokenize, lowercase: How text is compared. By default, as in the first model's validation.
+        source_lang, target_lang, source_column, target_column, images: As for `bleuprint.read`.
+        device, precision: As for `bleuprint.load`.
+        quiet: Print no progress.
+        options: The search and its settings, as for `translate`. By default, each model's own.
     """
-    display, names = Display(quiet), as_names(models)
+    console, names = Console(quiet), as_names(models)
     if not names:
         raise BleuprintError("name at least one model")
-    for name in names:
-        model_folder(name)  # a misspelt folder is named before any work
-    reading = Reading(source_lang, target_lang, source_column, target_column, as_name(images), "test")
-
-    def opened(name: str) -> Generator:
-        languages = {"source_lang": reading.source_lang, "target_lang": reading.target_lang}
-        return load(name, **languages, device=device, precision=precision)
-
-    first = _first_model(names[0], as_names(test), reading, opened)
-    config, photos = first.config, isinstance(first, Captioner)
-    examples = read_all(as_names(test), reading, photos=photos)
-    references = [config.rewriting.rewritten(example).targets for example in examples]
-    usual = first.scoring.tokenize
-    if not config.tokenize and not config.target_lang:
-        usual = tokenizer_for(guess_unspaced_language([texts[0] for texts in references]))
-    metrics = metrics or (("bleu", "rouge_l", "cider") if photos else ("bleu", "chrf", "ter"))
-    scorer = Scorer(references, Scoring(tokenize or usual, lowercase or config.lowercase), metrics)
-    display.tell("test", reading.report)
-
+    trained, *_ = map(trained_languages, names)  # a misspelt folder is named before any work
+    languages = source_lang or trained[0], target_lang or trained[1]
+    found, report = open_data(
+        as_names(test), ReadOptions(*languages, source_column, target_column, as_name(images), "test")
+    )
+    opened = partial(
+        load,
+        source_lang=report.source_lang,
+        target_lang=report.target_lang,
+        device=device,
+        precision=precision,
+    )
+    first = opened(names[0])
+    config, examples = first.config, first.task.collect(as_names(test), found, report)
+    references = first.references(examples)
+    tokenize = (
+        tokenize or config.tokenize or tokenizer_for(config.target_lang, [texts[0] for texts in references])
+    )
+    scorer = Scorer(
+        references, Scoring(tokenize, lowercase or config.lowercase), metrics or first.task.test_metrics
+    )
+    console.summarize("test", report)
     outputs, searches = [], []
     for number, name in enumerate(names):
         generator = opened(name) if number else first
-        if isinstance(generator, Captioner) != photos or generator.config.rewriting != config.rewriting:
+        if (generator.task, generator.config.rewriting) != (first.task, config.rewriting):
             raise InputError(
-                name, f"cannot be compared with {names[0]}: its task or its rewriting of text is another"
+                name, f"cannot be compared with {names[0]}: it has another task, or rewrites text otherwise"
             )
-        searches.append(settings.get("search") or generator.config.search)
-        outputs.append(_outputs(generator, examples, settings, display))
-    results = compare(scorer, outputs)
-    for fault in scorer.faults.values():
-        display.warn(fault)
-    return [
-        {"model": name, "search": search, **own}
-        for name, search, own in zip(names, searches, results, strict=True)
-    ]
+        searches.append(options.get("search") or generator.config.search)
+        outputs.append(_outputs(generator, [example.source for example in examples], options, console))
+    results = zip(names, searches, scorer.compare(outputs), strict=True)
+    console.warn(*scorer.warnings)
+    return [{"model": name, "search": search, **scores} for name, search, scores in results]
 
 
-def _first_model(
-    name: str, test: list[str], reading: Reading, opened: Callable[[str], Generator]
-) -> Generator:
-    """A model of ours tells the data its languages, and the data tells them to one from the Hub."""
-    folder = model_folder(name)
-    if folder is None or not ModelConfig.is_in(folder):
-        next(read_examples(test, probe := replace(reading, locate=False, report=ReadReport())), None)
-        reading.source_lang, reading.target_lang = probe.source_lang, probe.target_lang
-    generator = opened(name)
-    reading.source_lang, reading.target_lang = generator.config.source_lang, generator.config.target_lang
-    return generator
-
-
-def _outputs(
-    generator: Generator, examples: Sequence[Example], settings: dict[str, Any], display: Display
-) -> list[str]:
-    generator.generate([], **settings)  # faulty settings are refused before any work
-    look_at(generator, examples, display)
+def _outputs(generator: Generator, sources: list[str], options: SearchOptions, console: Console) -> list[str]:
+    generator.generate([], **options)  # faulty settings are refused before any work
+    generator.preload(sources, console)
     texts: list[str] = []
-    with display.bar("evaluating") as show:
-        for chunk in in_chunks(examples, _SORTED_TOGETHER):
+    with console.progress("evaluating") as show:
+        for chunk in in_chunks(sources, _SORTED_TOGETHER):
             try:
-                texts += [
-                    each.text for each in generator.generate([each.source for each in chunk], **settings)
-                ]
+                texts += [output.text for output in generator.generate(chunk, **options)]
             except TooLongError as error:
                 raise BleuprintError(
                     f"test source {len(texts) + error.index + 1} has {error.cause}"
                 ) from None
-            show(len(texts) / len(examples), "")
+            show(len(texts) / len(sources), "")
     return texts

@@ -13,7 +13,9 @@ from bleuprint.runs.results import save_report
 def write_report(runs: Data, out: str | os.PathLike[str] | None = None) -> Path:
     """Write one run's report, or a comparison of several, and return its path.
 
-    Without `out`, that is the run's own `report.html`, or for several runs `report.html` here.
+    Args:
+        runs: Run folders. The others are tested against the first.
+        out: By default, the run's own `report.html`, or for several runs `report.html` in the current folder.
     """
     folders = [Run(Path(name)) for name in as_names(runs)]
     if not folders:

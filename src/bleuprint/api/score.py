@@ -1,56 +1,59 @@
 """`bleuprint.score`, and the files behind `bleuprint score`."""
 
-import sys
+import json
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from bleuprint.console import Console
 from bleuprint.data.alignment import aligned
-from bleuprint.data.examples import Reading
+from bleuprint.data.examples import Reading, ReadOptions
 from bleuprint.data.io.containers import STANDARD_INPUT
 from bleuprint.errors import BleuprintError
-from bleuprint.metrics.comparison import compare
-from bleuprint.metrics.corpus import METRICS, TITLES, Scorer
-from bleuprint.metrics.scoring import Scoring, guess_unspaced_language, tokenizer_for
+from bleuprint.metrics import METRICS
+from bleuprint.metrics.corpus import DEFAULT_METRICS, Scorer
+from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.metrics.significance import p_in_words
-from bleuprint.text.languages import language_of
-
-__all__ = ["Reading", "result_lines", "score", "score_files"]
 
 
 def score(
     hypotheses: Sequence[str],
     references: Sequence[Sequence[str]],
     *,
-    metrics: Sequence[str] = METRICS,
+    metrics: Sequence[str] = DEFAULT_METRICS,
     tokenize: str | None = None,
     lowercase: bool = False,
     target_lang: str | None = None,
 ) -> dict[str, Any]:
     """Corpus scores on the 0-100 scale, with their signatures.
 
-    `references` is a list of sets, as for sacrebleu: each set has one line for each hypothesis.
+    Args:
+        hypotheses: The outputs to score.
+        references: A list of sets, as for sacreBLEU: each set has one line for each hypothesis.
+        metrics: Any of "bleu", "chrf", "ter", "rouge_l", "meteor", "cider" and "spice".
+        tokenize: BLEU's tokenizer. By default, it follows `target_lang` or the script of the references.
+        lowercase: Ignore case.
     """
     if (
         isinstance(hypotheses, str)
         or isinstance(references, str)
-        or any(isinstance(own, str) for own in references)
+        or any(isinstance(lines, str) for lines in references)
     ):
         raise BleuprintError(
             "pass a list of hypotheses, and a list of sets of references: score(texts, [references])"
         )
     if not hypotheses or not references:
         raise BleuprintError("there is nothing to score")
-    for number, own in enumerate(references, start=1):
-        if len(own) != len(hypotheses):
+    for number, lines in enumerate(references, start=1):
+        if len(lines) != len(hypotheses):
             raise BleuprintError(
-                f"set {number} of the references has {len(own)} lines for {len(hypotheses)} hypotheses; "
+                f"set {number} of the references has {len(lines)} lines for {len(hypotheses)} hypotheses; "
                 "references go by set, not by sentence"
             )
     scorer = _scorer(list(zip(*references, strict=True)), metrics, tokenize, lowercase, target_lang)
-    (result,) = compare(scorer, [hypotheses], tests=False)
-    for fault in scorer.faults.values():
+    (result,) = scorer.compare([hypotheses], tests=False)
+    for fault in scorer.warnings:
         warnings.warn(fault, stacklevel=2)
     return result
 
@@ -58,32 +61,36 @@ def score(
 def score_files(
     hypotheses: Sequence[Path],
     references: Sequence[Path],
-    reading: Reading,
+    options: ReadOptions,
     metrics: Sequence[str],
     tokenize: str | None,
     lowercase: bool,
 ) -> list[dict[str, Any]]:
     """Several files also get intervals, and paired tests against the first."""
     hypotheses = hypotheses or [STANDARD_INPUT]
+    reading = Reading(options.source_lang, options.target_lang, options.source_column, options.target_column)
     outputs, by_sentence = aligned(hypotheses, references, reading)
     scorer = _scorer(by_sentence, metrics, tokenize, lowercase, reading.target_lang)
-    results = compare(scorer, outputs, tests=len(outputs) > 1)
-    if set(metrics) == scorer.faults.keys():
-        raise BleuprintError("; ".join(scorer.faults.values()))
-    for note in (*reading.report.warnings, *scorer.faults.values()):
-        print(f"warning: {note}", file=sys.stderr)
+    results = scorer.compare(outputs, tests=len(outputs) > 1)
+    if not scorer.metrics:
+        raise BleuprintError("; ".join(scorer.warnings))
+    Console().warn(*reading.report.warnings, *scorer.warnings)
     return [{"file": str(path), **result} for path, result in zip(hypotheses, results, strict=True)]
 
 
-def result_lines(results: Sequence[dict[str, Any]], label: str) -> Iterator[str]:
+def print_results(results: Sequence[dict[str, Any]], label: str, as_json: bool) -> None:
+    print(json.dumps(results, indent=2, ensure_ascii=False) if as_json else "\n".join(_lines(results, label)))
+
+
+def _lines(results: Sequence[dict[str, Any]], label: str) -> Iterator[str]:
     """For people. With intervals, each metric has a heading, and a line for each result's `label`."""
     first, width = results[0], max(len(result[label]) for result in results)
-    for name in (name for name in first if name in TITLES):
-        title, signature = TITLES[name], first[f"{name}_signature"]
+    for name in (name for name in first if name in METRICS):
+        title, signature = METRICS[name].title, first[f"{name}_signature"]
         if len(results) == 1 and label == "file":
             yield f"{title} {first[name]:.2f}  {signature}"
             continue
-        yield f"{title}{' (lower is better)' * (name == 'ter')}  {signature}"
+        yield f"{title}{' (lower is better)' * METRICS[name].lower_is_better}  {signature}"
         for result in results:
             line = f"  {result[label]:<{width}}  {result[name]:6.2f}"
             if interval := result.get(f"{name}_interval"):
@@ -100,9 +107,5 @@ def _scorer(
     lowercase: bool,
     language: str | None,
 ) -> Scorer:
-    code = (
-        language_of(language)
-        if language
-        else guess_unspaced_language(["".join(texts) for texts in references[:200]])
-    )
-    return Scorer(references, Scoring(tokenize or tokenizer_for(code), lowercase), metrics)
+    texts = ["".join(texts) for texts in references[:200]]
+    return Scorer(references, Scoring(tokenize or tokenizer_for(language, texts), lowercase), metrics)

@@ -9,19 +9,15 @@ from typing import Any
 from accelerate import Accelerator
 
 from bleuprint.api.arguments import Data, as_name, as_names
-from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.console import Display
-from bleuprint.data.examples import NoDirectionError
+from bleuprint.console import Console
 from bleuprint.devices import choose_device
 from bleuprint.errors import BleuprintError
-from bleuprint.inference.loading import model_folder
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction
-from bleuprint.recipes.loading import load_recipe
 from bleuprint.recipes.schema import Recipe
+from bleuprint.runs.command import Command
 from bleuprint.runs.folder import Run, claimed
-from bleuprint.runs.pipeline import Job
-from bleuprint.runs.splits import Splits, holds_photos
+from bleuprint.runs.pipeline import Pipeline
 from bleuprint.training.budget import Clock
 
 
@@ -48,8 +44,16 @@ def train(
 ) -> Run:
     """Train a model into the run folder `out`, or resume the run that is there.
 
-    `settings` change the recipe by dotted keys, as `--set` does. An `objective` of your own runs in
-    the phases that have a `custom` table or, if none has, in place of DEBLEU.
+    Args:
+        recipe: A TOML file or a built-in name. By default, it follows the data and `start_from`.
+        train, valid, test: Data. Without `valid`, some of `train` is set aside.
+        start_from: A model to fine-tune.
+        minutes, steps, seed: The run's budget, and its seed.
+        settings: Changes to the recipe by dotted key, as `--set` takes them.
+        objective: Your own. It runs in the phases that have a `custom` table or, if none has, in place of DEBLEU.
+        source_lang, target_lang, source_column, target_column, images: As for `bleuprint.read`.
+        device: "cpu" or "cuda". By default, a GPU if there is one.
+        quiet: Print no progress.
     """
     clock = Clock()
     splits = {
@@ -68,53 +72,14 @@ def train(
         "data.target_column": target_column,
         "data.images": as_name(images),
     }
-    changes = {
-        **(settings or {}),
-        **splits,
-        **{key: value for key, value in options.items() if value is not None},
-    }
-    changes |= _starting_models_direction(changes, recipe)
-    plan = load_recipe(Path(recipe or _usual_recipe(changes)), changes).for_objective(objective)
-    if not plan.data.train:
+    given = {key: value for key, value in options.items() if value is not None}
+    command = Command(as_name(recipe), {**(settings or {}), **splits, **given}, objective)
+    if not command.outline.data.train:
         raise BleuprintError("give the training data with --train")
-    accelerator = _accelerator(plan, Path(out), device)
-    run, display = Run(Path(out)), Display(quiet or not accelerator.is_main_process)
+    run, accelerator = Run(Path(out)), _accelerator(command.outline, Path(out), device)
     with claimed(run) if accelerator.is_main_process else nullcontext():
-        with display.bar("reading the data"):
-            data = Splits.read(plan)
-        job = Job(run, data, accelerator, display, clock)
-        if job.is_finished():
-            display.say(f"{run.folder} is finished; its model is {run.model}.")
-        else:
-            job.carry_out(objective)
+        Pipeline(run, command, accelerator, Console(quiet or not accelerator.is_main_process), clock)()
     return run
-
-
-def _starting_models_direction(
-    changes: Mapping[str, Any], recipe: str | os.PathLike[str] | None
-) -> dict[str, str | None]:
-    """Its languages, where neither the user nor the data gives any."""
-    plan = load_recipe(Path(recipe), changes) if recipe else _data_alone(changes)
-    start_from = changes.get("start_from") or plan.start_from
-    if start_from and not plan.data.source_lang and not plan.data.target_lang:
-        try:
-            holds_photos(plan)
-        except NoDirectionError:
-            if (folder := model_folder(start_from)) and ModelConfig.is_in(folder):
-                config = ModelConfig.read(folder)
-                return {"data.source_lang": config.source_lang, "data.target_lang": config.target_lang}
-    return {}
-
-
-def _data_alone(changes: Mapping[str, Any]) -> Recipe:
-    """Enough of a recipe to read the data with."""
-    return load_recipe("lstm", {key: changes[key] for key in changes if key.partition(".")[0] == "data"})
-
-
-def _usual_recipe(changes: Mapping[str, Any]) -> str:
-    if holds_photos(_data_alone(changes)):
-        return "adapt-captioner" if changes.get("start_from") else "captioner"
-    return "fine-tune" if changes.get("start_from") else "lstm"
 
 
 def _accelerator(recipe: Recipe, out: Path, device: str | None) -> Accelerator:

@@ -7,8 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from bleuprint.api.data import json_line
-from bleuprint.console import Display
+from bleuprint.console import Console
 from bleuprint.data.examples import ReadReport
 from bleuprint.data.formats import gettext, tmx, xliff
 from bleuprint.data.formats.detect import Kind, kind_of
@@ -16,11 +15,12 @@ from bleuprint.data.formats.plain import ONE_SIDED, read_texts
 from bleuprint.data.io import stdin
 from bleuprint.data.io.containers import STANDARD_INPUT
 from bleuprint.errors import InputError
-from bleuprint.files import check_output, replacing_file, text_output
+from bleuprint.files import atomic_file, check_output, text_output
 from bleuprint.inference.generator import Generator
-from bleuprint.inference.streaming import Catalog, Translator
+from bleuprint.inference.streaming import Catalog, StreamTranslator
 from bleuprint.inference.tracing import write_trace
 from bleuprint.inference.translation import Translation
+from bleuprint.stored import json_line
 from bleuprint.text.tokenizer import one_line
 
 _CATALOGS: dict[Kind, type[Catalog]] = {Kind.PO: gettext.Catalog, Kind.XLIFF: xliff.Catalog}
@@ -46,13 +46,13 @@ def translate_file(
 ) -> None:
     """`load` opens the model, given the languages that the file names."""
     path = STANDARD_INPUT if file is None or file == Path("-") else file
-    report, display = ReadReport(), Display()
+    report, console = ReadReport(), Console()
     live = path == STANDARD_INPUT and stdin.is_plain_text()
     catalog = None if live else _catalog(path, report, output)
     check_output(output.path)
     generator = load(*catalog.languages if catalog else (None, None))
     translator, language = (
-        Translator(generator, settings, path),
+        StreamTranslator(generator, settings, path),
         generator.config.source_lang,
     )
     generator.translations([], **translator.options)  # faulty settings are refused before any output
@@ -69,12 +69,11 @@ def translate_file(
         filled, gaps = translator.fill(catalog), len(catalog.gaps)
         with text_output(output.path) as out:
             out.write(catalog.write(generator.config.target_lang).decode())
-        display.say(
+        console.info(
             f"{filled:,} of {gaps:,} missing entries were filled and marked for review; {gaps - filled:,} stay empty."
         )
-    for note in report.warnings:
-        display.warn(note)
-    translator.account.tell(display)
+    console.warn(*report.warnings)
+    translator.summary.print(console)
 
 
 def _catalog(path: Path, report: ReadReport, output: Output) -> Catalog | None:
@@ -88,7 +87,7 @@ def _catalog(path: Path, report: ReadReport, output: Output) -> Catalog | None:
     return _CATALOGS[kind](path, report)
 
 
-def _translate_lines(translator: Translator, chunks: Iterator[list[str]], output: Output) -> None:
+def _translate_lines(translator: StreamTranslator, chunks: Iterator[list[str]], output: Output) -> None:
     config = translator.generator.config
     if output.trace is not None:
         first = next(chunks, [])
@@ -107,7 +106,7 @@ def _write_memory(
 ) -> None:
     if not source or not target:
         raise InputError(path, "a translation memory needs --source-lang and --target-lang")
-    with replacing_file(path) as draft:
+    with atomic_file(path) as draft:
         pairs = ((each.source, each.text) for each in translations if each.source.strip())
         tmx.write(draft, pairs, (source, target), version("bleuprint"))
 

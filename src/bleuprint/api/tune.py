@@ -1,24 +1,21 @@
 """`bleuprint.tune`."""
 
 import os
-from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.console import Display
+from bleuprint.checkpoints.loading import model_folder
+from bleuprint.checkpoints.saving import check_replaceable, save_tuning
+from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import Reading
+from bleuprint.data.examples import Example, ReadOptions, Split
+from bleuprint.data.reading import open_data
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.inference.captioner import Captioner
-from bleuprint.inference.generator import check_replaceable
-from bleuprint.inference.loading import load, model_folder
-from bleuprint.runs.folder import corpus_folder
-from bleuprint.runs.preparation import look_at
-from bleuprint.runs.splits import read_all
-from bleuprint.tuning.tuner import Tuning, corpus_for, tune_and_tell
-
-_MOST_PAIRS_READ, _MOST_PHOTOS_READ = 100_000, 2000
+from bleuprint.inference.loading import load
+from bleuprint.runs.folder import Run
+from bleuprint.tuning.tuner import Tuning, corpus_for, tune_generator
 
 
 def tune(
@@ -38,36 +35,50 @@ def tune(
 ) -> Tuning:
     """Fit the length predictors, find the best search and its settings, and save them with the model.
 
-    The predictors learn from `train`, or from a run's own training data, or from a third of `valid`.
+    Args:
+        model: As for `bleuprint.load`.
+        valid: The data on which settings are compared.
+        train: What the predictors learn from. By default, a run's own training data, or a third of `valid`.
+        minutes: The time to take.
+        out: A folder for a tuned copy. By default, the model is changed in place.
+        source_lang, target_lang, source_column, target_column, images: As for `bleuprint.read`.
+        device, quiet: As for `bleuprint.train`.
     """
-    display, folder = Display(quiet), model_folder(model)
+    console, folder = Console(quiet), model_folder(model)
     if minutes <= 0:
         raise BleuprintError(f"--minutes must be above 0, not {minutes}")
     if out is not None:
         check_replaceable(Path(out))
     elif folder is None or not ModelConfig.is_in(folder):
-        raise InputError(model, "this model is not ours to change; give --out, a folder for the tuned copy")
+        raise InputError(
+            model,
+            "bleuprint did not write this model, and leaves it as it is; give --out, a folder for the tuned copy",
+        )
     generator = load(model, source_lang=source_lang, target_lang=target_lang, device=device)
-    config, photos = generator.config, isinstance(generator, Captioner)
-    reading = Reading(config.source_lang, config.target_lang, source_column, target_column, as_name(images))
-    examples = read_all(as_names(valid), replace(reading, split="valid"), photos=photos)
-    look_at(generator, examples, display)
+    config, task = generator.config, generator.task
+
+    def read(data: Data, split: Split, most: int | None = None) -> list[Example]:
+        options = ReadOptions(
+            config.source_lang, config.target_lang, source_column, target_column, as_name(images), split
+        )
+        found, report = open_data(as_names(data), options)
+        examples = task.collect(as_names(data), islice(found, most), report)
+        console.warn(*report.warnings)
+        generator.preload([example.source for example in examples], console)
+        return examples
+
+    examples = read(valid, "valid")
     if train is not None:
-        most = _MOST_PHOTOS_READ if photos else _MOST_PAIRS_READ
-        pairs = read_all(as_names(train), replace(reading, split="train"), photos=photos, most=most)
-        look_at(generator, pairs, display)
-        corpus = corpus_for(generator, list(map(generator.masked, pairs)))
-    elif not photos and folder is not None and corpus_folder(folder.resolve().parent).exists():
-        corpus = Corpus.open(corpus_folder(folder.resolve().parent))
+        corpus = corpus_for(generator, list(generator.prepare(read(train, "train", task.tuning_examples))))
+    elif folder and not task.sources_are_files and (stored := Run(folder.resolve().parent).corpus).exists():
+        corpus = Corpus.open(stored)
     else:
-        corpus = corpus_for(generator, list(map(generator.masked, examples[2::3])))
+        corpus = corpus_for(generator, list(generator.prepare(examples[2::3])))
         examples = examples[0::3] + examples[1::3]
-    for note in reading.report.warnings:
-        display.warn(note)
-    tuning = tune_and_tell(generator, examples, corpus, minutes * 60, display)
+    tuned, tuning = tune_generator(generator, examples, corpus, minutes * 60, console)
     if out is not None:
-        generator.save(out)
+        tuned.save(out)
     elif folder is not None:
-        generator.save_tuning(folder)
-    display.say(f"Saved in {out or folder}.")
+        save_tuning(folder, tuned.config, tuned.predictor)
+    console.info(f"Saved in {out or folder}.")
     return tuning

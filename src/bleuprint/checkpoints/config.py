@@ -1,28 +1,33 @@
 """`bleuprint.json`: what a model folder says beside its weights and tokenizer."""
 
-import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, field_validator
 
 from bleuprint.data.cleaning import Rewriting
 from bleuprint.errors import InputError
-from bleuprint.files import replacing_file
+from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.settings import SettingError, Settings
+from bleuprint.stored import Format
+from bleuprint.text.steps import STEPS, StepContext, TextStep
 
 CONFIG_FILE = "bleuprint.json"
-FORMAT = 1
+_FORMAT = Format(lambda values: values | {"steps": ["placeholders", "sentences"]})
 
 
 class ModelConfig(Settings):
     source_lang: str | None = None
     target_lang: str | None = None
+    steps: tuple[str, ...] = Field(default_factory=lambda: tuple(STEPS))
+    """The text steps that the model was trained with."""
     rewriting: Rewriting = Rewriting()
+    metric: str = "bleu"
+    """What chooses its weights and its search."""
     tokenize: str | None = None
     """BLEU's tokenizer, where the recipe chose one."""
     lowercase: bool = False
-    """Whether BLEU ignores case."""
+    """Whether scores ignore case."""
     longest_source: PositiveInt | None = None
     """In tokens. Longer lines are split. None for a model that must read its source whole."""
     search: str = "sqd"
@@ -30,43 +35,35 @@ class ModelConfig(Settings):
     searches: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Settings by search, where they differ from the defaults."""
 
+    @field_validator("steps")
+    @classmethod
+    def _steps_are_known(cls, steps: tuple[str, ...]) -> tuple[str, ...]:
+        if missing := [name for name in steps if name not in STEPS]:
+            raise ValueError(f"this bleuprint lacks the text step {missing[0]!r}; upgrade it")
+        return steps
+
+    @property
+    def text_steps(self) -> list[type[TextStep]]:
+        return [STEPS[name] for name in self.steps]
+
+    @property
+    def training_context(self) -> StepContext:
+        return StepContext(self.source_lang, self.target_lang, training=True)
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring(self.tokenize or tokenizer_for(self.target_lang), self.lowercase)
+
     @staticmethod
     def is_in(folder: Path) -> bool:
         return (folder / CONFIG_FILE).exists()
 
     @classmethod
-    def read(cls, folder: Path) -> "ModelConfig":
-        path = folder / CONFIG_FILE
-        values = read_versioned(path, FORMAT)
+    def read(cls, folder: Path) -> Self:
         try:
-            return cls.parse(values)
+            return cls.parse(_FORMAT.read(folder / CONFIG_FILE))
         except SettingError as error:
-            raise InputError(path, str(error)) from None
+            raise InputError(folder / CONFIG_FILE, str(error)) from None
 
     def write(self, folder: Path) -> None:
-        write_json(folder / CONFIG_FILE, {"format": FORMAT, **self.model_dump()})
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        values = json.loads(path.read_bytes())
-    except json.JSONDecodeError as error:
-        raise InputError(path, f"this is not valid JSON: {error.msg}", error.lineno) from None
-    except UnicodeError:
-        raise InputError(path, "this is not text") from None
-    if not isinstance(values, dict):
-        raise InputError(path, "a JSON object is expected")
-    return values
-
-
-def read_versioned(path: Path, known: int) -> dict[str, Any]:
-    """A JSON object of this format version, without its key `format`."""
-    values = read_json(path)
-    if (version := values.pop("format", None)) != known:
-        raise InputError(path, f"has format {version}, and this bleuprint reads format {known}; upgrade it")
-    return values
-
-
-def write_json(path: Path, values: dict[str, Any]) -> None:
-    with replacing_file(path) as draft:
-        draft.write_text(json.dumps(values, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        _FORMAT.write(folder / CONFIG_FILE, self.model_dump())

@@ -1,21 +1,21 @@
-"""A network with its tokenizer, and the way that the two are stored."""
+"""The LSTM and the captioner, in a format of our own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from bleuprint.checkpoints.config import read_json, write_json
 from bleuprint.errors import InputError
 from bleuprint.interface import Tokens
 from bleuprint.models.captioner import CaptionerNetwork, CaptionerSettings
 from bleuprint.models.lstm import Lstm, LstmDecoder, LstmSettings
+from bleuprint.stored import read_json, write_json
 from bleuprint.text.subwords import Subwords
-from bleuprint.text.tokenizer import END, Tokenizer
+from bleuprint.text.tokenizer import END
 from bleuprint.text.words import Words
 from bleuprint.vision.extractor import FeatureExtractor
 
@@ -24,27 +24,9 @@ LSTM_FILE = "lstm.json"
 WEIGHTS_FILE = "model.safetensors"
 
 
-class Checkpoint(Protocol):
-    @property
-    def network(self) -> Any:
-        """A torch module that is also a `bleuprint.interface.Model`."""
-
-    @property
-    def tokenizer(self) -> Tokenizer: ...
-
-    @property
-    def positions(self) -> int | None:
-        """The most tokens that the network can read or write, if it has a limit."""
-
-    def save(self, folder: Path) -> None: ...
-
-    def load_weights(self, folder: Path) -> None:
-        """Take the weights of a folder that `save` wrote for this same network."""
-
-
 @dataclass(frozen=True)
-class _OwnCheckpoint:
-    """Our own format: a JSON file of settings, `model.safetensors` and the tokenizer's file."""
+class _DecoderCheckpoint:
+    """A JSON file of settings, `model.safetensors` and the tokenizer's file."""
 
     network: LstmDecoder
     tokenizer: Subwords | Words
@@ -62,7 +44,7 @@ class _OwnCheckpoint:
 
 
 @dataclass(frozen=True)
-class LstmCheckpoint(_OwnCheckpoint):
+class LstmCheckpoint(_DecoderCheckpoint):
     @classmethod
     def create(cls, settings: LstmSettings, tokenizer: Subwords | Words) -> Self:
         source_size = tokenizer.source_size if isinstance(tokenizer, Words) else None
@@ -80,7 +62,7 @@ class LstmCheckpoint(_OwnCheckpoint):
 
 
 @dataclass(frozen=True)
-class CaptionerCheckpoint(_OwnCheckpoint):
+class CaptionerCheckpoint(_DecoderCheckpoint):
     """The frozen encoder is not stored: it goes by its name and the digest of its weights."""
 
     network: CaptionerNetwork

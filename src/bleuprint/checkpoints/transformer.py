@@ -8,7 +8,6 @@ from typing import Any, Self
 import torch
 import transformers
 
-from bleuprint.checkpoints.config import write_json
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.hub import fetching, quiet_transformers
 from bleuprint.interface import Tokens
@@ -16,6 +15,7 @@ from bleuprint.models.families import FAMILIES, marian
 from bleuprint.models.families.base import LanguagePair
 from bleuprint.models.sizes import TransformerSettings
 from bleuprint.models.transformer import Transformer
+from bleuprint.stored import write_json
 from bleuprint.text.pretrained import PretrainedTokenizer
 from bleuprint.text.subwords import Subwords
 from bleuprint.text.tokenizer import END

@@ -6,32 +6,22 @@ import os
 import signal
 import sys
 import warnings
+from importlib import import_module
 from typing import Annotated, NoReturn
 
 import typer
 
 import bleuprint
-from bleuprint.cli import evidence, text, train
 from bleuprint.errors import BleuprintError
 
+_COMMANDS = ("demo", "train", "translate", "caption", "score", "evaluate", "tune", "data", "report", "export")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (
-    train.demo,
-    train.train,
-    text.translate,
-    text.caption,
-    evidence.score,
-    evidence.evaluate,
-    train.tune,
-    text.data,
-    evidence.report,
-    train.export,
-):
-    app.command()(command)
+for name in _COMMANDS:
+    app.command()(getattr(import_module(f"bleuprint.cli.commands.{name}"), name))
 
 
 @app.callback(invoke_without_command=True)

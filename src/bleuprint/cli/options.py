@@ -41,6 +41,19 @@ Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+METRICS = "Any of bleu, chrf, ter, rouge_l, meteor, cider and spice."
+Tokenize = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="none, 13a, intl, char, zh, ja-mecab or coco. By default, the language's usual one.",
+    ),
+]
+Lowercase = Annotated[bool, Option("--lowercase", help="Ignore case.")]
+
+
+def metric_names(metrics: str) -> list[str]:
+    return [name.strip().lower().replace("-", "_") for name in metrics.split(",")]
 
 
 def parse_settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:

@@ -3,14 +3,13 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from pydantic import Field, PositiveInt
 
 from bleuprint.data.examples import Example, ReadReport
 from bleuprint.settings import Settings
-from bleuprint.vision.decoding import Photo
 
 _NOT_A_WORD = re.compile(r"[^\w\s]|_")
 _RATIO_SLACK = 10  # characters added to each side, since "OK" may well become "D'accord"
@@ -29,10 +28,6 @@ class Rewriting(Settings):
         if self.punctuation != "keep":
             text = " ".join(_NOT_A_WORD.sub(self._mark, text).split())
         return text
-
-    def rewritten(self, example: Example) -> Example:
-        source = example.source if isinstance(example.source, Photo) else self.rewrite(example.source)
-        return Example(source, tuple(map(self.rewrite, example.targets)))
 
     def _mark(self, match: re.Match[str]) -> str:
         if not unicodedata.category(match[0]).startswith("P"):
@@ -75,6 +70,19 @@ class Cleaning(Rewriting):
                 report.left_out[fault] += 1
             else:
                 yield example
+
+    def admits(self, lengths: Sequence[int], has_unknown: bool, report: ReadReport) -> bool:
+        """Whether to train on a tokenized pair. Either way it is counted."""
+        if max(lengths) > self.max_length:
+            report.left_out[f"over {self.max_length} tokens"] += 1
+        elif min(lengths) < self.min_length:
+            report.left_out[f"under {self.min_length} tokens"] += 1
+        elif has_unknown:
+            report.left_out["with characters that the tokenizer lacks"] += 1
+        else:
+            report.kept += 1
+            return True
+        return False
 
     def _fault(self, example: Example) -> str | None:
         shorter, longer = sorted((len(example.source), len(example.targets[0])))

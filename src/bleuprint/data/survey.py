@@ -2,24 +2,14 @@
 
 import hashlib
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bleuprint.data.cleaning import fingerprint
 from bleuprint.data.examples import Example
-from bleuprint.vision.decoding import Photo
+from bleuprint.data.tasks import Task
 
 _SAMPLED_SOURCES = 100_000
 _MOST_TARGETS = 10  # kept for one source, however often it recurs
-
-
-def source_key(source: str) -> int:
-    """Sources that differ only in case or spacing count as the same when data is split."""
-    return fingerprint(" ".join(_content(source).casefold().split()))
-
-
-def _content(source: str) -> str:
-    return source.digest.hex() if isinstance(source, Photo) else source
 
 
 @dataclass(frozen=True)
@@ -32,16 +22,16 @@ class Survey:
     alphabet: set[str]
 
     @classmethod
-    def of(cls, examples: Iterable[Example]) -> "Survey":
+    def of(cls, examples: Iterable[Example], task: Task) -> "Survey":
         count, digest, alphabet = 0, hashlib.sha256(), set[str]()
         sample: dict[int, Example] = {}
         largest_first: list[int] = []  # the sample is the sources with the smallest keys
         for example in examples:
             count += 1
-            text = "\0".join([_content(example.source), *example.targets])
+            text = "\0".join([task.identity(example.source), *example.targets])
             digest.update(text.encode(errors="replace") + b"\n")
             alphabet.update(text)
-            key = source_key(example.source)
+            key = task.key(example.source)
             if key in sample:
                 targets = dict.fromkeys(sample[key].targets + example.targets)
                 sample[key] = Example(sample[key].source, tuple(targets)[:_MOST_TARGETS])
@@ -57,7 +47,3 @@ class Survey:
         size = max(1, min(size, len(self.sample) // 10))
         long_enough = [example for example in self.sample if len(example.targets[0].split()) >= 4]
         return (long_enough if len(long_enough) >= 2 * size else self.sample)[:size]
-
-
-def keys_of(examples: Sequence[Example]) -> set[int]:
-    return {source_key(example.source) for example in examples}

@@ -3,10 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from bleuprint.checkpoints.config import read_json, write_json
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.hub import quiet_transformers
+from bleuprint.stored import read_json, write_json
 
 _PRECISIONS = ("float32", "int8")
 _USAGE = """\

@@ -12,7 +12,7 @@ from transformers.generation.utils import GenerateBeamDecoderOnlyOutput, Generat
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.errors import BleuprintError
 from bleuprint.hf.request import prepare_call
-from bleuprint.inference.generator import PREDICTORS_FILE
+from bleuprint.checkpoints.saving import PREDICTORS_FILE
 from bleuprint.interface import exactly, pad
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Sqd

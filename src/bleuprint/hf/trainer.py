@@ -18,7 +18,6 @@ from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, Mixture, Obj
 from bleuprint.objectives.base import Sums
 from bleuprint.objectives.mixture import LossFunction, as_objective
 from bleuprint.search import Sqd
-from bleuprint.text.languages import language_of
 from bleuprint.training.pooling import Pool
 
 _OBJECTIVES: dict[str, Objective] = {
@@ -59,7 +58,7 @@ class SequenceTrainer(Seq2SeqTrainer):
             raise BleuprintError(unknown("search", search, ["sqd"]))
         self._criterion = None if objective is None else as_objective(objective)
         self._search = sqd if isinstance(search, str) else search
-        self._rewards = Rewards(Scoring(tokenizer_for(language_of(target_lang or ""))))
+        self._rewards = Rewards(Scoring(tokenizer_for(target_lang)))
         if self._criterion is not None:
             if not self.model.config.is_encoder_decoder:
                 raise BleuprintError(

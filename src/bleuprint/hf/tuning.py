@@ -2,8 +2,9 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,12 +15,11 @@ from bleuprint.errors import BleuprintError
 from bleuprint.hf.generation import SQD
 from bleuprint.hf.request import Request, read_request
 from bleuprint.interface import IGNORE, Batch, pad
-from bleuprint.metrics.scoring import Scoring, guess_unspaced_language, tokenizer_for
+from bleuprint.metrics.scoring import References, Scoring, tokenizer_for
 from bleuprint.search import Sqd
-from bleuprint.tuning.dev_set import Case, DevSet
+from bleuprint.tuning.dev_set import EncodedBatch
 from bleuprint.tuning.predictors import fit_predictors
-from bleuprint.tuning.spaces import sqd_space
-from bleuprint.tuning.study import tune_search
+from bleuprint.tuning.study import tune_searches
 
 _FEWEST = 12
 
@@ -37,70 +37,55 @@ def tune(
 ) -> SQD:
     """The `SQD` with the best BLEU, or the defaults if nothing beats them on sentences kept aside.
 
-    `sources` are the model's whole inputs, with any task prefix or prompt. `generate_options` are
-    those that you will pass to `generate`, such as `num_beams` (5 here) and `max_new_tokens`.
     A quarter of the pairs fits the length predictors, half goes to the trials, and a quarter checks.
+
+    Args:
+        model, tokenizer: Your own, from transformers.
+        sources: The model's whole inputs, with any task prefix or prompt.
+        references: One for each source.
+        minutes: The time to take.
+        batch_size: Sources searched together.
+        tokenize: BLEU's tokenizer. By default, it follows the script of the references.
+        generate_options: What you will pass to `generate`, such as `num_beams` (5 here) and `max_new_tokens`.
     """
     if len(sources) != len(references) or len(sources) < _FEWEST:
         raise BleuprintError(
             f"tuning needs one reference for each source, and {_FEWEST} pairs at the very least"
         )
-    deadline = time.monotonic() + 60 * minutes
+    deadline, quarter = time.monotonic() + 60 * minutes, len(sources) // 4
     pairs = random.Random(0).sample(list(zip(sources, references, strict=True)), len(sources))
-    quarter = len(pairs) // 4
-    scoring = Scoring(tokenize or tokenizer_for(guess_unspaced_language(references)))
+    scoring = Scoring(tokenize or tokenizer_for(None, references))
+    detokenize = partial(tokenizer.decode, skip_special_tokens=True)
+    requests: list[Request] = []
 
-    def requests(part: Sequence[tuple[str, str]]) -> list[tuple[Request, list[str]]]:
-        batches = in_chunks(sorted(part, key=lambda pair: len(pair[0])), batch_size)
-        return [
-            (
-                _request(model, tokenizer, [pair[0] for pair in batch], generate_options),
-                [pair[1] for pair in batch],
+    def encoded(part: Sequence[tuple[str, str]]) -> Iterator[EncodedBatch]:
+        for batch in in_chunks(sorted(part, key=lambda pair: len(pair[0])), batch_size):
+            requests.append(
+                request := _request(model, tokenizer, [source for source, _ in batch], generate_options)
             )
-            for batch in batches
-        ]
+            context = replace(request.context, detokenize=detokenize, scoring=scoring)
+            yield EncodedBatch(
+                request.model, request.source, request.state, context, [[text] for _, text in batch]
+            )
+
+    def labelled(part: Sequence[EncodedBatch]) -> list[Batch]:
+        return [Batch(batch.source, _labels(tokenizer, batch.references).to(model.device)) for batch in part]
 
     was_training = model.training
     model.eval()
     try:
-        fitting, seen, unseen = (
-            requests(pairs[:quarter]),
-            requests(pairs[quarter:-quarter]),
-            requests(pairs[-quarter:]),
+        fitting, trials, checks = (
+            list(encoded(part)) for part in (pairs[:quarter], pairs[quarter:-quarter], pairs[-quarter:])
         )
-        first = fitting[0][0]
-        batches, checked = (
-            [Batch(own.source, _labels(tokenizer, texts).to(model.device)) for own, texts in part]
-            for part in (fitting, seen)
-        )
-        predictor = fit_predictors(
-            replace(first.model, prompts=None), batches, checked, first.context, 12 * minutes
-        )
-
-        def dev_set(part: list[tuple[Request, list[str]]]) -> DevSet:
-            def decode(ids: Sequence[int]) -> str:
-                return str(tokenizer.decode(list(ids), skip_special_tokens=True))
-
-            cases = [
-                Case(
-                    own.model,
-                    own.source,
-                    own.state,
-                    replace(own.context, predictor=predictor, detokenize=decode),
-                )
-                for own, _ in part
-            ]
-            return DevSet(cases, [[text] for _, texts in part for text in texts], scoring)
-
-        space = sqd_space(predictor.quantiles.tolist())
-        seconds = max(deadline - time.monotonic(), 1e-3)
-        tuned = tune_search(
-            Sqd.parse(first.settings), space, (dev_set(seen), dev_set(unseen)), seconds, lambda *_: None
+        network, starts = replace(requests[0].model, prompts=None), {"sqd": Sqd.parse(requests[0].settings)}
+        fit = partial(fit_predictors, network, labelled(fitting), labelled(trials), requests[0].context)
+        predictor, tuned = tune_searches(
+            starts, fit, (trials, checks), "bleu", max(deadline - time.monotonic(), 1e-3)
         )
     finally:
         model.train(was_training)
-    found = tuned.search.model_dump(exclude_unset=True, exclude={"early_stopping", "min_length"})
-    return SQD._fitted(found, predictor) if tuned.improved else SQD()
+    found = tuned["sqd"].search.model_dump(exclude_unset=True, exclude={"early_stopping", "min_length"})
+    return SQD._fitted(found, predictor) if tuned["sqd"].improved else SQD()
 
 
 def _request(model: Any, tokenizer: Any, texts: list[str], options: dict[str, Any]) -> Request:
@@ -120,6 +105,6 @@ def _request(model: Any, tokenizer: Any, texts: list[str], options: dict[str, An
     return request
 
 
-def _labels(tokenizer: Any, texts: list[str]) -> Tensor:
-    rows = tokenizer(text_target=texts, add_special_tokens=False)["input_ids"]
+def _labels(tokenizer: Any, references: References) -> Tensor:
+    rows = tokenizer(text_target=[texts[0] for texts in references], add_special_tokens=False)["input_ids"]
     return pad(([*row, tokenizer.eos_token_id] for row in rows), IGNORE)

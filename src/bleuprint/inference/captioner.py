@@ -1,55 +1,58 @@
-"""A loaded captioner: a `Generator` whose sources are photos."""
+"""A loaded model whose sources are photos."""
 
-import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from bleuprint.checkpoints.lstm import CaptionerCheckpoint
+from bleuprint.console import Console
 from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.corpus import Corpus, tokenize_captions
+from bleuprint.data.corpus import Collate, Pair
 from bleuprint.data.examples import Example, ReadReport
-from bleuprint.errors import BleuprintError
+from bleuprint.data.tasks import CAPTIONING
 from bleuprint.inference.generator import Generator
-from bleuprint.inference.translation import Candidate, Translation
+from bleuprint.inference.translation import Translation
+from bleuprint.interface import Source
 from bleuprint.search import Search
 from bleuprint.vision.cache import Features
 
 
-@dataclass(repr=False)
+@dataclass(frozen=True, repr=False)
 class Captioner(Generator):
     checkpoint: CaptionerCheckpoint
 
-    def translations(self, texts: Iterable[str], **options: Any) -> list[Translation]:
-        raise BleuprintError("this model captions photos; it cannot translate text")
+    task = CAPTIONING
 
-    def captions(
-        self,
-        photos: Iterable[str | os.PathLike[str]],
-        *,
-        search: str | None = None,
-        batch_size: int | None = None,
-        **settings: Any,
-    ) -> list[Translation]:
-        return self.generate(photos, search, batch_size, **settings)
+    def _generate(self, sources: list[str], search: Search, batch_size: int | None) -> list[Translation]:
+        outcomes = self.engine.search(self.encode(sources), search, batch_size)
+        return [
+            Translation.of(
+                str(photo), outcome, self.checkpoint.tokenizer.decode, cut=outcome.hypotheses[0].cut
+            )
+            for photo, outcome in zip(sources, outcomes, strict=True)
+        ]
 
-    def remember(self, photos: Sequence[str], show: Callable[[int, int], None]) -> None:
-        """Put the features of photos that will be seen many times into the cache."""
-        self.checkpoint.extractor.features(photos, self.device, show)
+    def encode(self, sources: Sequence[str]) -> list[Features]:
+        return self.checkpoint.extractor.features(sources, self.engine.device)
 
-    def encode(self, texts: Sequence[str]) -> list[Features]:
-        return self.checkpoint.extractor.features(texts, self.device)
+    def collate(self, encoded: Sequence[Features]) -> Source:
+        return Source.of_features(encoded)
 
-    def corpus(self, examples: Sequence[Example], cleaning: Cleaning, report: ReadReport) -> Corpus:
-        pairs = tokenize_captions(examples, self.checkpoint.tokenizer, cleaning, report)
-        return Corpus.of(pairs, self.encode([example.source for example in examples]))
+    def tokenize(self, prepared: Iterable[Example], cleaning: Cleaning, report: ReadReport) -> Iterator[Pair]:
+        """A pair holds its photo's index, so that a run survives the loss of the feature cache."""
+        tokenizer = self.checkpoint.tokenizer
+        for index, example in enumerate(prepared):
+            for target in tokenizer.encode_targets(example.targets):
+                if cleaning.admits([len(target) - 1], tokenizer.unknown in target, report):
+                    yield [index], target
 
-    def _generate(self, sources: list[str], search: Search, batch_size: int) -> list[Translation]:
-        decode, captions = self.checkpoint.tokenizer.decode, []
-        for photo, outcome in zip(
-            sources, self.outcomes(self.encode(sources), search, batch_size), strict=True
-        ):
-            found = [Candidate.of(decode(each.tokens), each) for each in outcome.hypotheses]
-            recovered = list(outcome.trace.recoveries().values())
-            captions.append(Translation(str(photo), found, recovered, frozenset(["cut"] * found[0].cut)))
-        return captions
+    def corpus_collate(self, sources: Iterable[str]) -> Collate:
+        features = self.encode(list(sources))
+        return lambda rows: self.collate([features[index] for (index,) in rows])
+
+    def preload(self, sources: Sequence[str], console: Console) -> None:
+        with console.progress("features", echo=True) as show:
+            self.checkpoint.extractor.features(
+                sources,
+                self.engine.device,
+                lambda done, count: show(done / count, f"{done:,} of {count:,} photos"),
+            )

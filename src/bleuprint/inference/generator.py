@@ -1,91 +1,97 @@
-"""A loaded model: a network with its tokenizer, length predictors and search settings."""
+"""What `bleuprint.load` returns: the part that a translator and a captioner share."""
 
 import os
-import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypedDict, Unpack
 
 import torch
 
+from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checkpoints.lstm import Checkpoint
-from bleuprint.data.cleaning import Cleaning, Rewriting
-from bleuprint.data.corpus import Corpus, tokenize
+from bleuprint.checkpoints.saving import save_model
+from bleuprint.console import Console
+from bleuprint.data.cleaning import Cleaning
+from bleuprint.data.corpus import Collate, Pair
 from bleuprint.data.examples import Example, ReadReport
-from bleuprint.errors import BleuprintError, InputError, unknown
-from bleuprint.files import replacing_folder
-from bleuprint.inference.lines import translate_lines
+from bleuprint.data.tasks import CAPTIONING, TRANSLATION, Task
+from bleuprint.errors import BleuprintError, unknown
+from bleuprint.inference.engine import Engine
 from bleuprint.inference.translation import Translation
-from bleuprint.interface import Model, Source
-from bleuprint.metrics.scoring import Scoring, tokenizer_for
+from bleuprint.interface import Source
+from bleuprint.metrics.corpus import Scorer
 from bleuprint.models.cpu.packing import Packer
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import SEARCHES, Mbr, Search
-from bleuprint.search.outcome import Outcome
 from bleuprint.search.tree import SearchContext
-from bleuprint.text.languages import language_of
-from bleuprint.text.placeholders import Masked
-from bleuprint.vision.decoding import Photo
 
-PREDICTORS_FILE = "predictors.safetensors"
-
-_TOKENS_PER_ROW = 64  # a batch of longer sources has fewer rows
+PhotoPaths = Iterable[str | os.PathLike[str]]
 
 
-@dataclass(repr=False)
-class Generator:
+class SearchOptions(TypedDict, total=False):
+    """`search` names the search, and `batch_size` is in sources. docs/search.md has the others."""
+
+    search: str | None
+    batch_size: int | None
+    beam_size: int
+    n_best: int
+    temperature: float
+    max_length: int | None
+    max_length_ratio: float
+    min_length: int
+    no_repeat_ngram: int
+    length_exponent: float
+    early_stopping: bool
+    alpha: float
+    gamma: float
+    beta: float
+    tau: float | None
+    length_weight: float
+    repeat_weight: float
+    max_lag: int
+    seed: int | None
+    epsilon: float
+    metric: str
+    candidates: str
+    samples: int
+    candidate_settings: dict[str, Any]
+
+
+@dataclass(frozen=True, repr=False)
+class Generator(ABC):
     checkpoint: Checkpoint
     config: ModelConfig
     predictor: LengthHeads | None = None
     packer: Packer = field(default_factory=Packer)
 
-    def translate(
-        self,
-        texts: Iterable[str],
-        *,
-        search: str | None = None,
-        batch_size: int | None = None,
-        **settings: Any,
-    ) -> list[str]:
-        """One translation for each text. `settings` are the search's: `beam_size=5`, `alpha=0.5`, ..."""
-        return [
-            each.text for each in self.translations(texts, search=search, batch_size=batch_size, **settings)
-        ]
+    task: ClassVar[Task]
 
-    def translations(
-        self,
-        texts: Iterable[str],
-        *,
-        search: str | None = None,
-        batch_size: int | None = None,
-        **settings: Any,
-    ) -> list[Translation]:
+    def translate(self, texts: Iterable[str], **options: Unpack[SearchOptions]) -> list[str]:
+        """One translation for each of `texts`. `options` override the model's own search settings."""
+        return [translation.text for translation in self.translations(texts, **options)]
+
+    def translations(self, texts: Iterable[str], **options: Unpack[SearchOptions]) -> list[Translation]:
         """As `translate`, with the `n_best` hypotheses, their scores, and what the search did."""
-        return self.generate(texts, search, batch_size, **settings)
+        if self.task is not TRANSLATION:
+            raise BleuprintError(f"this model {self.task.action}; it cannot translate text")
+        return self.generate(texts, **options)
 
-    def caption(
-        self,
-        photos: Iterable[str | os.PathLike[str]],
-        *,
-        search: str | None = None,
-        batch_size: int | None = None,
-        **settings: Any,
-    ) -> list[str]:
-        """One caption for each photo, given by its path. `settings` are as for `translate`."""
-        return [each.text for each in self.captions(photos, search=search, batch_size=batch_size, **settings)]
+    def caption(self, photos: PhotoPaths, **options: Unpack[SearchOptions]) -> list[str]:
+        """One caption for each of `photos`, given by their paths. `options` are as for `translate`."""
+        return [caption.text for caption in self.captions(photos, **options)]
 
-    def captions(
-        self,
-        photos: Iterable[str | os.PathLike[str]],
-        *,
-        search: str | None = None,
-        batch_size: int | None = None,
-        **settings: Any,
-    ) -> list[Translation]:
+    def captions(self, photos: PhotoPaths, **options: Unpack[SearchOptions]) -> list[Translation]:
         """As `caption`, with the `n_best` hypotheses, their scores, and what the search did."""
-        raise BleuprintError("this model translates text; it cannot caption photos")
+        if self.task is not CAPTIONING:
+            raise BleuprintError(f"this model {self.task.action}; it cannot caption photos")
+        return self.generate(photos, **options)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a model folder, in place of an earlier one."""
+        save_model(Path(folder), self.checkpoint, self.config, self.predictor)
 
     def generate(
         self,
@@ -99,53 +105,7 @@ class Generator:
             raise BleuprintError("pass a list of texts or photos, not one string")
         if batch_size is not None and batch_size < 1:
             raise BleuprintError(f"the batch size must be at least 1, not {batch_size}")
-        chosen = self.search(search, **settings)
-        return self._generate(list(map(os.fspath, sources)), chosen, batch_size or chosen.batch_size)
-
-    def _generate(self, sources: list[str], search: Search, batch_size: int) -> list[Translation]:
-        return translate_lines(
-            self, [unicodedata.normalize("NFC", text) for text in sources], search, batch_size
-        )
-
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write a model folder, in place of an earlier one."""
-        check_replaceable(Path(folder))
-        with replacing_folder(Path(folder)) as draft:
-            self.checkpoint.save(draft)
-            self.save_tuning(draft)
-
-    def save_tuning(self, folder: Path) -> None:
-        if self.predictor is not None:
-            self.predictor.save(folder / PREDICTORS_FILE)
-        self.config.write(folder)
-
-    def to(self, device: torch.device) -> Self:
-        for module in (self.checkpoint.network, self.predictor):
-            if module is not None:
-                module.to(device)
-        return self
-
-    @property
-    def device(self) -> torch.device:
-        device: torch.device = next(self.checkpoint.network.parameters()).device
-        return device
-
-    @property
-    def searched(self) -> Model:
-        """The network as searches run it."""
-        model: Model = self.packer(self.checkpoint.network)
-        return model
-
-    @property
-    def scoring(self) -> Scoring:
-        usual = tokenizer_for(language_of(self.config.target_lang or ""))
-        return Scoring(self.config.tokenize or usual, self.config.lowercase)
-
-    @property
-    def context(self) -> SearchContext:
-        return SearchContext(
-            self.checkpoint.tokenizer.decode, self.scoring, self.predictor, longest=self.checkpoint.positions
-        )
+        return self._generate(list(map(os.fspath, sources)), self.search(search, **settings), batch_size)
 
     def search(self, name: str | None = None, **settings: Any) -> Search:
         """A search with this model's own settings, and `settings` other than None on top of them."""
@@ -159,59 +119,55 @@ class Generator:
             return search.replace(candidate_settings=inner)
         return search
 
-    def masked(self, example: Example) -> Example:
-        return masked(example, self.config.rewriting)
-
-    def within_positions(self, cleaning: Cleaning) -> Cleaning:
-        """`cleaning` with a limit on length that the network can read."""
-        if self.checkpoint.positions is None:
-            return cleaning
-        room = self.checkpoint.positions - len(self.encode([""])[0])
-        return cleaning.replace(max_length=min(cleaning.max_length, room))
-
-    def corpus(self, examples: Sequence[Example], cleaning: Cleaning, report: ReadReport) -> Corpus:
-        """Examples that are already `masked`, tokenized in memory."""
-        return Corpus.of(
-            tokenize(examples, self.checkpoint.tokenizer, self.within_positions(cleaning), report)
+    def prepare(self, examples: Iterable[Example]) -> Iterator[Example]:
+        """Examples as the network sees them."""
+        return self.task.prepare(
+            examples, self.config.text_steps, self.config.training_context, self.config.rewriting
         )
 
-    def encode(self, texts: Sequence[str]) -> list[Any]:
-        """Each source as a row for `Source.of`."""
-        return self.checkpoint.tokenizer.encode_sources(
-            [self.config.rewriting.rewrite(text) for text in texts]
+    def references(self, examples: Iterable[Example]) -> list[list[str]]:
+        """As written, unless the model rewrites all text."""
+        return [list(map(self.config.rewriting.rewrite, example.targets)) for example in examples]
+
+    def scorer(self, examples: Iterable[Example]) -> Scorer:
+        return Scorer(
+            self.references(examples), self.config.scoring, [*self.task.metrics, self.config.metric]
         )
 
-    def batches(
-        self, sources: Sequence[Any], size: int = Search.batch_size
-    ) -> Iterator[tuple[list[int], Source]]:
-        """Sources of like length together, each batch with its places in `sources`."""
-        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-        while order:
-            rows = max(1, min(size, size * _TOKENS_PER_ROW // len(sources[order[0]])))
-            places, order = order[:rows], order[rows:]
-            yield places, Source.of(sources[place] for place in places).to(self.device)
+    def to(self, device: torch.device) -> Self:
+        for module in (self.checkpoint.network, self.predictor):
+            if module is not None:
+                module.to(device)
+        return self
 
-    def outcomes(
-        self, sources: Sequence[Any], search: Search, batch_size: int | None = None
-    ) -> list[Outcome]:
-        if not sources:
-            return []
-        network, context = self.searched, self.context
-        found: dict[int, Outcome] = {}
-        with torch.inference_mode():
-            for places, source in self.batches(sources, batch_size or search.batch_size):
-                found.update(zip(places, search(network, source, context), strict=True))
-        return [found[place] for place in range(len(sources))]
+    @cached_property
+    def engine(self) -> Engine:
+        checkpoint = self.checkpoint
+        context = SearchContext(
+            checkpoint.tokenizer.decode,
+            self.config.scoring,
+            self.predictor,
+            max_positions=checkpoint.positions,
+        )
+        return Engine(checkpoint.network, context, self.collate, self.packer)
 
+    @abstractmethod
+    def _generate(self, sources: list[str], search: Search, batch_size: int | None) -> list[Translation]: ...
 
-def masked(example: Example, rewriting: Rewriting) -> Example:
-    """An example as a network sees it: with stand-ins for its placeholders, and rewritten."""
-    if isinstance(example.source, Photo):
-        return rewriting.rewritten(example)
-    mask = Masked.of(example.source)
-    return rewriting.rewritten(Example(mask.text, tuple(map(mask.mask_target, example.targets))))
+    @abstractmethod
+    def encode(self, sources: Sequence[str]) -> list[Any]:
+        """Prepared sources as the engine takes them."""
 
+    @abstractmethod
+    def collate(self, encoded: Sequence[Any]) -> Source: ...
 
-def check_replaceable(folder: Path) -> None:
-    if folder.exists() and not ModelConfig.is_in(folder) and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(folder, "holds other files; choose a new or empty folder")
+    @abstractmethod
+    def tokenize(self, prepared: Iterable[Example], cleaning: Cleaning, report: ReadReport) -> Iterator[Pair]:
+        """The pairs of a corpus. What the network cannot learn from is left out and counted."""
+
+    @abstractmethod
+    def corpus_collate(self, sources: Iterable[str]) -> Collate:
+        """For a corpus that was made from the examples with these `sources`."""
+
+    def preload(self, sources: Sequence[str], console: Console) -> None:  # noqa: B027
+        """Do once whatever work would otherwise be repeated for each use of these sources."""

@@ -1,4 +1,4 @@
-"""Translating a stream of lines or a catalog's gaps, and keeping an account of them."""
+"""Translating a stream of lines or a catalog's gaps, and keeping a summary of them."""
 
 import re
 from collections import Counter
@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from bleuprint.chunks import in_chunks
-from bleuprint.console import Display
+from bleuprint.console import Console
 from bleuprint.data.formats import gettext, xliff
 from bleuprint.errors import InputError
 from bleuprint.inference.generator import Generator
-from bleuprint.inference.lines import TooLongError
 from bleuprint.inference.translation import FLAGS, Translation
+from bleuprint.inference.translator import TooLongError
 from bleuprint.search import Search
-from bleuprint.text.placeholders import Masked
+from bleuprint.text.steps.placeholders import Masked
 
 Catalog = gettext.Catalog | xliff.Catalog
 
@@ -39,22 +39,22 @@ class Summary:
         self.first_flagged = dict.fromkeys(translation.flags, self.lines) | self.first_flagged
         self.steps_back.update(translation.recovered)
 
-    def tell(self, display: Display) -> None:
+    def print(self, console: Console) -> None:
         for flag, meaning in FLAGS.items():
             if self.flags[flag]:
-                display.warn(
+                console.warn(
                     f"{self.flags[flag]:,} of {self.lines:,} {self.noun}s {meaning} (the first is {self.first_flagged[flag]})"
                 )
         if recovered := self.steps_back.total():
             mean = sum(steps * count for steps, count in self.steps_back.items()) / recovered
-            display.say(
+            console.info(
                 f"The search recovered {recovered / self.lines:.1f} hypotheses per {self.noun}, "
                 f"from {mean:.1f} steps back on average and {max(self.steps_back)} at most."
             )
 
 
 @dataclass
-class Translator:
+class StreamTranslator:
     """A model with the user's search options, translating a stream in bounded memory."""
 
     generator: Generator
@@ -62,7 +62,7 @@ class Translator:
     """For `Generator.translations`."""
     path: Path
     """Where the texts come from, for messages."""
-    account: Summary = field(default_factory=Summary)
+    summary: Summary = field(default_factory=Summary)
 
     def in_chunks(self, texts: Iterable[str]) -> Iterator[list[str]]:
         return in_chunks(texts, _BATCHES_SORTED_TOGETHER * self.options.get("batch_size", Search.batch_size))
@@ -72,9 +72,9 @@ class Translator:
             try:
                 translations = self.generator.translations(chunk, **self.options)
             except TooLongError as error:
-                raise InputError(self.path, error.cause, self.account.lines + error.index + 1) from None
+                raise InputError(self.path, error.cause, self.summary.lines + error.index + 1) from None
             for translation in translations:
-                self.account.add(translation)
+                self.summary.add(translation)
                 yield translation
 
     def fill(self, catalog: Catalog) -> int:

@@ -3,27 +3,28 @@
 from pathlib import Path
 from typing import Any
 
-from bleuprint.files import replacing_file
+from bleuprint.data.examples import Example
+from bleuprint.files import atomic_file
 from bleuprint.inference.generator import Generator
 from bleuprint.interface import ROOT
 from bleuprint.report.search_tree import Node, Panel, draw
 from bleuprint.search import SEARCHES
 from bleuprint.search.outcome import EMPTY, Outcome
-from bleuprint.text.placeholders import Masked
 
 _TITLES = {"beam": "Beam search", "sqd": "Single-queue decoding"}
 
 
 def write_trace(generator: Generator, line: str, settings: dict[str, Any], path: Path) -> None:
     """Each search takes those of `settings` that it has."""
-    sources = [ids[: generator.checkpoint.positions] for ids in generator.encode([Masked.of(line).text])]
+    prepared = next(generator.prepare([Example(line, (line,))]), Example(line, ()))
+    sources = [ids[: generator.checkpoint.positions] for ids in generator.encode([prepared.source])]
     panels = []
     for name, title in _TITLES.items():
         search = generator.search(
             name, **{key: value for key, value in settings.items() if key in SEARCHES[name].model_fields}
         )
-        panels.append(_panel(generator, title, generator.outcomes(sources, search)[0]))
-    with replacing_file(path) as draft:
+        panels.append(_panel(generator, title, generator.engine.search(sources, search)[0]))
+    with atomic_file(path) as draft:
         draft.write_text(draw(line, panels), encoding="utf-8")
 
 
@@ -36,7 +37,7 @@ def _panel(generator: Generator, title: str, outcome: Outcome) -> Panel:
     }
     nodes = []
     for node in numbers:
-        path = tuple(trace.tokens[own] for own in trace.path(node))
+        path = tuple(trace.tokens[ancestor] for ancestor in trace.path(node))
         parent = None if trace.parents[node] == ROOT else numbers[trace.parents[node]]
         label = tokenizer.piece(path[-1]).lstrip("▁Ġ") or "␣" if path else "start"
         nodes.append(

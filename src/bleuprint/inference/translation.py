@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bleuprint.interface import Hypothesis
+from bleuprint.interface import Detokenize
+from bleuprint.search.outcome import Outcome
 
 
 @dataclass(frozen=True)
@@ -18,14 +19,11 @@ class Candidate:
     """It reached the length limit without ending."""
 
     @classmethod
-    def of(cls, text: str, hypothesis: Hypothesis) -> "Candidate":
-        return cls(text, hypothesis.score, hypothesis.log_prob, hypothesis.terms, hypothesis.cut)
-
-    @classmethod
     def joined(cls, text: str, pieces: Sequence["Candidate"]) -> "Candidate":
         names = dict.fromkeys(name for piece in pieces for name in piece.terms)
         terms = {name: sum(piece.terms.get(name, 0.0) for piece in pieces) for name in names}
-        score, log_prob = sum(piece.score for piece in pieces), sum(piece.log_prob for piece in pieces)
+        score = sum((piece.score for piece in pieces), 0.0)
+        log_prob = sum((piece.log_prob for piece in pieces), 0.0)
         return cls(text, score, log_prob, terms, any(piece.cut for piece in pieces))
 
 
@@ -38,6 +36,15 @@ class Translation:
     """For each hypothesis that the search passed over and came back to: how many steps later."""
     flags: frozenset[str] = frozenset()
     """Keys of `FLAGS`."""
+
+    @classmethod
+    def of(cls, source: str, outcome: Outcome, detokenize: Detokenize, **flags: bool) -> "Translation":
+        hypotheses = [
+            Candidate(detokenize(found.tokens), found.score, found.log_prob, found.terms, found.cut)
+            for found in outcome.hypotheses
+        ]
+        raised = frozenset(flag for flag in flags if flags[flag])
+        return cls(source, hypotheses, list(outcome.trace.recoveries().values()), raised)
 
     @property
     def text(self) -> str:

@@ -5,14 +5,37 @@ The pair of texts is the 0-gram, so each number belongs to one pair.
 """
 
 from collections.abc import Sequence
+from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sacrebleu.metrics.chrf import CHRF
+
+from bleuprint.metrics.base import Statistics
+from bleuprint.metrics.bleu import Sacrebleu
 
 ORDERS = 6
 
 _LETTER_BITS = 21
 _PAIRS_AT_ONCE = 100  # what stays in a processor's cache
+
+
+class Chrf(Sacrebleu):
+    title = "chrF"
+
+    def _build(self, sets: Any) -> Any:
+        metric, counts = CHRF(lowercase=self.scoring.lowercase), set(map(len, self.references))
+        metric.num_refs = counts.pop() if len(counts) == 1 else -1  # for the signature
+        return metric
+
+    def statistics(self, hypotheses: Sequence[str]) -> Statistics:
+        """Each sentence counts against the reference that suits it best."""
+        cased = str.lower if self.scoring.lowercase else str
+        sentences = zip(map(cased, hypotheses), self.references, strict=True)
+        rows = iter(chrf_counts([(output, cased(text)) for output, texts in sentences for text in texts]))
+        choices = (list(islice(rows, len(texts))) for texts in self.references)
+        return np.array([found[0] if len(found) == 1 else max(found, key=self.score) for found in choices])
 
 
 def chrf_counts(pairs: Sequence[tuple[str, str]]) -> NDArray[np.float64]:

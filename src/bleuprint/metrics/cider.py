@@ -7,14 +7,26 @@ Counts are clipped by the reference's, and a difference in length is penalized.
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+from bleuprint.metrics.base import Metric
 from bleuprint.metrics.ngrams import ORDERS, Ngram, Words, ngrams
 
 _LENGTH_DEVIATION = 6
 
 
-class Cider:
+class Cider(Metric):
+    title = "CIDEr"
+
+    def sentence(self, words: Words, references: Sequence[Words]) -> float:
+        return self._weights.similarity(words, references)
+
+    @cached_property
+    def _weights(self) -> "CiderWeights":
+        return CiderWeights(self.reference_words)
+
+
+class CiderWeights:
     def __init__(self, documents: Iterable[Sequence[Words]]) -> None:
         """A document is one source's references. An n-gram is as rare as the documents that hold it are few."""
         self._holders, count = Counter[Ngram](), 0
@@ -24,17 +36,17 @@ class Cider:
         self._documents = max(count, 1)
         self._vector = lru_cache(maxsize=1024)(self._weigh)
 
-    def __call__(self, words: Words, references: Sequence[Words]) -> float:
+    def similarity(self, words: Words, references: Sequence[Words]) -> float:
         """From 0 to 10; papers print 100 times the mean."""
-        own, own_norms = self._vector(tuple(words))
+        output, output_norms = self._vector(tuple(words))
         total = 0.0
         for reference in references:
             other, norms = self._vector(tuple(reference))
             cosines = sum(
-                min(own[ngram], other[ngram])
+                min(output[ngram], other[ngram])
                 * other[ngram]
-                / (own_norms[len(ngram)] * norms[len(ngram)] or 1)
-                for ngram in own
+                / (output_norms[len(ngram)] * norms[len(ngram)] or 1)
+                for ngram in output
                 if ngram in other
             )
             total += cosines * math.exp(-((len(words) - len(reference)) ** 2) / (2 * _LENGTH_DEVIATION**2))

@@ -1,15 +1,13 @@
 """Counting n-grams."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 ORDERS = 4
-
 Words = Sequence[str]
 Ngram = tuple[str, ...]
 
 
-def ngrams(words: Words) -> Counter[Ngram]:
-    """Of all orders from 1 to 4."""
-    own = tuple(words)
-    return Counter(own[start : start + n] for n in range(1, ORDERS + 1) for start in range(len(own) - n + 1))
+def ngrams(words: Words, orders: Iterable[int] = range(1, ORDERS + 1)) -> Counter[Ngram]:
+    units = tuple(words)
+    return Counter(units[start : start + n] for n in orders for start in range(len(units) - n + 1))

@@ -4,17 +4,16 @@ Each text's n-grams are counted once. Clipped matches of all pairs are then one 
 because min(a, b) is the number of levels 1, 2, ... that both counts reach.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bleuprint.metrics import chrf
+from bleuprint.metrics.ngrams import ORDERS, ngrams
 from bleuprint.metrics.scoring import Scoring
 
 _CHRF_BETA = 2
-_BLEU_ORDERS = 4
 
 
 def pairwise_chrf(texts: Sequence[str], scoring: Scoring) -> NDArray[np.float64]:
@@ -32,7 +31,7 @@ def pairwise_chrf(texts: Sequence[str], scoring: Scoring) -> NDArray[np.float64]
 def pairwise_bleu(texts: Sequence[str], scoring: Scoring) -> NDArray[np.float64]:
     """[hypothesis, reference], on the 0-100 scale, with sacrebleu's smoothing for sentences."""
     words = [tuple(scoring.words(text)) for text in texts]
-    matches, totals = _matches(words, _BLEU_ORDERS)
+    matches, totals = _matches(words, ORDERS)
     slots = totals[:, :, None]
     smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=0))
     log_precision = (np.log(smoothed / slots.clip(min=1)) * (slots > 0)).sum(0) / (slots > 0).sum(0).clip(
@@ -49,7 +48,7 @@ def _matches(texts: Sequence[Sequence[str]], orders: int) -> tuple[NDArray[np.fl
         columns: dict[tuple[Sequence[str], int], int] = {}
         held = []
         for text in texts:
-            counts = Counter(text[start : start + order] for start in range(len(text) - order + 1))
+            counts = ngrams(text, [order])
             levels = ((ngram, level) for ngram, count in counts.items() for level in range(count))
             held.append([columns.setdefault(level, len(columns)) for level in levels])
         table = np.zeros((len(texts), len(columns)))

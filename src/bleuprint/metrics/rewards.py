@@ -8,7 +8,7 @@ from typing import Literal
 
 from sacrebleu.metrics.bleu import BLEU
 
-from bleuprint.metrics.cider import Cider
+from bleuprint.metrics.cider import CiderWeights
 from bleuprint.metrics.ngrams import ORDERS, Ngram, Words, ngrams
 from bleuprint.metrics.scoring import References, Scoring
 
@@ -39,17 +39,17 @@ class Rewards:
     def cider(self, hypotheses: Sequence[str], references: References) -> list[float]:
         """CIDEr-D, where about 1 is a good caption."""
         known = {texts: list(map(self._words, texts)) for texts in set(map(tuple, references))}
-        cider = self._corpus_cider or Cider(known.values())
+        cider = self._corpus_cider or CiderWeights(known.values())
         return [
-            cider(self._words(text), known[tuple(texts)])
+            cider.similarity(self._words(text), known[tuple(texts)])
             for text, texts in zip(hypotheses, references, strict=True)
         ]
 
     @cached_property
-    def _corpus_cider(self) -> Cider | None:
+    def _corpus_cider(self) -> CiderWeights | None:
         if self.documents is None:
             return None
-        return Cider(list(map(self._words, texts)) for texts in self.documents())
+        return CiderWeights(list(map(self._words, texts)) for texts in self.documents())
 
     def _words(self, text: str) -> list[str]:
         return [*self.scoring.words(text), _END]

@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 
+from bleuprint.metrics.base import Metric
 from bleuprint.metrics.ngrams import Words
 
 _BETA = 1.2
 
 
-def rouge_l(words: Words, references: Sequence[Words]) -> float:
-    """From 0 to 1."""
-    common = [_longest_common_subsequence(words, reference) for reference in references]
-    if not any(common):
-        return 0.0
-    precision = max(common) / len(words)
-    recall = max(
-        length / len(reference) for length, reference in zip(common, references, strict=True) if length
-    )
-    return (1 + _BETA**2) * precision * recall / (recall + _BETA**2 * precision)
+class RougeL(Metric):
+    title = "ROUGE-L"
+
+    def sentence(self, words: Words, references: Sequence[Words]) -> float:
+        common = [_longest_common_subsequence(words, reference) for reference in references]
+        if not any(common):
+            return 0.0
+        precision = max(common) / len(words)
+        recall = max(
+            length / len(reference) for length, reference in zip(common, references, strict=True) if length
+        )
+        return (1 + _BETA**2) * precision * recall / (recall + _BETA**2 * precision)
 
 
 def _longest_common_subsequence(first: Words, second: Words) -> int:

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from sacrebleu.metrics.bleu import BLEU
-from sacrebleu.metrics.chrf import CHRF
-from sacrebleu.metrics.ter import TER
 
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.metrics.coco_tokens import coco_tokens
+from bleuprint.text.languages import language_of
 
 TOKENIZERS = ("none", "13a", "intl", "char", "zh", "ja-mecab", "coco")
 
@@ -18,12 +17,13 @@ References = Sequence[Sequence[str]]
 """For each sentence, its references."""
 
 
-def tokenizer_for(language: str | None) -> str:
-    """BLEU's tokenizer for targets in a language, given by its ISO 639-1 code."""
-    return {"ja": "char", "zh": "zh"}.get(language or "", "13a")
+def tokenizer_for(language: str | None, texts: Sequence[str] = ()) -> str:
+    """BLEU's tokenizer for a language's tag or, without one, for the script of `texts`."""
+    code = language_of(language) if language else _unspaced_language(texts)
+    return {"ja": "char", "zh": "zh"}.get(code or "", "13a")
 
 
-def guess_unspaced_language(texts: Sequence[str]) -> str | None:
+def _unspaced_language(texts: Sequence[str]) -> str | None:
     """`ja` or `zh` if the texts are mostly in those scripts, where BLEU's usual tokenizer fails."""
     letters = [letter for text in texts[:200] for letter in text if letter.isalpha()]
     kana = sum("\u3040" <= letter <= "\u30ff" for letter in letters)
@@ -53,13 +53,6 @@ class Scoring:
         except RuntimeError as error:
             advice = "pip install 'sacrebleu[ja]'"
             raise BleuprintError(f"the tokenizer {self.tokenize} is not installed: {advice}") from error
-
-    def chrf(self, **options: Any) -> CHRF:
-        return CHRF(lowercase=self.lowercase, **options)
-
-    def ter(self, **options: Any) -> TER:
-        unspaced = self.tokenize in ("char", "zh", "ja-mecab")
-        return TER(normalized=unspaced, asian_support=unspaced, **options)
 
     @cached_property
     def _tokenizer(self) -> Callable[[str], str]:

@@ -6,7 +6,7 @@ Intervals come from the bootstrap (Koehn 2004), and p-values from paired approxi
 
 import numpy as np
 
-from bleuprint.metrics.corpus import Metric, Statistics
+from bleuprint.metrics.base import Metric, Statistics
 
 NOISE = 0.05
 """A difference whose p-value is at least this is called noise."""
@@ -24,12 +24,12 @@ def interval(metric: Metric, rows: Statistics) -> tuple[float, float]:
 
 def p_value(metric: Metric, rows: Statistics, baseline: Statistics) -> float:
     """How often swapping the two outputs of each sentence at random gives as large a difference, either way."""
-    own, other, changes = rows.sum(0), baseline.sum(0), rows - baseline
-    observed = abs(metric.score(own) - metric.score(other))
+    totals, other, changes = rows.sum(0), baseline.sum(0), rows - baseline
+    observed = abs(metric.score(totals) - metric.score(other))
     random = np.random.default_rng(0)
     swaps = (random.integers(2, size=len(rows)) @ changes for _ in range(_SHUFFLES))
     as_large = sum(
-        abs(metric.score(own - swap) - metric.score(other + swap)) >= observed - 1e-9 for swap in swaps
+        abs(metric.score(totals - swap) - metric.score(other + swap)) >= observed - 1e-9 for swap in swaps
     )
     return (as_large + 1) / (_SHUFFLES + 1)
 

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from bleuprint.files import replacing_file
+from bleuprint.files import atomic_file
 from bleuprint.interface import Gaussian, State
 
 WIDEST = 1024
@@ -117,7 +117,7 @@ class LengthHeads(nn.Module):
         return self.prefix.forward(hidden[:, :, None, :WIDEST], embedded, lengths, expected[:, None, None])
 
     def save(self, path: Path) -> None:
-        with replacing_file(path) as draft:
+        with atomic_file(path) as draft:
             save_file({name: weight.cpu() for name, weight in self.state_dict().items()}, draft)
 
     @classmethod

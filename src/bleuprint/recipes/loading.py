@@ -11,9 +11,11 @@ import tomli_w
 from bleuprint.data.examples import ReadReport
 from bleuprint.data.io.lines import read_lines
 from bleuprint.errors import BleuprintError, InputError, unknown
-from bleuprint.recipes.schema import FORMAT, Recipe
+from bleuprint.recipes.schema import Recipe
 from bleuprint.settings import SettingError
+from bleuprint.stored import Format
 
+_FORMAT = Format()
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.toml"))}
 
 
@@ -30,10 +32,7 @@ def load_recipe(name: str | Path, changes: Mapping[str, Any]) -> Recipe:
     except tomllib.TOMLDecodeError as error:
         cause, line = re.match(r"(.*?)(?: \(at (?:line (\d+))?.*)?$", str(error)).groups()  # type: ignore[union-attr]
         raise InputError(path, f"this is not valid TOML: {cause}", int(line or len(lines))) from None
-    if isinstance(values.get("format"), int) and values["format"] > FORMAT:
-        raise InputError(
-            path, f"has format {values['format']}, and this bleuprint reads {FORMAT}; upgrade it"
-        )
+    values = _FORMAT.upgrade(path, values, values.get("format", 1))
     changed = [_set(values, key, value) for key, value in changes.items()]
     try:
         return Recipe.parse(values)

@@ -1,22 +1,33 @@
 """The shape of a recipe: every setting of a run."""
 
-from typing import Any, Literal, Self
+from functools import cache
+from typing import Any, Literal, Self, cast
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    SerializeAsAny,
+    SerializerFunctionWrapHandler,
+    create_model,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.examples import Reading, Split
+from bleuprint.data.examples import ReadOptions, Split
+from bleuprint.data.tasks import CAPTIONING, TRANSLATION, Task
 from bleuprint.errors import BleuprintError, unknown
-from bleuprint.metrics.rewards import RewardName
 from bleuprint.models.captioner import CaptionerSettings
 from bleuprint.models.lstm import LstmSettings
 from bleuprint.models.sizes import TransformerSettings
-from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, PolicyGradient
+from bleuprint.objectives import OBJECTIVES
 from bleuprint.objectives.mixture import Mixture
-from bleuprint.settings import Settings
+from bleuprint.settings import Settings, refuse_unknown_keys
 from bleuprint.training.phase import Phase, TrainingSettings
-
-FORMAT = 1
 
 _MODELS: dict[str, type[Settings]] = {
     "lstm": LstmSettings,
@@ -35,8 +46,8 @@ class DataSettings(Settings):
     target_column: str | None = None
     images: str | None = None
 
-    def reading(self, split: Split) -> Reading:
-        return Reading(
+    def options(self, split: Split) -> ReadOptions:
+        return ReadOptions(
             self.source_lang, self.target_lang, self.source_column, self.target_column, self.images, split
         )
 
@@ -68,51 +79,51 @@ class _Weighted(Settings):
     weight: PositiveFloat = 1.0
 
 
-class _CrossEntropy(CrossEntropy, _Weighted): ...
-
-
-class _Debleu(Debleu, _Weighted): ...
-
-
-class _PolicyGradient(PolicyGradient, _Weighted):
-    reward: RewardName = "bleu"
-
-
-class _MinimumRisk(MinimumRisk, _Weighted):
-    reward: RewardName = "bleu"
+@cache
+def _table_for(objective: type[Settings]) -> type[_Weighted]:
+    return create_model(objective.__name__, __base__=(objective, _Weighted))  # type: ignore[arg-type]
 
 
 class PhaseRecipe(Phase):
-    """A phase, with a table for each objective in its mixture."""
+    """A phase, with a table for each objective in its mixture. `custom` is for `train(objective=...)`."""
 
-    cross_entropy: _CrossEntropy | None = None
-    debleu: _Debleu | None = None
-    policy_gradient: _PolicyGradient | None = None
-    minimum_risk: _MinimumRisk | None = None
-    custom: _Weighted | None = None
-    """The objective that a program passes to `train`."""
+    objectives: dict[str, SerializeAsAny[_Weighted]] = Field(default_factory=dict)
 
-    @model_validator(mode="after")
-    def _has_an_objective(self) -> Self:
-        if not (self._built_in() or self.custom):
-            raise ValueError(
-                "a phase needs a table cross_entropy, debleu, policy_gradient, minimum_risk or custom"
-            )
-        return self
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_tables(cls, values: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(values, dict):
+            return handler(values)
+        kinds = {name: _table_for(objective) for name, objective in OBJECTIVES.items()} | {
+            "custom": _Weighted
+        }
+        refuse_unknown_keys(values, [*Phase.model_fields, *kinds])
+        tables = {name: (kind, ...) for name, kind in kinds.items() if values.get(name) is not None}
+        if not tables:
+            raise ValueError(f"a phase needs a table {', '.join(OBJECTIVES)} or custom")
+        # As fields of a model, so that a fault is located within its table.
+        schema = cast(Any, create_model)("Tables", **tables)
+        return handler(
+            {key: values[key] for key in values if key not in kinds}
+            | {"objectives": dict(schema.model_validate(values))}
+        )
+
+    @model_serializer(mode="wrap")
+    def _to_tables(self, handler: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        values: dict[str, Any] = handler(self)
+        tables: dict[str, Any] = values.pop("objectives")
+        return values | tables
 
     def objective(self, custom: Any) -> Mixture:
-        return Mixture(*self._built_in(), *([(self.custom.weight, custom)] if self.custom else []))
+        tables: dict[str, Any] = self.objectives
+        return Mixture(
+            *((table.weight, custom if name == "custom" else table) for name, table in tables.items())
+        )
 
     @property
     def is_control(self) -> bool:
         """A branch that only goes on with cross-entropy."""
-        return bool(
-            self.branch_from and self.cross_entropy and len(self._built_in()) == 1 and not self.custom
-        )
-
-    def _built_in(self) -> list[tuple[float, Any]]:
-        parts = (self.cross_entropy, self.debleu, self.policy_gradient, self.minimum_risk)
-        return [(part.weight, part) for part in parts if part]
+        return self.branch_from is not None and list(self.objectives) == ["cross_entropy"]
 
 
 class Recipe(TrainingSettings):
@@ -150,34 +161,35 @@ class Recipe(TrainingSettings):
     def _branches_are_equal(self) -> Self:
         earlier, shares = ["start"] if self.start_from else [], dict[str, float]()
         for phase in self.phases:
-            if (trunk := phase.branch_from) is not None:
-                if trunk not in earlier:
-                    advice = "which needs --from" if trunk == "start" else "which is no earlier phase"
-                    raise ValueError(f"phase {phase.name} branches from {trunk!r}, {advice}")
-                if shares.setdefault(trunk, phase.share) != phase.share:
-                    raise ValueError(f"the branches from {trunk} must have equal shares")
+            if (parent := phase.branch_from) is not None:
+                if parent not in earlier:
+                    advice = "which needs --from" if parent == "start" else "which is no earlier phase"
+                    raise ValueError(f"phase {phase.name} branches from {parent!r}, {advice}")
+                if shares.setdefault(parent, phase.share) != phase.share:
+                    raise ValueError(f"the branches from {parent} must have equal shares")
             earlier.append(phase.name)
         return self
 
+    @property
+    def task(self) -> Task:
+        """Of `model`."""
+        return CAPTIONING if self.model.kind == "captioner" else TRANSLATION
+
     def for_objective(self, custom: object) -> "Recipe":
         """This recipe with a place for a program's own objective, if there is one."""
-        asking = [phase.name for phase in self.phases if phase.custom]
+        asking = [phase.name for phase in self.phases if "custom" in phase.objectives]
         if custom is None and asking:
             raise BleuprintError(f"phase {asking[0]} has a custom table: pass objective= to bleuprint.train")
         if custom is None or asking:
             return self
-        if not any(phase.debleu for phase in self.phases):
+        if not any("debleu" in phase.objectives for phase in self.phases):
             raise BleuprintError("the recipe has no place for objective=; give a phase a custom table")
-        phases = [
-            phase.replace(
-                name=phase.name.replace("debleu", "custom"),
-                debleu=None,
-                custom={"weight": phase.debleu.weight},
-            )
-            if phase.debleu
-            else phase
-            for phase in self.phases
-        ]
+        phases = [phase.model_dump() for phase in self.phases]
+        for phase in phases:
+            if debleu := phase.pop("debleu", None):
+                phase.update(
+                    name=phase["name"].replace("debleu", "custom"), custom={"weight": debleu["weight"]}
+                )
         return self.replace(phases=phases)
 
     @field_validator("phases")

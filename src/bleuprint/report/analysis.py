@@ -34,27 +34,27 @@ class Change(NamedTuple):
 
 
 def by_length(outputs: Outputs, before: Sequence[str], after: Sequence[str]) -> list[Band]:
-    """BLEU in bands of about equal size, by the source's words; for photos, by the first reference's."""
-    texts = [own[0] for own in outputs.references] if outputs.photos else outputs.sources
+    """Scores in bands of about equal size, by the source's words; for photos, by the first reference's."""
+    texts = [references[0] for references in outputs.references] if outputs.photos else outputs.sources
     lengths = np.array([sum(piece[0].isalnum() for piece in _PIECE.findall(text)) for text in texts])
     bands = np.searchsorted(np.quantile(lengths, np.arange(1, _BANDS) / _BANDS), lengths)
     old, new = outputs.statistics(before), outputs.statistics(after)
     return [
         Band(
-            int(lengths[own].min()),
-            int(lengths[own].max()),
-            int(own.sum()),
-            outputs.bleu(old[own]),
-            outputs.bleu(new[own]),
+            int(lengths[members].min()),
+            int(lengths[members].max()),
+            int(members.sum()),
+            outputs.score(old[members]),
+            outputs.score(new[members]),
         )
-        for own in (bands == band for band in np.unique(bands))
+        for members in (bands == band for band in np.unique(bands))
     ]
 
 
 def changes(
     outputs: Outputs, before: Sequence[str], after: Sequence[str]
 ) -> tuple[list[Change], list[Change]]:
-    """The sentences whose own BLEU rose most, and those whose BLEU fell most."""
+    """The sentences whose BLEU rose most, and those whose BLEU fell most."""
     bleu = Rewards(outputs.scoring).bleu
     gains = 100 * (np.array(bleu(after, outputs.references)) - bleu(before, outputs.references))
 

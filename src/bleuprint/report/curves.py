@@ -1,4 +1,4 @@
-"""Validation BLEU over steps, as SVG: the DEBLEU paper's Figure 3."""
+"""The validation score over steps, as SVG: the DEBLEU paper's Figure 3."""
 
 import io
 import warnings
@@ -21,32 +21,36 @@ def phase_lines(run: RunResults) -> dict[str, list[Point]]:
     lines, done = {}, 0
     best: dict[str, Point] = {}
     for phase, events in groupby(run.events("validation"), key=lambda event: event["phase"]):
-        trunk = best.get(run.trunks.get(phase, "")) or max(
+        parent = best.get(run.parents.get(phase, "")) or max(
             best.values(), key=lambda point: point[1], default=None
         )
-        shift = trunk[0] - done if trunk else 0
-        points = [(event["step"] + shift, event["bleu"]) for event in events]
+        shift = parent[0] - done if parent else 0
+        points = [(event["step"] + shift, event[run.metric]) for event in events]
         best[phase], done = max(points, key=lambda point: point[1]), points[-1][0] - shift
         lines[f"{phase}: {run.notes[phase]}" if phase in run.notes else phase] = (
-            [trunk, *points] if trunk else points
+            [parent, *points] if parent else points
         )
     return lines
 
 
 def run_lines(runs: Sequence[RunResults]) -> dict[str, list[Point]]:
     return {
-        f"{number}. {run.name}": [(event["step"], event["bleu"]) for event in run.events("validation")]
+        f"{number}. {run.name}": [(event["step"], event[run.metric]) for event in run.events("validation")]
         for number, run in enumerate(runs, start=1)
     }
 
 
-def draw(lines: Mapping[str, Sequence[Point]]) -> bytes:
+def draw(lines: Mapping[str, Sequence[Point]], metric_title: str) -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
         figure, file = Figure(figsize=(8.6, 3.4), layout="constrained"), io.BytesIO()
-        axes = figure.add_subplot(xlabel="steps", ylabel="validation BLEU, greedy")
+        axes = figure.add_subplot(xlabel="steps", ylabel=f"validation {metric_title}, greedy")
         for label, points in lines.items():
             axes.plot(
-                [step for step, _ in points], [bleu for _, bleu in points], "o-", markersize=3.5, label=label
+                [step for step, _ in points],
+                [score for _, score in points],
+                "o-",
+                markersize=3.5,
+                label=label,
             )
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bleuprint.metrics.corpus import length_ratio, precisions
+from bleuprint.metrics.bleu import length_ratio, precisions
 from bleuprint.metrics.significance import NOISE, p_in_words
 from bleuprint.report import analysis
 from bleuprint.report.results import OWN, SEARCHES, Estimate, RunResults
@@ -38,67 +38,74 @@ def report(runs: Sequence[RunResults], thumbnail: Callable[[str], bytes | None])
         {
             "run": run,
             "verdict": verdict(run),
-            "curves": run.validation_bleu and curves.draw(curves.phase_lines(run)),
-            **_findings(run),
+            "curves": run.best_scores and curves.draw(curves.phase_lines(run), run.metric_title),
+            **_tables(run),
         }
         for run in runs
     ]
     comparison = (
-        _comparison(runs) | {"curves": curves.draw(curves.run_lines(runs))} if len(runs) > 1 else None
+        _comparison(runs) | {"curves": curves.draw(curves.run_lines(runs), runs[0].metric_title)}
+        if len(runs) > 1
+        else None
     )
     values = {"sections": sections, "comparison": comparison, "searches": SEARCHES, "noise": NOISE}
     return _TEMPLATES.get_template("report.html").render(values, thumbnail=thumbnail)
 
 
-def _findings(run: RunResults) -> dict[str, Any]:
+def _tables(run: RunResults) -> dict[str, Any]:
     if (outputs := run.outputs) is None:
         return {}
     texts, ends = outputs.texts, {event["phase"]: event["seconds"] for event in run.events("validation")}
     starts = dict(zip(ends, [0, *ends.values()], strict=False))
     table = {
         phase: {
-            search: outputs.figure(own[search], texts[run.baseline].get(search))
+            search: outputs.estimate(by_search[search], texts[run.baseline].get(search))
             for search in SEARCHES
-            if search in own
+            if search in by_search
         }
-        for phase, own in texts.items()
+        for phase, by_search in texts.items()
     }
     search = run.shared_search(*texts)
-    totals = {phase: outputs.statistics(own[search]).sum(0) for phase, own in texts.items()}
-    findings: dict[str, Any] = {
+    totals = {
+        phase: outputs.scorer.metrics["bleu"].statistics(by_search[search]).sum(0)
+        for phase, by_search in texts.items()
+    }
+    tables: dict[str, Any] = {
         "table": table,
         "minutes": {phase: (ends[phase] - starts[phase]) / 60 for phase in ends},
-        "own": outputs.figure(texts[run.kept][OWN]) if OWN in texts[run.kept] else None,
-        "signature": outputs.scorer.signatures()["bleu"],
+        "own": outputs.estimate(texts[run.kept][OWN]) if OWN in texts[run.kept] else None,
+        "signature": outputs.scorer.signatures()[run.metric],
         "counted_with": search,
-        "counts": {phase: (length_ratio(own), precisions(own)) for phase, own in totals.items()},
+        "counts": {phase: (length_ratio(counts), precisions(counts)) for phase, counts in totals.items()},
     }
     if run.challenger is not None:
         search = run.shared_search(run.baseline, run.challenger)
         pair = texts[run.baseline][search], texts[run.challenger][search]
-        findings |= {
+        tables |= {
             "bands": analysis.by_length(outputs, *pair),
             "changes": analysis.changes(outputs, *pair),
             "search": search,
         }
-    return findings
+    return tables
 
 
 def _comparison(runs: Sequence[RunResults]) -> dict[str, Any]:
     """Each run's kept model against the first run's, if all were scored on the same data in the same way."""
     outputs = [run.outputs for run in runs if run.outputs is not None]
     if len(outputs) < len(runs) or any(
-        (own.references, own.scoring) != (outputs[0].references, outputs[0].scoring) for own in outputs
+        (other.references, other.scoring, other.metric)
+        != (outputs[0].references, outputs[0].scoring, outputs[0].metric)
+        for other in outputs
     ):
         advice = "`bleuprint evaluate` tests their models on one set"
         return {
             "verdict": f"These runs were not scored on the same data, so their figures do not compare; {advice}.",
             "rows": [],
         }
-    kept = [own.texts[run.kept] for run, own in zip(runs, outputs, strict=True)]
+    kept = [held_out.texts[run.kept] for run, held_out in zip(runs, outputs, strict=True)]
     search = next(search for search in (OWN, *reversed(SEARCHES)) if all(search in texts for texts in kept))
-    figures: list[Estimate] = [outputs[0].figure(texts[search], kept[0][search]) for texts in kept]
-    best = max(range(1, len(runs)), key=lambda place: figures[place].bleu)
+    estimates: list[Estimate] = [outputs[0].estimate(texts[search], kept[0][search]) for texts in kept]
+    best = max(range(1, len(runs)), key=lambda place: estimates[place].score)
     setting = f"on {outputs[0].described} with {SEARCHES.get(search, 'each model’s own search')}"
-    sentence = against(figures[best], runs[best].name, runs[0].name, setting)
-    return {"verdict": sentence, "rows": list(zip(runs, figures, strict=True))}
+    sentence = against(estimates[best], runs[best].name, runs[0].name, runs[0].metric_title, setting)
+    return {"verdict": sentence, "rows": list(zip(runs, estimates, strict=True))}

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from bleuprint.metrics.corpus import Scorer, Statistics
+from bleuprint.metrics import METRICS
+from bleuprint.metrics.base import Statistics
+from bleuprint.metrics.corpus import Scorer
 from bleuprint.metrics.scoring import Scoring
 from bleuprint.metrics.significance import interval, p_value
 
@@ -17,9 +19,9 @@ OWN = "own"
 
 
 class Estimate(NamedTuple):
-    """One output's BLEU, and how it stands against a baseline's."""
+    """One output's score with its interval, and how it stands against a baseline's."""
 
-    bleu: float
+    score: float
     low: float
     high: float
     gain: float | None = None
@@ -39,6 +41,7 @@ class Outputs:
     references: list[list[str]]
     texts: dict[str, dict[str, list[str]]]
     """By phase and search."""
+    metric: str
 
     @property
     def scoring(self) -> Scoring:
@@ -46,7 +49,7 @@ class Outputs:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.references, self.scoring, ["bleu"])
+        return Scorer(self.references, self.scoring, ["bleu", self.metric])
 
     @property
     def described(self) -> str:
@@ -54,18 +57,18 @@ class Outputs:
         return f"{len(self.sources):,} {split} {'photos' if self.photos else 'sentences'}"
 
     def statistics(self, texts: Sequence[str]) -> Statistics:
-        return self.scorer.statistics(texts)["bleu"]
+        return self.scorer.metrics[self.metric].statistics(texts)
 
-    def bleu(self, rows: Statistics) -> float:
-        return self.scorer.metrics["bleu"].score(rows.sum(0))
+    def score(self, rows: Statistics) -> float:
+        return self.scorer.metrics[self.metric].score(rows.sum(0))
 
-    def figure(self, texts: Sequence[str], baseline: Sequence[str] | None = None) -> Estimate:
-        metric, rows = self.scorer.metrics["bleu"], self.statistics(texts)
-        alone = Estimate(self.bleu(rows), *interval(metric, rows))
+    def estimate(self, texts: Sequence[str], baseline: Sequence[str] | None = None) -> Estimate:
+        metric, rows = self.scorer.metrics[self.metric], self.statistics(texts)
+        alone = Estimate(self.score(rows), *interval(metric, rows))
         if baseline is None or baseline is texts:
             return alone
         other = self.statistics(baseline)
-        return alone._replace(gain=alone.bleu - self.bleu(other), p=p_value(metric, rows, other))
+        return alone._replace(gain=alone.score - self.score(other), p=p_value(metric, rows, other))
 
 
 @dataclass(frozen=True)
@@ -77,37 +80,46 @@ class RunResults:
     """Repeats the run."""
     notes: Mapping[str, str]
     """For each phase, its objectives and mask in a few words."""
-    trunks: Mapping[str, str]
+    parents: Mapping[str, str]
     """For each branch, the phase that it started from."""
     controls: Sequence[str]
     """The branches that only went on with cross-entropy."""
     outputs: Outputs | None
 
+    @property
+    def metric(self) -> str:
+        """The one that chose the model."""
+        return str(self.log[0].get("metric", "bleu"))
+
+    @property
+    def metric_title(self) -> str:
+        return METRICS[self.metric].title
+
     def events(self, kind: str) -> list[Mapping[str, Any]]:
         return [event for event in self.log if event["event"] == kind]
 
     @property
-    def validation_bleu(self) -> dict[str, float]:
+    def best_scores(self) -> dict[str, float]:
         """Each phase's best, in order."""
         best: dict[str, float] = {}
         for event in self.events("validation"):
-            best[event["phase"]] = max(event["bleu"], best.get(event["phase"], 0))
+            best[event["phase"]] = max(event[self.metric], best.get(event["phase"], 0))
         return best
 
     @property
     def kept(self) -> str:
-        return max(self.validation_bleu, key=self.validation_bleu.__getitem__)
+        return max(self.best_scores, key=self.best_scores.__getitem__)
 
     @property
     def baseline(self) -> str:
         """The starting model, or else the control, or else the first phase."""
-        phases = list(self.validation_bleu)
+        phases = list(self.best_scores)
         return next(name for name in ("start", *self.controls, phases[0]) if name in phases)
 
     @property
     def challenger(self) -> str | None:
         """The best of the other phases on validation data."""
-        others = {name: bleu for name, bleu in self.validation_bleu.items() if name != self.baseline}
+        others = {name: score for name, score in self.best_scores.items() if name != self.baseline}
         return max(others, key=others.__getitem__, default=None)
 
     def shared_search(self, *phases: str) -> str:

@@ -8,48 +8,50 @@ from bleuprint.report.results import SEARCHES, Estimate, RunResults
 
 def verdict(run: RunResults) -> list[str]:
     """The verdict in one sentence, and then what qualifies it."""
-    if not run.validation_bleu:
+    if not run.best_scores:
         return ["This run has not been validated yet."]
     if run.outputs is None:
         state = "kept no outputs to test" if run.events("finished") else "is not finished"
         return [
-            f"This run {state}; its best validation BLEU is {run.validation_bleu[run.kept]:.2f}, from {named(run.kept)}."
+            f"This run {state}; its best validation {run.metric_title} is {run.best_scores[run.kept]:.2f}, from {named(run.kept)}."
         ]
-    return [_finding(run, run.challenger or run.baseline, run.baseline), *_reservations(run)]
+    return [_comparison(run, run.challenger or run.baseline, run.baseline), *_reservations(run)]
 
 
 def named(phase: str) -> str:
     return "the starting model" if phase == "start" else f"phase {phase}"
 
 
-def against(figure: Estimate, subject: str, other: str, setting: str) -> str:
-    if figure.gain is None or figure.p is None:
-        sentence = (
-            f"{subject} scores {figure.bleu:.2f} BLEU (95%: {figure.low:.2f} to {figure.high:.2f}) {setting}."
-        )
+def against(estimate: Estimate, subject: str, other: str, metric: str, setting: str) -> str:
+    if estimate.gain is None or estimate.p is None:
+        sentence = f"{subject} scores {estimate.score:.2f} {metric} (95%: {estimate.low:.2f} to {estimate.high:.2f}) {setting}."
     else:
-        outcome = "ties with" if figure.p >= NOISE else "beats" if figure.gain > 0 else "loses to"
-        scores = f"{figure.bleu:.2f} BLEU against {figure.bleu - figure.gain:.2f}"
-        sentence = (
-            f"{subject} {outcome} {other}: {scores} {setting} ({figure.gain:+.2f}, {p_in_words(figure.p)})."
-        )
+        outcome = "ties with" if estimate.p >= NOISE else "beats" if estimate.gain > 0 else "loses to"
+        scores = f"{estimate.score:.2f} {metric} against {estimate.score - estimate.gain:.2f}"
+        sentence = f"{subject} {outcome} {other}: {scores} {setting} ({estimate.gain:+.2f}, {p_in_words(estimate.p)})."
     return sentence
 
 
-def _finding(run: RunResults, phase: str, baseline: str) -> str:
+def _comparison(run: RunResults, phase: str, baseline: str) -> str:
     assert run.outputs is not None
     search, texts = run.shared_search(phase, baseline), run.outputs.texts
-    figure = run.outputs.figure(texts[phase][search], texts[baseline][search])
+    estimate = run.outputs.estimate(texts[phase][search], texts[baseline][search])
     subject = named(phase)[0].upper() + named(phase)[1:]
-    return against(figure, subject, named(baseline), f"on {run.outputs.described} with {SEARCHES[search]}")
+    return against(
+        estimate,
+        subject,
+        named(baseline),
+        run.metric_title,
+        f"on {run.outputs.described} with {SEARCHES[search]}",
+    )
 
 
 def _reservations(run: RunResults) -> Iterator[str]:
     assert run.outputs is not None
     controls = [name for name in run.controls if name in run.outputs.texts]
     if controls and run.challenger and controls[0] not in (run.baseline, run.challenger):
-        yield _finding(run, run.challenger, controls[0])
-    yield f"Validation BLEU chose to keep {named(run.kept)}."
+        yield _comparison(run, run.challenger, controls[0])
+    yield f"Validation {run.metric_title} chose to keep {named(run.kept)}."
     if run.outputs.split != "test":
         yield "The same data made that choice, so the figures lean high; --test gives fair ones."
     if run.challenger and not controls and run.baseline != "start":

@@ -10,7 +10,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from bleuprint.errors import InputError
-from bleuprint.files import replacing_file
+from bleuprint.files import atomic_file
+
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,22 @@ class Run:
     @property
     def outputs(self) -> Path:
         return self.folder / "outputs.json"
+
+    @property
+    def state(self) -> Path:
+        return self.folder / "state"
+
+    @property
+    def corpus(self) -> Path:
+        return self.state / "corpus"
+
+    @property
+    def inputs(self) -> Path:
+        return self.state / "inputs.json"
+
+    @property
+    def format(self) -> int:
+        return int(self.log[0].get("format", 1)) if self.log else FORMAT
 
     @property
     def phases(self) -> dict[str, Path]:
@@ -61,12 +79,8 @@ class Run:
         return str(self.folder)
 
 
-def corpus_folder(run_folder: Path) -> Path:
-    return run_folder / "state" / "corpus"
-
-
 def write_log(run: Run, events: Sequence[dict[str, Any]]) -> None:
-    with replacing_file(run.folder / "log.jsonl") as draft:
+    with atomic_file(run.folder / "log.jsonl") as draft:
         draft.write_text("".join(json.dumps(event) + "\n" for event in events), encoding="utf-8")
 
 
@@ -74,11 +88,11 @@ def write_log(run: Run, events: Sequence[dict[str, Any]]) -> None:
 def claimed(run: Run) -> Iterator[None]:
     """Hold the folder for one run. The system frees the lock however the process ends."""
     folder = run.folder
-    ours = run.recipe.exists() or (folder / "state" / "lock").exists() or _holds_only_state(folder)
+    ours = run.recipe.exists() or (run.state / "lock").exists() or _holds_only_state(folder)
     if folder.exists() and not (folder.is_dir() and ours):
         raise InputError(folder, "holds other files; choose a new or empty folder for --out")
-    (folder / "state").mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / "state" / "lock", blocking=False)
+    run.state.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(run.state / "lock", blocking=False)
     try:
         lock.acquire()
     except Timeout:

@@ -2,153 +2,159 @@
 
 import math
 import shutil
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 from accelerate import Accelerator
 
-from bleuprint.console import Display
+from bleuprint.checkpoints.loading import trained_languages
+from bleuprint.checkpoints.saving import save_tuning
+from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
-from bleuprint.errors import InputError
-from bleuprint.files import replacing_file
+from bleuprint.data.examples import Example
+from bleuprint.data.reading import open_data
+from bleuprint.data.tasks import task_of
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.loading import open_model
 from bleuprint.metrics.rewards import Rewards
-from bleuprint.objectives import Objective
 from bleuprint.objectives.base import Criterion
-from bleuprint.objectives.mixture import LossFunction
-from bleuprint.recipes.loading import as_toml, differences, load_recipe
+from bleuprint.recipes.loading import load_recipe
+from bleuprint.recipes.schema import Recipe
 from bleuprint.report.results import OWN
 from bleuprint.report.verdict import verdict
-from bleuprint.runs.evaluation import held_out_outputs, scored_test
-from bleuprint.runs.folder import Run, corpus_folder, write_log
-from bleuprint.runs.preparation import first_generator, open_corpus, write_corpus
-from bleuprint.runs.progress import TrainingWatcher
+from bleuprint.runs.command import Command
+from bleuprint.runs.evaluation import held_out_outputs, score_test
+from bleuprint.runs.folder import Run, write_log
+from bleuprint.runs.preparation import prepare_run
+from bleuprint.runs.progress import TrainingMonitor
 from bleuprint.runs.results import results_of, save_outputs, save_report
+from bleuprint.runs.resuming import Inputs, check_same_data, resumed_recipe
 from bleuprint.runs.splits import Splits
-from bleuprint.runs.validation import RunKeeper
+from bleuprint.runs.validation import RunValidator
 from bleuprint.training.budget import Clock
 from bleuprint.training.loop import Trainer
 from bleuprint.training.state import PhaseRecord, Progress
-from bleuprint.tuning.tuner import TooLittleError, affordable, tune_and_tell, usable
+from bleuprint.tuning.tuner import TooLittleError, affordable, tune_generator, usable
 
 _MOST_TUNING_SHARE = 0.1
-_MOST_RATED = 200_000  # pairs from which CIDEr learns how rare each n-gram is
+_CIDER_DOCUMENTS = 200_000  # pairs from which the reward learns how rare each n-gram is
 _REPORT_SHARE, _MOST_REPORT_SECONDS = 0.04, 600
 _MOST_ALIKE = 0.5
 _SPARE_SECONDS = 10  # of a run's minutes, for starting Python and for the last save
 
 
-@dataclass
-class Job:
+@dataclass(frozen=True)
+class Pipeline:
     run: Run
-    splits: Splits
+    command: Command
     accelerator: Accelerator
-    display: Display
+    console: Console
     clock: Clock
 
-    @property
-    def _state(self) -> Path:
-        return self.run.folder / "state"
-
-    def is_finished(self) -> bool:
-        """Also refuses to go on with other settings or data than the run began with."""
-        log = self.run.log
+    def __call__(self) -> None:
+        started, inputs = bool(self.run.log), Inputs.stored(self.run, self.command)
+        self.accelerator.wait_for_everyone()  # all have looked at the folder before the first writes to it
+        inputs = inputs or self._read_and_prepare(started)
         self.accelerator.wait_for_everyone()
-        if not log:
-            return False
-        old, new = load_recipe(self.run.recipe, {}), self.splits.recipe
-        # Data may move: it is compared by content.
-        changed = differences(
-            old,
-            new.replace(
-                data=new.data.replace(train=old.data.train, valid=old.data.valid, images=old.data.images)
-            ),
-        )
-        resuming = f", or resume it with the recipe {self.run.recipe}" if changed else ""
-        changed += [
-            f"the {split} data"
-            for split, digest in self.splits.digests.items()
-            if log[0]["digests"][split] != digest
-        ]
-        if changed:
-            cause = f"this run began otherwise ({'; '.join(changed)}); choose another --out{resuming}"
-            raise InputError(self.run.folder, cause)
-        return self.run.finished
+        if self.run.finished:
+            self.console.info(f"{self.run.folder} is finished; its model is {self.run.model}.")
+            return
+        if started:
+            self.console.info(f"Resuming {self.run.folder} from its last validation.")
+        self._carry_out(load_recipe(self.run.recipe, {}), inputs)
 
-    def carry_out(self, custom: Objective | LossFunction | None) -> None:
-        generator = self._prepared()
+    def _read_and_prepare(self, started: bool) -> Inputs:
+        outline = self.command.outline
+        options = outline.data.options("train")
+        if outline.start_from and not started:
+            options = replace(options, default_langs=trained_languages(outline.start_from))
+        elif started:
+            data = load_recipe(self.run.recipe, {}).data
+            options = replace(options, default_langs=(data.source_lang, data.target_lang))
+        with self.console.progress("reading the data"):
+            examples, report = open_data(outline.data.train, options)
+            recipe = self.command.recipe(task_of(report))
+            recipe = recipe.replace(
+                data=recipe.data.replace(source_lang=report.source_lang, target_lang=report.target_lang)
+            )
+            if started:
+                recipe = resumed_recipe(self.run, self.command, recipe, self.console)
+            splits = Splits.read(recipe, options, examples, report)
+        if started:
+            check_same_data(self.run, splits, self.console)
+        inputs = Inputs.of(splits)
+        if self.accelerator.is_main_process and not started:
+            with self.console.progress("preparing"):
+                inputs.save(self.run, self.command)
+                prepare_run(self.run, splits, self.console)
+        return inputs
+
+    def _carry_out(self, recipe: Recipe, inputs: Inputs) -> None:
+        generator = open_model(self.run.state / "start").to(self.accelerator.device)
         with self.accelerator.main_process_first():
-            corpus = open_corpus(corpus_folder(self.run.folder), self.splits, generator, self.display)
-        whole = 60 * (self.splits.recipe.minutes or 0)
-        spare, tuning_seconds = min(_SPARE_SECONDS, whole / 10), self._tuning_seconds(generator, whole)
+            generator.preload(inputs.files, self.console)
+            corpus = Corpus.open(self.run.corpus, generator.corpus_collate(inputs.training_files))
+        whole = 60 * (recipe.minutes or 0)
+        spare, tuning_seconds = (
+            min(_SPARE_SECONDS, whole / 10),
+            self._tuning_seconds(recipe, generator, inputs.valid),
+        )
         reserved = spare + min(_MOST_REPORT_SECONDS, _REPORT_SHARE * whole)
-        keeper = RunKeeper(self.run, generator, self.splits.valid_in_use, self.accelerator)
-        progress = self._trained(generator, corpus, keeper, custom, reserved + tuning_seconds)
+        count = min(len(inputs.valid), recipe.validation.most)
+        valid = [inputs.valid[place * len(inputs.valid) // count] for place in range(count)]
+        validator = RunValidator(self.run, generator, valid, self.accelerator)
+        progress = self._train(recipe, generator, corpus, validator, reserved + tuning_seconds)
         if not self.accelerator.is_main_process:
             return
         write_log(self.run, progress.events)
         left = whole - reserved - self.clock() if whole else _MOST_TUNING_SHARE * self.clock()
-        closing = self._tuned(generator, corpus, min(tuning_seconds, left))
-        pace = progress.validation_seconds / len(self.splits.valid_in_use)
-        with self.display.bar("comparing the phases"):
+        generator, events = self._tune(generator, inputs.valid, corpus, min(tuning_seconds, left))
+        examples, known = (inputs.test, {}) if inputs.test else (valid, validator.outputs)
+        greedy_seconds = progress.validation_seconds * len(examples) / len(valid)
+        with self.console.progress("comparing the phases"):
             left = whole - spare - self.clock() if whole else math.inf
-            outputs = held_out_outputs(self.run, generator, self.splits, keeper.outputs, pace, left)
+            outputs = held_out_outputs(
+                self.run, generator, "test" if inputs.test else "valid", examples, known, greedy_seconds, left
+            )
         save_outputs(self.run, outputs)
-        best = progress.best_phase
-        if self.splits.test:
-            closing += scored_test(
-                self.run, generator, self.splits.test, outputs.texts[best.name][OWN], self.display
-            )
-        self._finish([*progress.events, *closing], best)
+        if inputs.test:
+            texts = outputs.texts[progress.best_phase.name][OWN]
+            events += score_test(self.run, generator, inputs.test, texts, self.console)
+        self._finish([*progress.events, *events], progress.best_phase)
 
-    def _finish(self, events: list[dict[str, Any]], best: PhaseRecord) -> None:
-        save_report([self.run], self.run.report)
-        finished = {"event": "finished", "phase": best.name, "seconds": round(self.clock(), 1), **best.best}
-        write_log(self.run, [*events, finished])
-        # Several copies of the weights, which only resuming needed.
-        shutil.rmtree(self._state / "start")
-        (self._state / "state.safetensors").unlink(missing_ok=True)
-        if best.best.get("commonest", 0) > _MOST_ALIKE:
-            share = f"{best.best['commonest']:.0%} of the validation outputs are the same text"
-            self.display.warn(
-                f"{share}: the model hardly looks at its source. It needs more data or more time"
-            )
-        self.display.say(verdict(results_of(self.run))[0])
-        self.display.say(
-            f"The best model is that of {best.name} (validation BLEU {best.best['bleu']:.2f}, greedy): {self.run.model}"
-        )
-        self.display.say(f"The report is {self.run.report}")
-
-    def _trained(
+    def _train(
         self,
+        recipe: Recipe,
         generator: Generator,
         corpus: Corpus,
-        keeper: RunKeeper,
-        custom: Objective | LossFunction | None,
+        validator: RunValidator,
         reserved_seconds: float,
     ) -> Progress:
-        recipe, network, decode = (
-            self.splits.recipe,
+        network, decode, config = (
             generator.checkpoint.network,
             generator.checkpoint.tokenizer.decode,
+            generator.config,
         )
         rewards = Rewards(
-            generator.scoring,
-            lambda: ([decode(ids[:-1]) for ids in own] for own in corpus.documents(_MOST_RATED)),
+            config.scoring,
+            lambda: (
+                [decode(ids[:-1]) for ids in references] for references in corpus.documents(_CIDER_DOCUMENTS)
+            ),
         )
         self.accelerator.init_trackers("curves")
-        with self.display.bar("", timed=False) as show:
+        with self.console.progress("", timed=False) as show:
             progress = Trainer(
                 network=network,
                 corpus=corpus,
                 phases=recipe.phases,
-                criterion_for=lambda phase: Criterion(network, phase.objective(custom), decode, rewards),
+                criterion_for=lambda phase: Criterion(
+                    network, phase.objective(self.command.objective), decode, rewards
+                ),
                 settings=recipe,
-                keeper=keeper,
-                watcher=TrainingWatcher(self.display, show, self.accelerator.log),
-                state_file=self._state / "state.safetensors",
+                metric=config.metric,
+                validator=validator,
+                monitor=TrainingMonitor(self.console, show, self.accelerator.log, config.metric),
+                state_file=self.run.state / "state.safetensors",
                 accelerator=self.accelerator,
                 clock=self.clock,
                 reserved_seconds=reserved_seconds,
@@ -158,48 +164,47 @@ class Job:
         self.accelerator.wait_for_everyone()
         return progress
 
-    def _prepared(self) -> Generator:
-        """The starting model. It is stored with the corpus, and the log is written once both are whole."""
-        start = self._state / "start"
-        if self.accelerator.is_main_process:
-            if self.run.log:
-                self.display.say(f"Resuming {self.run.folder} from its last validation.")
-            else:
-                with self.display.bar("preparing"):
-                    generator = first_generator(self.splits, self.display)
-                    account = write_corpus(
-                        corpus_folder(self.run.folder), self.splits, generator, self.display
-                    )
-                    generator.save(start)
-                    del generator
-                with replacing_file(self.run.recipe) as draft:
-                    draft.write_text(as_toml(self.splits.recipe), encoding="utf-8")
-                write_log(self.run, [account])
-        self.accelerator.wait_for_everyone()
-        return open_model(start, None, None).to(self.accelerator.device)
-
-    def _tuning_seconds(self, generator: Generator, whole: float) -> float:
+    def _tuning_seconds(self, recipe: Recipe, generator: Generator, valid: list[Example]) -> float:
         """Time that is too short to tune in goes to training. A pretrained model's pace is known in advance."""
-        recipe = self.splits.recipe
-        seconds = min(60 * recipe.tuning.minutes, _MOST_TUNING_SHARE * whole or math.inf)
+        seconds = 60 * min(recipe.tuning.minutes, _MOST_TUNING_SHARE * (recipe.minutes or math.inf))
         if seconds and recipe.start_from and self.accelerator.num_processes == 1:
             try:
-                affordable(generator, usable(generator, self.splits.valid), seconds)
+                affordable(generator, usable(generator, valid), seconds)
             except TooLittleError as error:
                 self._skip_tuning(error)
                 return 0
         return seconds
 
     def _skip_tuning(self, error: TooLittleError) -> None:
-        self.display.say(f"The search keeps its default settings ({error}); see `bleuprint tune`.")
+        self.console.info(f"The search keeps its default settings ({error}); see `bleuprint tune`.")
 
-    def _tuned(self, generator: Generator, corpus: Corpus, seconds: float) -> list[dict[str, Any]]:
+    def _tune(
+        self, generator: Generator, valid: list[Example], corpus: Corpus, seconds: float
+    ) -> tuple[Generator, list[dict[str, Any]]]:
         if seconds <= 0:
-            return []
+            return generator, []
         try:
-            tuning = tune_and_tell(generator, self.splits.valid, corpus, seconds, self.display)
+            tuned, tuning = tune_generator(generator, valid, corpus, seconds, self.console)
         except TooLittleError as error:
             self._skip_tuning(error)
-            return []
-        generator.save_tuning(self.run.model)
-        return [{"event": "tuning", "search": tuning.chosen, "searches": generator.config.searches}]
+            return generator, []
+        save_tuning(self.run.model, tuned.config, tuned.predictor)
+        return tuned, [{"event": "tuning", "search": tuning.chosen, "searches": tuned.config.searches}]
+
+    def _finish(self, events: list[dict[str, Any]], best: PhaseRecord) -> None:
+        save_report([self.run], self.run.report)
+        finished = {"event": "finished", "phase": best.name, "seconds": round(self.clock(), 1), **best.best}
+        write_log(self.run, [*events, finished])
+        # Several copies of the weights, which only resuming needed.
+        shutil.rmtree(self.run.state / "start")
+        (self.run.state / "state.safetensors").unlink(missing_ok=True)
+        if best.best.get("commonest", 0) > _MOST_ALIKE:
+            share = f"{best.best['commonest']:.0%} of the validation outputs are the same text"
+            self.console.warn(
+                f"{share}: the model hardly looks at its source. It needs more data or more time"
+            )
+        results = results_of(self.run)
+        score = f"validation {results.metric_title} {best.best[results.metric]:.2f}, greedy"
+        self.console.info(verdict(results)[0])
+        self.console.info(f"The best model is that of {best.name} ({score}): {self.run.model}")
+        self.console.info(f"The report is {self.run.report}")

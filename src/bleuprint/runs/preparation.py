@@ -1,101 +1,120 @@
 """From a recipe's data to what training needs: a model to start from, and a tokenized corpus."""
 
 import string
-from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 import torch
 
+from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checkpoints.lstm import CaptionerCheckpoint, Checkpoint, LstmCheckpoint
-from bleuprint.console import Display
-from bleuprint.data.corpus import Corpus, tokenize, tokenize_captions
-from bleuprint.data.examples import Example, ReadReport
-from bleuprint.data.survey import source_key
-from bleuprint.errors import BleuprintError, InputError
-from bleuprint.inference.captioner import Captioner
-from bleuprint.inference.generator import Generator, masked
-from bleuprint.inference.loading import open_model
-from bleuprint.metrics.scoring import guess_unspaced_language, tokenizer_for
+from bleuprint.checkpoints.lstm import CaptionerCheckpoint, LstmCheckpoint
+from bleuprint.console import Console
+from bleuprint.data.corpus import Corpus
+from bleuprint.data.examples import ReadReport
+from bleuprint.errors import InputError
+from bleuprint.files import atomic_file
+from bleuprint.inference.generator import Generator
+from bleuprint.inference.loading import generator_for, open_model
+from bleuprint.metrics.scoring import tokenizer_for
+from bleuprint.recipes.loading import as_toml
+from bleuprint.runs.folder import FORMAT, Run, write_log
 from bleuprint.runs.splits import Splits
 from bleuprint.text.languages import language_of
-from bleuprint.text.placeholders import STAND_IN_LETTERS
-from bleuprint.text.sentences import split_line
+from bleuprint.text.steps.placeholders import STAND_IN_LETTERS
+from bleuprint.text.steps.sentences import split_line
 from bleuprint.text.subwords import Subwords
 from bleuprint.text.words import Words
 from bleuprint.vision.extractor import FeatureExtractor
 
-_SMALL_CORPUS, _FEW_PHOTOS = 10_000, 2000
 _SAMPLED = 500  # examples from which the kind of text is judged
 _LEAST_LONGEST_SOURCE = 48  # tokens; a corpus of short phrases is no reason to cut a sentence up
 _PARAGRAPH_SHARE = 0.1  # of sources with many sentences, from which a model is taken to read them whole
 
 
-def first_generator(splits: Splits, display: Display) -> Generator:
-    """The model that a run starts from. Search settings tuned for a starting model stay behind."""
-    recipe, data, sample = splits.recipe, splits.recipe.data, splits.survey.sample[:_SAMPLED]
+def prepare_run(run: Run, splits: Splits, console: Console) -> None:
+    """Store the starting model, the corpus and the recipe. The log comes last, so it means that all are whole."""
+    generator, overlap = _starting_model(splits, console), set[int]()
+    read = splits.reports["train"]
+    report = replace(read, kept=0, left_out=read.left_out.copy())
+    prepared = generator.prepare(splits.training_examples(overlap))
+    corpus = Corpus.write(run.corpus, generator.tokenize(prepared, splits.recipe.cleaning, report))
+    if not len(corpus):
+        raise InputError(", ".join(splits.recipe.data.train), f"nothing to train on: {report.summary()}")
+    config = generator.config
+    if config.longest_source is not None:
+        config = config.replace(longest_source=max(config.longest_source, int(corpus.lengths[:, 0].max())))
+    replace(generator, config=config).save(run.state / "start")
+    with atomic_file(run.recipe) as draft:
+        draft.write_text(as_toml(splits.recipe), encoding="utf-8")
+    event = {"event": "data", "format": FORMAT, "metric": config.metric, "digests": splits.digests}
+    write_log(run, [event | _summary(splits, report, overlap, console)])
+
+
+def _summary(splits: Splits, train: ReadReport, overlap: set[int], console: Console) -> dict[str, Any]:
+    summary: dict[str, Any] = {}
+    for split, report in (splits.reports | {"train": train}).items():
+        console.summarize(split, report)
+        summary[split] = {"kept": report.kept, "left_out": dict(report.left_out)}
+    if "valid" not in splits.reports:
+        console.info(f"valid: {len(splits.valid):,} sources set aside from the training data")
+    for split, examples in (("valid", splits.valid), ("test", splits.test)):
+        seen = [place for place, key in enumerate(splits.keys(examples)) if key in overlap]
+        summary[f"{split}_seen_in_training"] = seen
+        if seen:
+            console.warn(f"{len(seen):,} of {len(examples):,} {split} sources are also in the training data")
+    return summary
+
+
+def _starting_model(splits: Splits, console: Console) -> Generator:
+    recipe, task = splits.recipe, splits.task
     if recipe.start_from is None:
-        _check_task("the recipe's model", recipe.model.kind == "captioner", splits)
-        _warn_if_few(splits, display)
-        checkpoint, old = _untrained(splits), ModelConfig(longest_source=_LEAST_LONGEST_SOURCE)
+        task.require(recipe.task, "the recipe's model")
+        if (count := splits.survey.count) < task.few:
+            console.warn(f"{count:,} {task.noun} are few for training from nothing. {task.few_advice}")
+        config = _config(splits, ModelConfig(longest_source=_LEAST_LONGEST_SOURCE))
+        checkpoint = _untrained(splits, config)
     else:
-        start = open_model(recipe.start_from, data.source_lang, data.target_lang, for_training=True)
-        _check_task(recipe.start_from, isinstance(start, Captioner), splits)
-        checkpoint, old = (
-            start.checkpoint,
-            start.config.replace(searches={}) if start.predictor else start.config,
+        start = open_model(
+            recipe.start_from, (recipe.data.source_lang, recipe.data.target_lang), for_training=True
         )
-    target_lang = data.target_lang or old.target_lang
-    config = ModelConfig(
-        source_lang=data.source_lang or old.source_lang,
-        target_lang=target_lang,
-        rewriting=old.rewriting.replace(**recipe.cleaning.rewriting.model_dump(exclude_defaults=True)),
-        tokenize=recipe.validation.tokenize or old.tokenize or _bleu_tokenizer(splits, target_lang),
-        lowercase=recipe.validation.lowercase or old.lowercase,
-        searches=old.searches,
-    )
+        task.require(start.task, recipe.start_from)
+        # Search settings that were tuned for the starting model stay behind.
+        config = _config(splits, start.config.replace(searches={}) if start.predictor else start.config)
+        checkpoint = start.checkpoint
     if isinstance(checkpoint, CaptionerCheckpoint):
-        captions = checkpoint.tokenizer.encode_targets([text for each in sample for text in each.targets])
-        checkpoint.network.caption_length.fill_(round(fmean(map(len, captions))))
-        return Captioner(checkpoint, config)
-    paragraphs = sum(len(split_line(each.source, data.source_lang, lambda _: True)) > 1 for each in sample)
-    longest = None if paragraphs > _PARAGRAPH_SHARE * len(sample) else old.longest_source
-    return Generator(checkpoint, config.replace(longest_source=longest))
-
-
-def _check_task(model: str, takes_photos: bool, splits: Splits) -> None:
-    if takes_photos and not splits.photos:
-        raise BleuprintError(f"{model} captions photos, and these are pairs of texts")
-    if splits.photos and not takes_photos:
-        raise BleuprintError(f"{model} translates text, and these are captions of photos")
-
-
-def _bleu_tokenizer(splits: Splits, target_lang: str | None) -> str | None:
-    """None where the target language settles it."""
-    targets = [example.targets[0] for example in splits.survey.sample[:_SAMPLED]]
-    language = language_of(target_lang) if target_lang else guess_unspaced_language(targets)
-    if splits.photos and language in (None, "en"):
-        return "coco"
-    return None if target_lang else tokenizer_for(language)
-
-
-def _warn_if_few(splits: Splits, display: Display) -> None:
-    count = splits.survey.count
-    if splits.photos and count < _FEW_PHOTOS:
-        advice = "Train a captioner on a larger set, such as Flickr8k, and adapt it with --from"
-        display.warn(f"{count:,} photos are few for training from nothing. {advice}")
-    elif not splits.photos and count < _SMALL_CORPUS:
-        advice = "--from google-t5/t5-small, or an OPUS-MT model for your languages"
-        display.warn(
-            f"{count:,} pairs are few for training from nothing. Start from a pretrained model: {advice}"
+        captions = [text for example in splits.survey.sample[:_SAMPLED] for text in example.targets]
+        checkpoint.network.caption_length.fill_(
+            round(fmean(map(len, checkpoint.tokenizer.encode_targets(captions))))
         )
+        config = config.replace(longest_source=None)
+    return generator_for(checkpoint, config)
 
 
-def _untrained(splits: Splits) -> Checkpoint:
+def _config(splits: Splits, inherited: ModelConfig) -> ModelConfig:
+    recipe, data, sample = splits.recipe, splits.recipe.data, splits.survey.sample[:_SAMPLED]
+    target_lang = data.target_lang or inherited.target_lang
+    tokenize = tokenizer_for(target_lang, [example.targets[0] for example in sample])
+    if tokenize == "13a":
+        tokenize = splits.task.tokenizers.get(target_lang and language_of(target_lang), tokenize)
+    paragraphs = sum(
+        len(split_line(example.source, data.source_lang, lambda _: True)) > 1 for example in sample
+    )
+    return ModelConfig(
+        source_lang=data.source_lang or inherited.source_lang,
+        target_lang=target_lang,
+        rewriting=inherited.rewriting.replace(**recipe.cleaning.rewriting.model_dump(exclude_defaults=True)),
+        tokenize=recipe.validation.tokenize or inherited.tokenize or tokenize,
+        lowercase=recipe.validation.lowercase or inherited.lowercase,
+        longest_source=None if paragraphs > _PARAGRAPH_SHARE * len(sample) else inherited.longest_source,
+        searches=inherited.searches,
+    )
+
+
+def _untrained(splits: Splits, config: ModelConfig) -> Checkpoint:
     """A network with a tokenizer learnt from the training data."""
-    recipe, tokenizer = splits.recipe, _learnt_tokenizer(splits)
+    recipe, tokenizer = splits.recipe, _learnt_tokenizer(splits, config)
     if recipe.model.kind == "captioner":
         extractor = FeatureExtractor.open(recipe.model)
         torch.manual_seed(recipe.seed)
@@ -109,65 +128,20 @@ def _untrained(splits: Splits) -> Checkpoint:
     return TransformerCheckpoint.create(recipe.model, tokenizer)
 
 
-def _learnt_tokenizer(splits: Splits) -> Subwords | Words:
-    recipe, rewriting = splits.recipe, splits.recipe.cleaning.rewriting
-    sample = [masked(example, rewriting) for example in splits.training_sample()]
-    sources = [] if splits.photos else [example.source for example in sample]
-    targets = [target for example in sample for target in example.targets]
-    size = recipe.tokenizer.size_for(splits.survey.count)
-    if recipe.tokenizer.kind == "words":
+def _learnt_tokenizer(splits: Splits, config: ModelConfig) -> Subwords | Words:
+    task, settings, rewriting = splits.task, splits.recipe.tokenizer, config.rewriting
+    sample = list(
+        task.prepare(splits.training_sample(), config.text_steps, config.training_context, rewriting)
+    )
+    sources, spare = [example.source for example in sample], STAND_IN_LETTERS
+    if task.sources_are_files:  # the captions that it is adapted to later may hold letters that these lack
+        sources, spare = [], string.ascii_letters + string.digits + string.punctuation
+    targets, size = (
+        [text for example in sample for text in example.targets],
+        settings.size_for(splits.survey.count),
+    )
+    if settings.kind == "words":
         return Words.learn(sources, targets, size)
-    # Data that a model is adapted to later may hold letters that this lacks.
-    spare = string.ascii_letters + string.digits + string.punctuation if splits.photos else STAND_IN_LETTERS
     return Subwords.learn(
         sources + targets, size, rewriting.rewrite(" ".join([*splits.survey.alphabet, *spare]))
     )
-
-
-def write_corpus(folder: Path, splits: Splits, generator: Generator, display: Display) -> dict[str, Any]:
-    """Tokenize the training data into `folder`, and return an account of all the data for the log."""
-    overlap: set[int] = set()
-    report = ReadReport(
-        left_out=splits.reports["train"].left_out.copy(), warnings=splits.reports["train"].warnings
-    )
-    examples = map(generator.masked, splits.training_examples(overlap))
-    tokenizing = tokenize_captions if splits.photos else tokenize
-    cleaning = generator.within_positions(splits.recipe.cleaning)
-    corpus = Corpus.write(folder, tokenizing(examples, generator.checkpoint.tokenizer, cleaning, report))
-    if not len(corpus):
-        raise InputError(", ".join(splits.recipe.data.train), f"nothing to train on: {report.summary()}")
-    if (longest := generator.config.longest_source) is not None:
-        generator.config = generator.config.replace(
-            longest_source=max(longest, int(corpus.lengths[:, 0].max()))
-        )
-    account: dict[str, Any] = {"event": "data", "digests": splits.digests}
-    for split, own in (splits.reports | {"train": report}).items():
-        display.tell(split, own)
-        account[split] = {"kept": own.kept, "left_out": dict(own.left_out)}
-    if "valid" not in splits.reports:
-        display.say(f"valid: {len(splits.valid):,} sources set aside from the training data")
-    for split, held in (("valid", splits.valid), ("test", splits.test)):
-        seen = [place for place, example in enumerate(held) if source_key(example.source) in overlap]
-        account[f"{split}_seen_in_training"] = seen
-        if seen:
-            display.warn(f"{len(seen):,} of {len(held):,} {split} sources are also in the training data")
-    return account
-
-
-def open_corpus(folder: Path, splits: Splits, generator: Generator, display: Display) -> Corpus:
-    """Photos get their features here, so that a run survives the loss of the cache."""
-    if not splits.photos:
-        return Corpus.open(folder)
-    examples = list(splits.training_examples(set()))
-    look_at(generator, examples + splits.valid + splits.test, display)
-    return Corpus.open(folder, generator.encode([example.source for example in examples]))
-
-
-def look_at(generator: Generator, examples: Sequence[Example], display: Display) -> None:
-    """Have a captioner compute and cache the features that it lacks."""
-    if isinstance(generator, Captioner):
-        with display.bar("features", echo=True) as show:
-            photos = [example.source for example in examples]
-            generator.remember(
-                photos, lambda done, count: show(done / count, f"{done:,} of {count:,} photos")
-            )

@@ -9,26 +9,17 @@ from accelerate.utils import gather_object
 
 from bleuprint.data.examples import Example
 from bleuprint.errors import BleuprintError
-from bleuprint.inference.captioner import Captioner
 from bleuprint.inference.generator import Generator
-from bleuprint.metrics.corpus import METRICS, Scorer
 from bleuprint.runs.folder import Run, write_log
 from bleuprint.training.state import PhaseRecord
 
 
-def scorer_for(generator: Generator, examples: Sequence[Example]) -> Scorer:
-    """References are scored as written, unless the recipe rewrites all text."""
-    references = [generator.config.rewriting.rewritten(example).targets for example in examples]
-    metrics = ("bleu", "cider") if isinstance(generator, Captioner) else METRICS
-    return Scorer(references, generator.scoring, metrics)
-
-
-class RunKeeper:
+class RunValidator:
     def __init__(
         self, run: Run, generator: Generator, valid: Sequence[Example], accelerator: Accelerator
     ) -> None:
         self._run, self._generator, self._accelerator = run, generator, accelerator
-        self._scorer = scorer_for(generator, valid)
+        self._scorer = generator.scorer(valid)
         self._sources = list(enumerate(example.source for example in valid))
         self._latest: list[str] = []
         self.outputs: dict[str, list[str]] = {}
@@ -36,15 +27,15 @@ class RunKeeper:
 
     def validate(self) -> dict[str, float]:
         """Greedy decoding, shared out among the processes. `commonest` is the share of a text that recurs."""
-        own = dict(self._sources[self._accelerator.process_index :: self._accelerator.num_processes])
-        outputs = self._generator.generate(own.values(), "greedy")
+        share = dict(self._sources[self._accelerator.process_index :: self._accelerator.num_processes])
+        outputs = self._generator.generate(share.values(), "greedy")
         self._generator.packer.drop()
-        gathered = gather_object([(place, each.text) for place, each in zip(own, outputs, strict=True)])
+        gathered = gather_object([(place, output.text) for place, output in zip(share, outputs, strict=True)])
         texts = self._latest = [text for _, text in sorted(gathered)]
         commonest = max(Counter(texts).values())
         return self._scorer.scores(texts) | {"commonest": commonest / len(texts) * (commonest > 1)}
 
-    def keep(self, phase: PhaseRecord, best_of_run: bool) -> None:
+    def save(self, phase: PhaseRecord, best_of_run: bool) -> None:
         if not all(weight.isfinite().all() for weight in self._generator.checkpoint.network.parameters()):
             raise BleuprintError(
                 f"the weights are no longer finite in phase {phase.name}, and were not saved"
@@ -60,6 +51,6 @@ class RunKeeper:
         self._accelerator.wait_for_everyone()
         self._generator.checkpoint.load_weights(self._run.folder / "phases" / phase.folder_name)
 
-    def record(self, events: Sequence[dict[str, Any]]) -> None:
+    def write_log(self, events: Sequence[dict[str, Any]]) -> None:
         if self._accelerator.is_main_process:
             write_log(self._run, events)

@@ -1,1 +1,1 @@
-"""Tokenizers and language codes."""
+"""Tokenizers, language tags, and the steps that prepare a text for a model."""

@@ -1,7 +1,7 @@
 """Training in phases.
 
 A phase starts from the best model so far, or from the phase that it branches from, with a new
-optimizer. It ends when validation BLEU stops rising or its share of the budget is spent. Each
+optimizer. It ends when the validation score stops rising or its share of the budget is spent. Each
 validation saves the state first and the models second; a resumed run writes the models again, so no
 interruption leaves the two at odds.
 """
@@ -34,23 +34,23 @@ from bleuprint.training.state import PhaseRecord, Progress, load_state, save_sta
 _MOST_SKIPPED_IN_A_ROW = 20
 
 
-class Keeper(Protocol):
+class Validator(Protocol):
     """The side of a run that knows about text and model folders."""
 
     def validate(self) -> dict[str, float]:
-        """Scores of the network as it stands, `bleu` among them."""
+        """Scores of the network as it stands."""
 
-    def keep(self, phase: PhaseRecord, best_of_run: bool) -> None:
+    def save(self, phase: PhaseRecord, best_of_run: bool) -> None:
         """Save the network as the best of a phase, and perhaps of the run."""
 
     def restore(self, phase: PhaseRecord) -> None:
         """Put the best weights of a phase into the network."""
 
-    def record(self, events: Sequence[dict[str, Any]]) -> None:
+    def write_log(self, events: Sequence[dict[str, Any]]) -> None:
         """Write the whole log."""
 
 
-class Watcher(Protocol):
+class Monitor(Protocol):
     def stepped(
         self, phase: PhaseRecord, loss: float, tokens: int, spent: float, seconds_left: float
     ) -> None:
@@ -66,8 +66,9 @@ class Trainer:
     phases: Sequence[Phase]
     criterion_for: Callable[[Any], nn.Module]
     settings: TrainingSettings
-    keeper: Keeper
-    watcher: Watcher
+    metric: str
+    validator: Validator
+    monitor: Monitor
     state_file: Path
     accelerator: Accelerator
     clock: Clock
@@ -81,23 +82,23 @@ class Trainer:
             self.progress, saved = load_state(self.state_file)
             self.clock.add(self.progress.seconds)
         else:
-            self.progress = Progress(events=list(first_events))
+            self.progress = Progress(self.metric, events=list(first_events))
             if pretrained:
                 self._score_starting_model()
         for number, phase in enumerate(self.phases, start=1):
             record = next((record for record in self.progress.phases if record.number == number), None)
             if record is None or (record is self.progress.phases[-1] and saved):
                 self._run_phase(number, phase, record, saved)
-        self.keeper.restore(self.progress.best_phase)
+        self.validator.restore(self.progress.best_phase)
         return self.progress
 
     def _score_starting_model(self) -> None:
         started = self._now()
-        record = PhaseRecord("start", 0, best=self.keeper.validate(), ended="scored")
+        record = PhaseRecord("start", 0, best=self.validator.validate(), ended="scored")
         self.progress.validation_seconds = self._now() - started
         self.progress.phases.append(record)
         self._log("validation", record, **record.best)
-        self.keeper.keep(record, best_of_run=True)
+        self.validator.save(record, best_of_run=True)
 
     def _run_phase(
         self, number: int, phase: Phase, record: PhaseRecord | None, saved: dict[str, Tensor]
@@ -110,7 +111,7 @@ class Trainer:
                 if budget.spent(0, 0) >= 1:
                     self._log("skipped", record)
                     return
-                self.keeper.restore(self._trunk(phase) or self.progress.best_phase)
+                self.validator.restore(self._parent(phase) or self.progress.best_phase)
             self.progress.phases.append(record)
         seeds = np.random.SeedSequence([self.settings.seed, number, self.accelerator.process_index])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
@@ -128,19 +129,19 @@ class Trainer:
         self.accelerator.free_memory()
 
     def _budget(self, phase: Phase, record: PhaseRecord) -> Budget:
-        """A phase's share of what is left. A branch gets what the first of its kin got, no more."""
-        kin = {
+        """A phase's share of what is left. Sibling branches get equal budgets."""
+        siblings = {
             other.name
             for other in self.phases
             if phase.branch_from and other.branch_from == phase.branch_from
         }
-        first = next((other for other in self.progress.phases if other.name in kin), record)
+        first = next((other for other in self.progress.phases if other.name in siblings), record)
         whole = Budget((self.settings.minutes or math.inf) * 60, self.settings.steps or math.inf)
         left = whole.after(first.started_seconds + self.reserved_seconds, first.started_step)
         budget = left.first_share([later.share for later in self.phases[first.number - 1 :]])
         return Budget(budget.seconds, min(budget.steps, whole.steps - record.started_step))
 
-    def _trunk(self, phase: Phase) -> PhaseRecord | None:
+    def _parent(self, phase: Phase) -> PhaseRecord | None:
         return next((record for record in self.progress.phases if record.name == phase.branch_from), None)
 
     def _train(self, phase: Phase, record: PhaseRecord, learner: Learner, budget: Budget) -> None:
@@ -167,7 +168,7 @@ class Trainer:
                 losses.append(loss)
                 tokens = sum(int((batch.labels != IGNORE).sum()) for batch in batches)
                 left = (self.settings.minutes or math.inf) * 60 - self.clock()
-                self.watcher.stepped(record, loss, tokens * self.accelerator.num_processes, spent, left)
+                self.monitor.stepped(record, loss, tokens * self.accelerator.num_processes, spent, left)
             # A validation on the way is dropped when the one at the end would follow at once.
             gap = budget.gap(self.progress.validation_seconds)
             overdue = validated_at + gap <= spent < 1 - gap / 2
@@ -199,8 +200,8 @@ class Trainer:
     ) -> None:
         started = self._now()
         with learner.average.in_place():
-            scores = self.keeper.validate()
-        if not record.best or scores["bleu"] > record.best["bleu"]:
+            scores = self.validator.validate()
+        if not record.best or scores[self.metric] > record.best[self.metric]:
             record.best, record.stalls = scores, 0
         elif record.steps > phase.warmup_steps:
             record.stalls += 1
@@ -208,11 +209,13 @@ class Trainer:
         self._log("validation", record, loss=fmean(losses) if losses else None, **scores)
         if last or record.stalls >= phase.patience:
             record.ended = "budget" if last else "patience"
-            before = self._trunk(phase) or (
+            before = self._parent(phase) or (
                 self.progress.phases[-2] if len(self.progress.phases) > 1 else None
             )
             against = (
-                {"before": before.name, "gain": record.best["bleu"] - before.best["bleu"]} if before else {}
+                {"before": before.name, "gain": record.best[self.metric] - before.best[self.metric]}
+                if before
+                else {}
             )
             best = self.progress.best_phase.name
             self._log("phase", record, ended=record.ended, best_phase=best, **record.best, **against)
@@ -227,27 +230,27 @@ class Trainer:
     def _publish(self, record: PhaseRecord, learner: Learner) -> None:
         if record.best_is_latest:
             with learner.average.in_place():
-                self.keeper.keep(record, best_of_run=record is self.progress.best_phase)
-        self.keeper.record(self.progress.events)
+                self.validator.save(record, best_of_run=record is self.progress.best_phase)
+        self.validator.write_log(self.progress.events)
         self.accelerator.wait_for_everyone()
 
     def _log(self, kind: str, record: PhaseRecord, **values: Any) -> None:
         place = {"phase": record.name, "step": self.progress.steps, "seconds": round(self.clock(), 1)}
         event = {"event": kind, **place, "skipped_steps": self.progress.skipped_steps, **values}
         self.progress.events.append(event)
-        self.watcher.logged(event)
+        self.monitor.logged(event)
 
 
 @contextmanager
 def _dropout(network: nn.Module, rate: float | None) -> Iterator[None]:
     """Within the block, every dropout that the network uses has this rate."""
-    own = {
+    original = {
         module: module.p for module in network.modules() if isinstance(module, nn.Dropout) and module.p > 0
     }
-    for module, own_rate in own.items():
-        module.p = own_rate if rate is None else rate
+    for module, original_rate in original.items():
+        module.p = original_rate if rate is None else rate
     try:
         yield
     finally:
-        for module, own_rate in own.items():
-            module.p = own_rate
+        for module, original_rate in original.items():
+            module.p = original_rate

@@ -31,7 +31,7 @@ class Phase(Settings):
     """Decay of the moving average of the weights, which is what is validated and saved."""
     validate_every: PositiveInt = 500
     patience: PositiveInt = 5
-    """Validations in a row without a better BLEU that end the phase."""
+    """Validations in a row without a better score that end the phase."""
 
     def rate(self, step: int, stalls: int, progress: float) -> float:
         """For a step counted from 0, after `stalls` in all, with `progress` of the budget spent."""

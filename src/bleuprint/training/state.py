@@ -10,9 +10,10 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from bleuprint.errors import InputError
-from bleuprint.files import replacing_file
+from bleuprint.files import atomic_file
+from bleuprint.stored import Format
 
-FORMAT = 1
+_FORMAT = Format(lambda progress: progress | {"metric": "bleu"})
 
 
 @dataclass
@@ -27,7 +28,7 @@ class PhaseRecord:
     """Validations since the best."""
     all_stalls: int = 0
     best: dict[str, float] = field(default_factory=dict)
-    """The validation scores at the best BLEU."""
+    """The scores of its best validation."""
     best_is_latest: bool = False
     """The last validation gave `best`, so the state holds its weights."""
     ended: str | None = None
@@ -40,6 +41,8 @@ class PhaseRecord:
 
 @dataclass
 class Progress:
+    metric: str
+    """The validation score that chooses the best weights."""
     phases: list[PhaseRecord] = field(default_factory=list)
     seconds: float = 0.0
     validation_seconds: float = 0.0
@@ -55,12 +58,12 @@ class Progress:
     @property
     def best_phase(self) -> PhaseRecord:
         """Of equals, the earliest."""
-        return max((phase for phase in self.phases if phase.best), key=lambda phase: phase.best["bleu"])
+        return max((phase for phase in self.phases if phase.best), key=lambda phase: phase.best[self.metric])
 
 
 def save_state(path: Path, progress: Progress, tensors: dict[str, Tensor]) -> None:
-    metadata = {"format": str(FORMAT), "progress": json.dumps(asdict(progress))}
-    with replacing_file(path) as draft:
+    metadata = {"format": str(_FORMAT.version), "progress": json.dumps(asdict(progress))}
+    with atomic_file(path) as draft:
         try:
             save_file(
                 {name: tensor.detach().contiguous() for name, tensor in tensors.items()}, draft, metadata
@@ -76,7 +79,6 @@ def load_state(path: Path) -> tuple[Progress, dict[str, Tensor]]:
             tensors = {name: file.get_tensor(name).clone() for name in names}
     except SafetensorError as error:
         raise InputError(path, f"is damaged: {error}") from None
-    if int(metadata["format"]) > FORMAT:
-        raise InputError(path, "was written by a later bleuprint; upgrade to resume it")
-    values = json.loads(metadata["progress"])
-    return Progress(**values | {"phases": [PhaseRecord(**phase) for phase in values["phases"]]}), tensors
+    values = _FORMAT.upgrade(path, json.loads(metadata["progress"]), int(metadata["format"]))
+    values["phases"] = [PhaseRecord(**phase) for phase in values["phases"]]
+    return Progress(**values), tensors

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from bleuprint.interface import ROOT, Model, Source, State
 from bleuprint.metrics.corpus import Scorer
-from bleuprint.metrics.scoring import References, Scoring
+from bleuprint.metrics.scoring import References
 from bleuprint.search import Beam
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import Outcome
@@ -21,22 +21,23 @@ from bleuprint.search.tree import DecodingSettings, SearchContext, Tree
 _TOKEN_BITS = 24
 
 
-class Case(NamedTuple):
+class EncodedBatch(NamedTuple):
     """One batch, encoded."""
 
     model: Model
     source: Source
     state: State
     context: SearchContext
+    references: References
 
 
 class Result(NamedTuple):
-    bleu: float
+    score: float
     work: float
     """Nodes expanded for each token of output."""
 
 
-class _Memory:
+class _PrefixCache:
     """A trie over the prefixes of one batch. Entry e holds the likeliest tokens after prefix e."""
 
     def __init__(self) -> None:
@@ -52,53 +53,54 @@ class _Memory:
         self.log_probs[end - len(tokens) : end], self.tokens[end - len(tokens) : end] = log_probs, tokens
 
 
-class _RememberingTree(Tree):
-    def __init__(self, memory: _Memory, case: Case, rules: DecodingSettings) -> None:
-        fresh = case.state.select(torch.arange(len(case.source.mask), device=case.source.mask.device))
-        super().__init__(case.model, case.source, fresh, rules, case.context)
-        self._memory = memory
+class _CachedTree(Tree):
+    def __init__(self, cache: _PrefixCache, batch: EncodedBatch, rules: DecodingSettings) -> None:
+        fresh = batch.state.select(torch.arange(len(batch.source.mask), device=batch.source.mask.device))
+        super().__init__(batch.model, batch.source, fresh, rules, batch.context)
+        self._cache = cache
         # Each node's entry. In front stands the root's parent: a negative number for each source.
         self._entries = -1 - self.rows[:, None]
 
     def _likeliest(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
         if self._constraints:  # they may read anything, so their results cannot be remembered
             return super()._likeliest(nodes, count)
-        memory, live = self._memory, self.live(nodes)
+        cache, live = self._cache, self.live(nodes)
         keys = (self._entries[self.rows].gather(1, nodes.parents - ROOT) << _TOKEN_BITS) + nodes.tokens
-        known = len(memory.entries)
+        known = len(cache.entries)
         entries = torch.zeros_like(keys)
         entries[live] = keys.new_tensor(
-            [memory.entries.setdefault(key, len(memory.entries)) for key in keys[live].tolist()]
+            [cache.entries.setdefault(key, len(cache.entries)) for key in keys[live].tolist()]
         )
         new = live & (entries >= known)
         if new.any():
-            memory.add(*self._likeliest_after(self.hidden[new], nodes.lengths[new], count))
+            cache.add(*self._likeliest_after(self.hidden[new], nodes.lengths[new], count))
         self._entries = torch.cat([self._entries, self._for_all_sources(entries, 0)], dim=1)
-        return memory.log_probs[entries], memory.tokens[entries]
+        return cache.log_probs[entries], cache.tokens[entries]
 
 
 class DevSet:
-    def __init__(self, cases: Sequence[Case], references: References, scoring: Scoring) -> None:
-        """`references` are in the order of the cases' rows."""
-        self._cases = cases
-        self._memories: dict[tuple[object, ...], _Memory] = {}
-        self._scorer = Scorer(references, scoring, ["bleu"])
+    def __init__(self, batches: Sequence[EncodedBatch], metric: str) -> None:
+        self._batches, self._metric = batches, metric
+        self._caches: dict[tuple[object, ...], _PrefixCache] = {}
+        self._scorer = Scorer(
+            [texts for batch in batches for texts in batch.references], batches[0].context.scoring, [metric]
+        )
 
     @torch.no_grad()
     def outcomes(self, search: Beam) -> list[Outcome]:
         outcomes = []
-        for number, case in enumerate(self._cases):
+        for number, batch in enumerate(self._batches):
             key = (number, search.temperature, search.min_length, search.beam_size)
             outcomes += search.explore(
-                _RememberingTree(self._memories.setdefault(key, _Memory()), case, search)
+                _CachedTree(self._caches.setdefault(key, _PrefixCache()), batch, search)
             )
         return outcomes
 
     def result(self, search: Beam) -> Result:
-        detokenize, outcomes = self._cases[0].context.detokenize, self.outcomes(search)
+        detokenize, outcomes = self._batches[0].context.detokenize, self.outcomes(search)
         assert detokenize is not None
         texts = [detokenize(outcome.hypotheses[0].tokens) for outcome in outcomes]
         tokens = sum(len(outcome.hypotheses[0].tokens) + 1 for outcome in outcomes)
         return Result(
-            self._scorer.scores(texts)["bleu"], sum(outcome.trace.work for outcome in outcomes) / tokens
+            self._scorer.scores(texts)[self._metric], sum(outcome.trace.work for outcome in outcomes) / tokens
         )

@@ -1,6 +1,6 @@
 """Fitting the length predictors by Gaussian likelihood, with the generator frozen.
 
-The source's head learns the references' lengths. The prefix's head learns where the model's own
+The source's head learns the references' lengths. The prefix's head learns where the model's columns
 greedy output ends, from each of its prefixes.
 """
 
@@ -58,18 +58,23 @@ def fit_predictors(
         if spent() > 0.55:
             break
     summaries, lengths, totals = _joined(sources)
-    seen = _Prefixes(*_joined(prefixes))
+    observed = _Prefixes(*_joined(prefixes))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         heads = LengthHeads(
-            SourceHead(summaries.shape[1]), PrefixHead(seen.hidden.shape[1], seen.embedded.shape[1])
+            SourceHead(summaries.shape[1]), PrefixHead(observed.hidden.shape[1], observed.embedded.shape[1])
         )
         heads.to(summaries.device)
         heads.source.calibrate(summaries, lengths, totals)
         _fit(heads.source, (summaries, lengths), totals, rate=1e-2)
-        expected = heads.source(seen.summaries, seen.source_lengths).mean
-        heads.prefix.calibrate(seen.hidden, seen.embedded)
-        _fit(heads.prefix, (seen.hidden, seen.embedded, seen.lengths, expected), seen.totals, rate=3e-3)
+        expected = heads.source(observed.summaries, observed.source_lengths).mean
+        heads.prefix.calibrate(observed.hidden, observed.embedded)
+        _fit(
+            heads.prefix,
+            (observed.hidden, observed.embedded, observed.lengths, expected),
+            observed.totals,
+            rate=3e-3,
+        )
     heads.source.recalibrate(*_joined([_source_rows(model, batch) for batch in valid]))
     _set_quantiles(heads, model, [batch.source for batch in valid[:4]], context, lambda: spent() > 1)
     return heads
@@ -93,8 +98,8 @@ def _greedy_prefixes(model: Model, source: Source, context: SearchContext) -> _P
     hidden = model.extend(state, inputs[:, :-1])[:, len(prompt) - 1 :, :WIDEST]
     lengths = torch.arange(1, hidden.shape[1] + 1, device=device)
     rows, places = (lengths < totals[:, None]).nonzero(as_tuple=True)
-    own = (hidden[rows, places].float(), inputs[rows, places + len(prompt)].float(), lengths[places])
-    return _Prefixes(*own, totals[rows], state.summary[rows].float(), state.lengths[rows])
+    columns = (hidden[rows, places].float(), inputs[rows, places + len(prompt)].float(), lengths[places])
+    return _Prefixes(*columns, totals[rows], state.summary[rows].float(), state.lengths[rows])
 
 
 def _joined(parts: Sequence[Sequence[Tensor]]) -> list[Tensor]:
@@ -141,9 +146,9 @@ def _set_quantiles(
 ) -> None:
     entropies = []
     for source in sources:
-        seen = _greedy_prefixes(model, source, context)
-        expected = heads.source(seen.summaries, seen.source_lengths)
-        likely = heads.prefix(seen.hidden, seen.embedded, seen.lengths, expected.mean)
+        observed = _greedy_prefixes(model, source, context)
+        expected = heads.source(observed.summaries, observed.source_lengths)
+        likely = heads.prefix(observed.hidden, observed.embedded, observed.lengths, expected.mean)
         likely = Gaussian(likely.mean[:, None, None], likely.deviation[:, None, None])
         entropies.append(length_cross_entropy(expected, likely).flatten())
         if late():

@@ -38,19 +38,19 @@ def sqd_space(
     """
 
     def draw(trial: BaseTrial) -> dict[str, Any]:
-        own = dict.fromkeys(("alpha", "beta", "length_weight", "repeat_weight"), 0.0)
+        weights = dict.fromkeys(("alpha", "beta", "length_weight", "repeat_weight"), 0.0)
         if progress:
-            own["alpha"] = trial.suggest_float("alpha", 0.2, 10, log=True)
-            own["gamma"] = trial.suggest_float("gamma", 0.3, 1.5)
+            weights["alpha"] = trial.suggest_float("alpha", 0.2, 10, log=True)
+            weights["gamma"] = trial.suggest_float("gamma", 0.3, 1.5)
         if matching is not False:
             # The square spends most trials on the small penalties, which are the useful ones.
             root = trial.suggest_float("beta", 0.1 if matching else -2, 1)
             threshold = quantiles[trial.suggest_int("tau", 50, 99)]
-            own |= {"beta": -(root**2), "tau": threshold} if root >= 0.1 else {}
+            weights |= {"beta": -(root**2), "tau": threshold} if root >= 0.1 else {}
         if beyond:
-            own["length_weight"] = trial.suggest_float("length_weight", 0, 0.8)
-            own["repeat_weight"] = trial.suggest_float("repeat_weight", 0, 1.5)
-        return _draw_beam(trial) | {name: round(value, 2) for name, value in own.items()}
+            weights["length_weight"] = trial.suggest_float("length_weight", 0, 0.8)
+            weights["repeat_weight"] = trial.suggest_float("repeat_weight", 0, 1.5)
+        return _draw_beam(trial) | {name: round(value, 2) for name, value in weights.items()}
 
     usual = {
         "alpha": 2,

@@ -2,13 +2,15 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 import torch
 
-from bleuprint.console import Display
+from bleuprint.console import Console
 from bleuprint.data.batching import epoch
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Corpus
@@ -16,20 +18,16 @@ from bleuprint.data.examples import Example, ReadReport
 from bleuprint.errors import BleuprintError
 from bleuprint.inference.generator import Generator
 from bleuprint.interface import Batch
+from bleuprint.metrics import METRICS
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Beam
-from bleuprint.tuning.dev_set import Case, DevSet
+from bleuprint.tuning.dev_set import EncodedBatch
 from bleuprint.tuning.predictors import fit_predictors
-from bleuprint.tuning.spaces import BEAM, sqd_space
-from bleuprint.tuning.study import Tuned, tune_search
+from bleuprint.tuning.study import PREDICTORS_SHARE, Tuned, tune_searches
 
-FEWEST_SENTENCES = 50
-
-_MOST_SENTENCES = 2000
+_FEWEST_SENTENCES, _MOST_SENTENCES = 50, 2000
 _LEAST_PASSES = 14  # over the sentences, that the time for trials must allow at an unshared pace
-_PREDICTORS_SHARE = 0.2
-_MOST_PREDICTOR_SECONDS = 60
-_UNSEEN_SHARE = 0.35
+_CHECK_SHARE = 0.35
 _BATCH_TOKENS = 2000
 _MOST_PAIRS = 30_000
 
@@ -42,79 +40,47 @@ class TooLittleError(BleuprintError):
 class Tuning:
     searches: dict[str, Tuned]
     chosen: str
-    seen: int
-    unseen: int
-    """Sentences for the trials, and for checking their winners."""
-
-
-def tune_and_tell(
-    generator: Generator, valid: Sequence[Example], corpus: Corpus, seconds: float, display: Display
-) -> Tuning:
-    with display.bar("tuning", echo=True) as show:
-        tuning = tune_generator(generator, valid, corpus, seconds, show)
-    display.say(f"Trials saw {tuning.seen:,} sentences. BLEU on the {tuning.unseen:,} that they did not see:")
-    for name, tuned in tuning.searches.items():
-        settings = " ".join(
-            f"{key}={value}" for key, value in tuned.search.model_dump(exclude_defaults=True).items()
-        )
-        verdict = f"now {settings}" if tuned.improved else "its settings stay as they were"
-        display.say(
-            f"  {name}: {tuned.start_bleu:.2f} before, {tuned.winner_bleu:.2f} after {tuned.trials} trials; {verdict}"
-        )
-    display.say(f"The model's default search is {tuning.chosen}.")
-    return tuning
+    """The model's default search from now on."""
 
 
 def tune_generator(
-    generator: Generator,
-    valid: Sequence[Example],
-    corpus: Corpus,
-    seconds: float,
-    show: Callable[[float, str], None],
-) -> Tuning:
-    """Give `generator` predictors fitted on `corpus`, and the search that does best on `valid`."""
-    deadline = time.monotonic() + seconds
-    starts = {name: generator.search(name, n_best=1) for name in ("beam", "sqd")}
+    generator: Generator, valid: Sequence[Example], corpus: Corpus, seconds: float, console: Console
+) -> tuple[Generator, Tuning]:
+    """The model with predictors fitted on `corpus`, and with the search that does best on `valid`."""
+    deadline, config = time.monotonic() + seconds, generator.config
     examples = usable(generator, valid)
-    examples = examples[: affordable(generator, examples, seconds)]
-    show(0, "length predictors")
-    seen, unseen = split(examples)
-    generator.predictor = fitted(
-        generator, corpus, seen, min(seconds * _PREDICTORS_SHARE, _MOST_PREDICTOR_SECONDS)
-    )
-    spaces = {"beam": BEAM, "sqd": sqd_space(generator.predictor.quantiles.tolist())}
-    each = (deadline - time.monotonic()) / len(starts)
-    searches = {}
-    for number, (name, start) in enumerate(starts.items()):
-        assert isinstance(start, Beam)
-        ends = min(deadline, time.monotonic() + each)
-        # Each has dev_sets of its own, so that the second does not profit from the first's work.
-        dev_sets = dev_set_for(generator, seen), dev_set_for(generator, unseen)
-
-        def progress(done: float, bleu: float, number: int = number, name: str = name) -> None:
-            part = _PREDICTORS_SHARE + (1 - _PREDICTORS_SHARE) * (number + done) / len(starts)
-            show(part, f"{name}: best trial {bleu:.2f}")
-
-        searches[name] = tune_search(
-            start, spaces[name], dev_sets, max(ends - time.monotonic(), 1e-3), progress
+    trial_part, check_part = split(examples[: affordable(generator, examples, seconds)])
+    starts = {name: cast(Beam, generator.search(name, n_best=1)) for name in ("beam", "sqd")}
+    with console.progress("tuning", echo=True) as show:
+        fit = partial(fitted, generator, corpus, trial_part)
+        parts = encoded(generator, trial_part), encoded(generator, check_part)
+        predictor, searches = tune_searches(
+            starts, fit, parts, config.metric, deadline - time.monotonic(), show
         )
     # The present default stays, unless the other search is better on both parts.
-    usual, other = ("beam", "sqd") if generator.config.search == "beam" else ("sqd", "beam")
+    usual, other = ("beam", "sqd") if config.search == "beam" else ("sqd", "beam")
     better = (
-        searches[other].bleu > searches[usual].bleu and searches[other].seen_bleu > searches[usual].seen_bleu
+        searches[other].score > searches[usual].score
+        and searches[other].trial_score > searches[usual].trial_score
     )
-    chosen = other if better else usual
+    chosen, title = other if better else usual, METRICS[config.metric].title
+    console.info(
+        f"Trials saw {len(trial_part):,} sentences. {title} on the {len(check_part):,} that they did not see:"
+    )
+    for name, tuned in searches.items():
+        console.info(f"  {name}: {tuned}")
+    console.info(f"The model's default search is {chosen}.")
     settings = {
         name: tuned.search.model_dump(exclude_unset=True, exclude={"n_best"})
         for name, tuned in searches.items()
     }
-    generator.config = generator.config.replace(search=chosen, searches=generator.config.searches | settings)
-    return Tuning(searches, chosen, len(seen), len(unseen))
+    config = config.replace(search=chosen, searches=config.searches | settings)
+    return replace(generator, config=config, predictor=predictor), Tuning(searches, chosen)
 
 
 def usable(generator: Generator, valid: Sequence[Example]) -> list[Example]:
     """The examples that the model can read whole, as it sees them, in a fixed random order."""
-    examples = [generator.masked(example) for example in valid]
+    examples = list(generator.prepare(valid))
     random.Random(0).shuffle(examples)
     examples = examples[:_MOST_SENTENCES]
     sources = generator.encode([example.source for example in examples])
@@ -123,53 +89,56 @@ def usable(generator: Generator, valid: Sequence[Example]) -> list[Example]:
 
 
 def split(examples: Sequence[Example]) -> tuple[Sequence[Example], Sequence[Example]]:
-    """The trials' sentences, and those kept from them."""
-    cut = round(len(examples) * (1 - _UNSEEN_SHARE))
+    """The trials' sentences, and those that check their winner."""
+    cut = round(len(examples) * (1 - _CHECK_SHARE))
     return examples[:cut], examples[cut:]
 
 
-def dev_set_for(generator: Generator, examples: Sequence[Example]) -> DevSet:
-    batches = list(
-        generator.batches(generator.encode([example.source for example in examples]), 2 * Beam.batch_size)
-    )
-    references = [examples[place].targets for places, _ in batches for place in places]
-    network = generator.searched
-    with torch.no_grad():
-        cases = [Case(network, source, network.start(source), generator.context) for _, source in batches]
-    return DevSet(cases, references, generator.scoring)
+@torch.no_grad()
+def encoded(generator: Generator, examples: Sequence[Example]) -> list[EncodedBatch]:
+    engine, sources = generator.engine, generator.encode([example.source for example in examples])
+    network = engine.packed
+    return [
+        EncodedBatch(
+            network, source, network.start(source), engine.context, [examples[at].targets for at in places]
+        )
+        for places, source in engine.batches(sources, 2 * Beam.batch_size)
+    ]
 
 
-def corpus_for(generator: Generator, examples: Sequence[Example]) -> Corpus:
-    """Masked examples, for the length predictors to learn from."""
+def corpus_for(generator: Generator, prepared: Sequence[Example]) -> Corpus:
+    """For the length predictors to learn from."""
     report = ReadReport()
-    corpus = generator.corpus(examples, Cleaning(max_length=1024), report)
-    if not len(corpus):
+    pairs = generator.tokenize(prepared, Cleaning(max_length=1024), report)
+    if not len(corpus := Corpus.of(pairs, generator.corpus_collate(example.source for example in prepared))):
         raise TooLittleError(f"nothing to fit the length predictors on: {report.summary()}")
     return corpus
 
 
 def fitted(generator: Generator, corpus: Corpus, valid: Sequence[Example], seconds: float) -> LengthHeads:
+    engine = generator.engine
+
     def batches(pairs: Corpus) -> Iterator[Batch]:
         chosen = np.random.default_rng(0).choice(len(pairs), min(len(pairs), _MOST_PAIRS), replace=False)
         for indices in epoch(pairs.lengths[chosen], _BATCH_TOKENS, [0]):
-            yield pairs.batch(chosen[indices]).to(generator.device)
+            yield pairs.batch(chosen[indices]).to(engine.device)
 
-    held = list(batches(corpus_for(generator, valid)))
-    return fit_predictors(
-        generator.checkpoint.network.eval(), batches(corpus), held, generator.context, seconds
-    )
+    held_out = list(batches(corpus_for(generator, valid)))
+    return fit_predictors(engine.network.eval(), batches(corpus), held_out, engine.context, seconds)
 
 
 def affordable(generator: Generator, examples: Sequence[Example], seconds: float) -> int:
     """How many sentences leave time for enough trials, by the pace of a first few."""
-    if len(examples) < FEWEST_SENTENCES:
-        raise TooLittleError(f"tuning needs {FEWEST_SENTENCES} validation sentences, and has {len(examples)}")
+    if len(examples) < _FEWEST_SENTENCES:
+        raise TooLittleError(
+            f"tuning needs {_FEWEST_SENTENCES} validation sentences, and has {len(examples)}"
+        )
     sources = generator.encode([example.source for example in examples[: Beam.batch_size]])
     probe = sorted(sources, key=len)[len(sources) // 2 - 8 : len(sources) // 2 + 8]
     started = time.monotonic()
-    generator.outcomes(probe, generator.search("beam"))
-    count = int(seconds * (1 - _PREDICTORS_SHARE) / _LEAST_PASSES / (time.monotonic() - started) * len(probe))
-    if count < FEWEST_SENTENCES:
-        factor = FEWEST_SENTENCES / max(count, 1) + 0.1  # with room for the pace to vary
+    generator.engine.search(probe, generator.search("beam"))
+    count = int(seconds * (1 - PREDICTORS_SHARE) / _LEAST_PASSES / (time.monotonic() - started) * len(probe))
+    if count < _FEWEST_SENTENCES:
+        factor = _FEWEST_SENTENCES / max(count, 1) + 0.1  # with room for the pace to vary
         raise TooLittleError(f"tuning this model needs about {factor:.1f} times as many minutes")
     return count

@@ -5,8 +5,11 @@ copy. Training pairs get the same swap, so a model that we train has practised i
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+
+from bleuprint.text.steps.base import Skipped, StepContext, TextStep
 
 _PLACEHOLDER = re.compile(
     r"""
@@ -24,6 +27,48 @@ _STAND_IN = re.compile("( ?)([W-Z][1-9])( ?)", re.IGNORECASE)
 # Text that looks like a stand-in travels as a placeholder, so that the two cannot be confused.
 _PROTECTED = re.compile(f"({_PLACEHOLDER.pattern}| [W-Zw-z][1-9])", re.VERBOSE)
 _MOVABLE = re.compile(r"%(\d+\$|\(|L?\d+$|\w+%|%)|[$%]?\{[^}]|[^%<{]")
+
+
+class Placeholders(TextStep):
+    def __init__(self, text: str, masked: "Masked") -> None:
+        super().__init__(text, [masked.text])
+        self._masked = masked
+
+    @classmethod
+    def prepare(cls, text: str, context: StepContext) -> TextStep:
+        masked = Masked.of(text)
+        has_words = any(map(_has_words, masked.parts[0::2]))
+        return cls(text, masked) if has_words or context.training else Skipped.prepare(text, context)
+
+    def prepare_target(self, target: str) -> list[str]:
+        return [self._masked.mask_target(target)]
+
+    def restore(self, outputs: Sequence[str]) -> str | None:
+        return self._masked.restore(outputs[0])
+
+    def fallback(self) -> TextStep:
+        return _Piecewise(self.text, self._masked.parts)
+
+
+class _Piecewise(TextStep):
+    """The stretches between the placeholders, each translated alone."""
+
+    flag = "pieced"
+
+    def __init__(self, text: str, pieces: list[str]) -> None:
+        self._pieces = pieces
+        self._places = [place for place in range(0, len(pieces), 2) if _has_words(pieces[place])]
+        super().__init__(text, [pieces[place].strip() for place in self._places])
+
+    def restore(self, outputs: Sequence[str]) -> str:
+        pieces = list(self._pieces)
+        for place, part, output in zip(self._places, self.parts, outputs, strict=True):
+            pieces[place] = pieces[place].replace(part, output)  # within its spacing
+        return "".join(pieces).strip()
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalpha, text))
 
 
 @dataclass(frozen=True)

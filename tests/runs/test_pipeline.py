@@ -196,7 +196,7 @@ def test_pairs_are_set_aside_by_source_and_seen_test_sources_are_scored_apart(co
 def test_the_papers_recipes_take_a_step_in_every_phase(name, corpus, tmp_path):
     smaller = {"model.embedding": 8, "model.hidden": 8, "tuning.minutes": 0, "validation.most": 4}
     run = bleuprint.train(out=tmp_path, **toy.options(corpus, 4) | {"recipe": name, "settings": smaller})
-    masks = [phase.debleu.mask for phase in load_recipe(run.recipe, {}).phases[1:]]
+    masks = [phase.objectives["debleu"].mask for phase in load_recipe(run.recipe, {}).phases[1:]]
     assert masks == ["2:2", "4:2" if name == "paper-de-en" else "8:2", "1:0"]
     assert [event["step"] for event in events(run, "phase")] == [1, 2, 3, 4]
 
@@ -242,29 +242,3 @@ def test_two_processes_train_one_model_and_share_the_validation(corpus, tmp_path
         assert [each[name] for each in events(two, "validation")] == pytest.approx(
             [each[name] for each in events(one, "validation")], abs=1e-3
         )
-
-
-@pytest.mark.parametrize(
-    ("text", "changes", "message"),
-    [
-        (
-            '[[phases]]\nname = "a"\n\n[phases.debleu]\nfed = "soft"\n',
-            {},
-            r"r.toml:5: phases.1.debleu.fed: .*did you mean 'feed'",
-        ),
-        (
-            '[model]\nkind = "lstm"\nhidden = 0\n[[phases]]\nname = "a"\ndebleu = {}',
-            {},
-            r"r.toml:3: model.hidden: .*greater than 0",
-        ),
-        ("seed = 1\nsteps = = 2\n", {}, r"r.toml:2: this is not valid TOML"),
-        ('[[phases]]\nname = "a"\n', {}, r"r.toml:1: phases.1: a phase needs a table"),
-        ("format = 2\n", {}, r"r.toml: has format 2"),
-        ('[[phases]]\nname = "a"\ndebleu = {}', {"phases.a.debleu.mask": "0:1"}, r"^phases.1.debleu.mask: "),
-        ('[[phases]]\nname = "a"\ndebleu = {}', {"phases.b.share": 1}, r"unknown phase 'b'; choose from a"),
-    ],
-)
-def test_a_fault_in_a_recipe_is_located(text, changes, message, tmp_path):
-    (tmp_path / "r.toml").write_text(text)
-    with pytest.raises(BleuprintError, match=message):
-        load_recipe(tmp_path / "r.toml", changes)

@@ -1,14 +1,34 @@
 """Splitting a line into pieces that a model trained on sentences can translate."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from sentencex import segment
 
 from bleuprint.text.languages import language_of
+from bleuprint.text.steps.base import StepContext, TextStep, Unchanged
 
 _MOST_SENTENCES_TOGETHER = 2  # training data has such pairs, and an abbreviation can look like one
 _CUTS = [re.compile(pattern) for pattern in (r"[;:]\s|[；：]", r",\s|[、，]", r"\s", r".")]
+
+
+class Sentences(TextStep):
+    flag = "split"
+
+    def __init__(self, text: str, parts: list[str], target_lang: str | None) -> None:
+        super().__init__(text, parts)
+        self._unspaced = language_of(target_lang or "") in ("ja", "zh")
+
+    @classmethod
+    def prepare(cls, text: str, context: StepContext) -> TextStep:
+        if context.training or context.fits is None:
+            return Unchanged.prepare(text, context)
+        parts = split_line(text, context.source_lang, context.fits)
+        return cls(text, parts, context.target_lang) if len(parts) > 1 else Unchanged(text, parts)
+
+    def restore(self, outputs: Sequence[str]) -> str:
+        tokenized = any(" " in output for output in outputs)
+        return ("" if self._unspaced and not tokenized else " ").join(outputs)
 
 
 def split_line(line: str, language: str | None, fits: Callable[[str], bool]) -> list[str]:

@@ -1,0 +1,24 @@
+"""A checkpoint is a network with its tokenizer, and the way that the two are stored."""
+
+from pathlib import Path
+from typing import Any, Protocol
+
+from bleuprint.text.tokenizer import Tokenizer
+
+
+class Checkpoint(Protocol):
+    @property
+    def network(self) -> Any:
+        """A torch module that is also a `bleuprint.interface.Model`."""
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    @property
+    def positions(self) -> int | None:
+        """The most tokens that the network can read or write, if it has a limit."""
+
+    def save(self, folder: Path) -> None: ...
+
+    def load_weights(self, folder: Path) -> None:
+        """Take the weights of a folder that `save` wrote for this same network."""

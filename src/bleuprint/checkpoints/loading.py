@@ -1,0 +1,91 @@
+"""Reading a run folder, a model folder or a name on the Hub."""
+
+import os
+import re
+from pathlib import Path
+
+from bleuprint.checkpoints.base import Checkpoint
+from bleuprint.checkpoints.config import CONFIG_FILE, ModelConfig
+from bleuprint.checkpoints.lstm import CAPTIONER_FILE, LSTM_FILE, CaptionerCheckpoint, LstmCheckpoint
+from bleuprint.checkpoints.saving import PREDICTORS_FILE
+from bleuprint.errors import InputError
+from bleuprint.models.length import LengthHeads
+from bleuprint.search import SEARCHES
+from bleuprint.text.languages import matching
+from bleuprint.text.subwords import Subwords
+
+Languages = tuple[str | None, str | None]
+
+_PRETRAINED_LONGEST_SOURCE = 128  # tokens; translation checkpoints learn from single sentences
+
+
+def load_model(
+    model: str | os.PathLike[str], languages: Languages, for_training: bool
+) -> tuple[Checkpoint, ModelConfig, LengthHeads | None]:
+    folder = model_folder(model)
+    if folder and (folder / CAPTIONER_FILE).exists():
+        return CaptionerCheckpoint.load(folder), ModelConfig.read(folder), load_predictor(folder)
+    is_lstm = folder is not None and (folder / LSTM_FILE).exists()
+    if folder is None or not (is_lstm or ModelConfig.is_in(folder)):
+        return *_load_pretrained(folder or model, languages, for_training), None
+    config = ModelConfig.read(folder)
+    trained = config.source_lang, config.target_lang
+    wanted = languages[0] or trained[0], languages[1] or trained[1]
+    redirected = any(
+        old and new and not matching(new, [old]) for old, new in zip(trained, wanted, strict=True)
+    )
+    if redirected and not for_training and (is_lstm or Subwords.is_in(folder)):
+        raise InputError(model, "this model translates {} to {}, not {} to {}".format(*trained, *wanted))
+    config = config.replace(source_lang=wanted[0], target_lang=wanted[1])
+    if is_lstm:
+        return LstmCheckpoint.load(folder), config, load_predictor(folder)
+    checkpoint, untuned = _load_pretrained(folder, wanted, for_training)
+    return (checkpoint, untuned, None) if redirected else (checkpoint, config, load_predictor(folder))
+
+
+def _load_pretrained(
+    name: str | os.PathLike[str], languages: Languages, for_training: bool
+) -> tuple[Checkpoint, ModelConfig]:
+    # Importing transformers takes seconds, which an LSTM can do without.
+    from bleuprint.checkpoints.transformer import TransformerCheckpoint
+    from bleuprint.models.families.base import Request
+
+    checkpoint = TransformerCheckpoint.load(os.fspath(name), Request(*languages, for_training))
+    translates = any(languages) or checkpoint.model.config.model_type == "marian"
+    settings = checkpoint.search_settings(translates)
+    return checkpoint, ModelConfig(
+        source_lang=languages[0],
+        target_lang=languages[1],
+        longest_source=_PRETRAINED_LONGEST_SOURCE if translates else None,
+        searches={
+            name: {key: value for key, value in settings.items() if key in search.model_fields}
+            for name, search in SEARCHES.items()
+        },
+    )
+
+
+def load_predictor(folder: Path) -> LengthHeads | None:
+    return LengthHeads.load(folder / PREDICTORS_FILE) if (folder / PREDICTORS_FILE).exists() else None
+
+
+def trained_languages(model: str | os.PathLike[str]) -> Languages:
+    """Those that a model of ours recorded, without loading it."""
+    folder = model_folder(model)
+    config = ModelConfig.read(folder) if folder and ModelConfig.is_in(folder) else ModelConfig()
+    return config.source_lang, config.target_lang
+
+
+def model_folder(model: str | os.PathLike[str]) -> Path | None:
+    """Where the weights are, or None for a name on the Hub."""
+    path = Path(model)
+    if not path.exists():
+        on_hub = isinstance(model, str) and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model)
+        if on_hub and not ("/" in str(model) and path.parent.is_dir()):
+            return None
+        raise InputError(path, "no such folder")
+    for folder in (path / "model", path):
+        if any((folder / name).is_file() for name in (CONFIG_FILE, "config.json")):
+            return folder
+    if (path / "recipe.toml").exists():
+        raise InputError(path, "this run has no model yet; repeat its command to resume it")
+    raise InputError(path, "this is neither a run folder nor a model folder")

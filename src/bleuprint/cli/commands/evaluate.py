@@ -1,0 +1,50 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+import bleuprint
+from bleuprint.cli import options
+
+
+def evaluate(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="The first is the baseline.")],
+    test: Annotated[list[str], Option(metavar="DATA", help=options.DATA)],
+    search: options.Search = None,
+    beam_size: options.BeamSize = None,
+    batch_size: options.BatchSize = None,
+    max_length: options.MaxLength = None,
+    assignments: options.Set = None,
+    metrics: Annotated[str | None, Option(metavar="NAMES", help=options.METRICS)] = None,
+    tokenize: options.Tokenize = None,
+    lowercase: options.Lowercase = False,
+    as_json: options.Json = False,
+    source_lang: options.SourceLang = None,
+    target_lang: options.TargetLang = None,
+    source_column: options.SourceColumn = None,
+    target_column: options.TargetColumn = None,
+    images: options.Images = None,
+    device: options.Device = None,
+    precision: options.Precision = "float32",
+) -> None:
+    """Score models on test data, with intervals and paired tests."""
+    from bleuprint.api.score import print_results
+
+    settings = options.parse_settings(
+        assignments,
+        search=search,
+        beam_size=beam_size,
+        batch_size=batch_size,
+        max_length=max_length,
+        test=test,
+        metrics=metrics and options.metric_names(metrics),
+        tokenize=tokenize,
+        lowercase=lowercase,
+        source_lang=source_lang,
+        target_lang=target_lang,
+        source_column=source_column,
+        target_column=target_column,
+        images=images,
+        device=device,
+        precision=precision,
+    )
+    print_results(bleuprint.evaluate(models, **settings), "model", as_json)

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import bleuprint
+from bleuprint.cli import options
+
+
+def translate(
+    model: options.Model,
+    file: Annotated[
+        Path | None,
+        Argument(metavar="FILE", help="Lines of text, or a PO or XLIFF file. By default, standard input."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="FILE.tmx writes a translation memory.")
+    ] = None,
+    search: options.Search = None,
+    beam_size: options.BeamSize = None,
+    n_best: options.NBest = None,
+    batch_size: options.BatchSize = None,
+    max_length: options.MaxLength = None,
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+    trace: Annotated[
+        Path | None, Option(metavar="FILE.svg", help="Draw the first line's search trees.")
+    ] = None,
+    source_lang: options.SourceLang = None,
+    target_lang: options.TargetLang = None,
+    device: options.Device = None,
+    precision: options.Precision = "float32",
+) -> None:
+    """Translate lines of text, or fill the gaps in a catalog."""
+    from bleuprint.api.translate import Output, translate_file
+
+    settings = options.parse_settings(
+        assignments,
+        search=search,
+        beam_size=beam_size,
+        n_best=n_best,
+        batch_size=batch_size,
+        max_length=max_length,
+    )
+
+    def load(source: str | None, target: str | None) -> Any:
+        return bleuprint.load(
+            model,
+            source_lang=source_lang or source,
+            target_lang=target_lang or target,
+            device=device,
+            precision=precision,
+        )
+
+    translate_file(load, file, Output(output, as_json, trace), settings)

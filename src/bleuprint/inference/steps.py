@@ -1,0 +1,48 @@
+"""Running texts through a model's text steps: `prepare` on the way in, `restore` on the way out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from bleuprint.inference.translation import Candidate, Translation
+from bleuprint.text.steps.base import StepContext, TextStep
+
+
+class Segment(NamedTuple):
+    text: str
+    origin: int
+    """The place in the batch of the user's text that this is a part of."""
+
+
+def translate_through(
+    steps: Sequence[type[TextStep]],
+    segments: Sequence[Segment],
+    context: StepContext,
+    model: Callable[[Sequence[Segment]], list[Translation]],
+) -> list[Translation]:
+    """`model` gets all parts of all segments at once, and is called again only for those that fall back."""
+    if not steps:
+        return model(segments)
+
+    def attempt(prepared: Mapping[int, TextStep]) -> dict[int, Translation]:
+        parts = [Segment(part, segments[at].origin) for at, step in prepared.items() for part in step.parts]
+        outputs = iter(translate_through(steps[1:], parts, context, model))
+        return {at: _restored(step, [next(outputs) for _ in step.parts]) for at, step in prepared.items()}
+
+    prepared = {at: steps[0].prepare(segment.text, context) for at, segment in enumerate(segments)}
+    results = attempt(prepared)
+    while prepared := {at: step.fallback() for at, step in prepared.items() if not results[at].hypotheses}:
+        for at, retried in attempt(prepared).items():
+            results[at] = replace(retried, hypotheses=retried.hypotheses[:1], recovered=results[at].recovered)
+    return list(results.values())
+
+
+def _restored(step: TextStep, parts: Sequence[Translation]) -> Translation:
+    """The k-th hypothesis joins the k-th of each part, or a part's last."""
+    hypotheses = []
+    for rank in range(max((len(part.hypotheses) for part in parts), default=1)):
+        chosen = [part.hypotheses[min(rank, len(part.hypotheses) - 1)] for part in parts]
+        if (text := step.restore([candidate.text for candidate in chosen])) is not None:
+            hypotheses.append(Candidate.joined(text, chosen))
+    flags = frozenset([step.flag] if step.flag else []).union(*(part.flags for part in parts))
+    return Translation(step.text, hypotheses, [steps for part in parts for steps in part.recovered], flags)

@@ -1,0 +1,102 @@
+"""A loaded model whose sources are texts."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+from bleuprint.chunks import in_chunks
+from bleuprint.data.cleaning import Cleaning
+from bleuprint.data.corpus import Collate, Pair
+from bleuprint.data.examples import Example, ReadReport
+from bleuprint.data.tasks import TRANSLATION
+from bleuprint.errors import BleuprintError
+from bleuprint.inference.generator import Generator
+from bleuprint.inference.steps import Segment, translate_through
+from bleuprint.inference.translation import Translation
+from bleuprint.interface import Source
+from bleuprint.search import Sample, Search
+from bleuprint.text.steps import StepContext
+
+MAX_SOURCE_TOKENS = 4096
+"""For a model that has no limit of its own."""
+
+
+class TooLongError(BleuprintError):
+    def __init__(self, index: int, length: int, limit: int) -> None:
+        self.index, self.cause = index, f"{length:,} tokens, and this model reads at most {limit:,}"
+        super().__init__(f"text {index + 1} has {self.cause}")
+
+
+class Translator(Generator):
+    task = TRANSLATION
+
+    def _generate(self, sources: list[str], search: Search, batch_size: int | None) -> list[Translation]:
+        segments = [Segment(unicodedata.normalize("NFC", text), at) for at, text in enumerate(sources)]
+        # The runners-up stand by, in case a text step rejects the best.
+        n_best = search.n_best if isinstance(search, Sample) else max(search.n_best, search.beam_size)
+        model = partial(self._search, search.replace(n_best=n_best), batch_size)
+        translations = translate_through(self.config.text_steps, segments, self.step_context, model)
+        return [_finished(translation, search.n_best) for translation in translations]
+
+    def _search(
+        self, search: Search, batch_size: int | None, segments: Sequence[Segment]
+    ) -> list[Translation]:
+        tokenizer, sources = self.checkpoint.tokenizer, self.encode([segment.text for segment in segments])
+        for segment, ids in zip(segments, sources, strict=True):
+            if len(ids) > self._max_tokens:
+                raise TooLongError(segment.origin, len(ids), self._max_tokens)
+        outcomes = self.engine.search(sources, search, batch_size)
+        return [
+            Translation.of(
+                segment.text,
+                outcome,
+                tokenizer.decode,
+                unknown_characters=tokenizer.unknown in ids,
+                lost_characters=tokenizer.unknown in outcome.hypotheses[0].tokens,
+            )
+            for segment, ids, outcome in zip(segments, sources, outcomes, strict=True)
+        ]
+
+    @property
+    def _max_tokens(self) -> int:
+        return self.checkpoint.positions or MAX_SOURCE_TOKENS
+
+    @cached_property
+    def step_context(self) -> StepContext:
+        longest = self.config.longest_source and min(self.config.longest_source, self._max_tokens)
+        fits = (lambda text: len(self.encode([text])[0]) <= longest) if longest else None
+        return StepContext(self.config.source_lang, self.config.target_lang, fits)
+
+    def encode(self, sources: Sequence[str]) -> list[list[int]]:
+        return self.checkpoint.tokenizer.encode_sources(list(map(self.config.rewriting.rewrite, sources)))
+
+    def collate(self, encoded: Sequence[list[int]]) -> Source:
+        return Source.of_ids(encoded)
+
+    def tokenize(self, prepared: Iterable[Example], cleaning: Cleaning, report: ReadReport) -> Iterator[Pair]:
+        tokenizer = self.checkpoint.tokenizer
+        source_overhead = len(tokenizer.encode_sources([""])[0])
+        if self.checkpoint.positions is not None:
+            room = self.checkpoint.positions - source_overhead
+            cleaning = cleaning.replace(max_length=min(cleaning.max_length, room))
+        pairs = ((example.source, target) for example in prepared for target in example.targets)
+        for chunk in in_chunks(pairs, 2000):
+            sources, targets = zip(*chunk, strict=True)
+            for source, target in zip(
+                tokenizer.encode_sources(sources), tokenizer.encode_targets(targets), strict=True
+            ):
+                lengths = len(source) - source_overhead, len(target) - 1
+                if cleaning.admits(lengths, tokenizer.unknown in target, report):
+                    yield source, target
+
+    def corpus_collate(self, sources: Iterable[str]) -> Collate:
+        return self.collate
+
+
+def _finished(translation: Translation, n_best: int) -> Translation:
+    best = translation.hypotheses[0]
+    searched = bool(best.terms)
+    flags = {"cut": best.cut, "unchanged": searched and best.text == translation.source.strip()}
+    raised = translation.flags | {flag for flag in flags if flags[flag]}
+    return replace(translation, hypotheses=translation.hypotheses[:n_best], flags=raised)

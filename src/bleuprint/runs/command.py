@@ -1,0 +1,60 @@
+"""What a user asked `train` for, and the recipe that it comes to."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bleuprint.data.reading import files_of
+from bleuprint.data.tasks import Task
+from bleuprint.objectives import Objective
+from bleuprint.objectives.mixture import LossFunction
+from bleuprint.recipes.loading import BUILT_IN, load_recipe
+from bleuprint.recipes.schema import Recipe
+
+
+@dataclass(frozen=True)
+class Command:
+    recipe_name: str | None
+    changes: Mapping[str, Any]
+    """To the recipe, by dotted key."""
+    objective: Objective | LossFunction | None
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.recipe_name is None or (
+            self.recipe_name in BUILT_IN and not Path(self.recipe_name).is_file()
+        )
+
+    @cached_property
+    def outline(self) -> Recipe:
+        """Right in its data, starting model and trackers, which are needed before the task is known."""
+        if self.recipe_name:
+            return self.applied_to(self.recipe_name)
+        early = ("data", "start_from", "trackers")
+        return load_recipe(
+            "lstm", {key: value for key, value in self.changes.items() if key.split(".")[0] in early}
+        )
+
+    def recipe(self, task: Task) -> Recipe:
+        return self.applied_to(
+            self.recipe_name or (task.fine_tuning_recipe if self.outline.start_from else task.recipe)
+        )
+
+    def applied_to(self, name: str | Path) -> Recipe:
+        return load_recipe(name, self.changes).for_objective(self.objective)
+
+    def digest(self, more_files: Iterable[str]) -> str | None:
+        """Of the arguments and the bytes of every file that they name. None if a file is a pipe, or is gone."""
+        data, asked = self.outline.data, [self.recipe_name, self.changes, self.objective is None]
+        names = [*data.train, *data.valid, *data.test, *([] if self.is_built_in else [str(self.recipe_name)])]
+        digest = hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode())
+        for path in [*(file for name in names for file in files_of(name)), *map(Path, more_files)]:
+            if not path.is_file():
+                return None
+            with path.open("rb") as file:
+                digest.update(bytes(path) + hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()

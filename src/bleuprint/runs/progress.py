@@ -1,0 +1,68 @@
+"""What a user sees of training: a status line, and a line for each event of the log."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from bleuprint.console import Console, Show
+from bleuprint.metrics import METRICS
+from bleuprint.metrics.corpus import scores_line
+from bleuprint.training.state import PhaseRecord
+
+
+class TrainingMonitor:
+    """Shows loss, speed, score and time left, and passes each validation on to the trackers."""
+
+    def __init__(self, console: Console, show: Show, track: Callable[..., None], metric: str) -> None:
+        self._console, self._show, self._track = console, show, track
+        self._recent: deque[tuple[float, float, int, float]] = deque(maxlen=50)
+        self._metric, self._score = metric, "-"
+
+    def stepped(
+        self, phase: PhaseRecord, loss: float, tokens: int, spent: float, seconds_left: float
+    ) -> None:
+        self._recent.append((time.monotonic(), loss, tokens, spent))
+        times, losses, counts, spents = zip(*self._recent, strict=True)
+        span = times[-1] - times[0]
+        status = (
+            f"{phase.name}  loss {sum(losses) / len(losses):.3f}  {sum(counts[1:]) / (span or 1):,.0f} tok/s"
+        )
+        status += f"  {METRICS[self._metric].title} {self._score}"
+        if math.isfinite(seconds_left):
+            status += f"  {_clock(seconds_left)} left"
+        elif spent > spents[0]:
+            status += f"  {_clock(span * (1 - spent) / (spent - spents[0]))} left in phase"
+        self._show(spent or None, status)
+
+    def logged(self, event: dict[str, Any]) -> None:
+        self._recent.clear()
+        if event["event"] == "validation":
+            self._score = f"{event[self._metric]:.1f}"
+            curves = {name: event[name] for name in ("loss", *METRICS) if event.get(name) is not None}
+            self._track(curves, step=event["step"])
+        self._console.info(_describe(event, self._metric))
+
+
+def _describe(event: dict[str, Any], metric: str) -> str:
+    name, title = event["phase"], METRICS[metric].title
+    if event["event"] == "skipped":
+        return f"Phase {name} is skipped: no time or steps are left."
+    if event["event"] == "validation":
+        loss = "" if event.get("loss") is None else f"  loss {event['loss']:.3f}"
+        scores = f"{scores_line(event)}  length {event['length_ratio']:.2f}"
+        skipped = f"  ({event['skipped_steps']} steps skipped: not finite)" if event["skipped_steps"] else ""
+        return f"{_clock(event['seconds'])}  {name}  step {event['step']}{loss}  {scores}{skipped}"
+    why = f"{title} stopped rising" if event["ended"] == "patience" else "its share is spent"
+    message = f"Phase {name} ended ({why}): best validation {title} {event[metric]:.2f}"
+    if "gain" in event:
+        message += f", {event['gain']:+.2f} against {event['before']}"
+    if event["best_phase"] != name:
+        message += f". The model of {event['best_phase']} is at least as good, and is kept"
+    return message + "."
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=max(0, round(seconds))))
