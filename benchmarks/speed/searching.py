@@ -111,7 +111,7 @@ def product_rate():
     """A function that gives the operations a second of a second's worth of float32 products, held in the cache."""
     import torch
 
-    from bleuprint.models.cpu.products import product
+    from bleuprint.models.cpu.products import packed_linear
 
     inputs, weight = torch.randn(512, 512), torch.randn(2048, 512)
 
@@ -122,7 +122,7 @@ def product_rate():
             count += 1
         return 2 * count * len(inputs) * weight.numel() / spent
 
-    return lambda _: max(map(rate, [product(weight, None, "float32"), lambda rows: rows @ weight.T]))
+    return lambda _: max(map(rate, [packed_linear(weight, None, "float32"), lambda rows: rows @ weight.T]))
 
 
 def exported(options):

@@ -95,7 +95,9 @@ def test_beam_search_stops_where_transformers_does(early_stopping, transformer_r
         output_scores=True,
     )
     scores = [
-        found.score for outcome in ours.engine.search(ours.encode(lines), search) for found in outcome.hypotheses
+        found.score
+        for outcome in ours.engine.search(ours.encode(lines), search)
+        for found in outcome.hypotheses
     ]
     assert scores == pytest.approx(generated.sequences_scores.tolist(), abs=1e-3)
 

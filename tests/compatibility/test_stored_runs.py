@@ -58,7 +58,6 @@ def test_a_run_resumes_with_its_own_recipe_file(cli):
     assert_ended_as_in_release_1("interrupted-tmx")
 
 
-@pytest.mark.xfail(reason="a changed built-in recipe is still refused")
 def test_the_same_command_resumes_after_its_built_in_recipe_has_changed(cli, monkeypatch):
     from bleuprint.recipes.loading import BUILT_IN
 

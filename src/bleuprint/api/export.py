@@ -82,11 +82,7 @@ def export_model(
         raise InputError(model, f"this is an LSTM, and {format} runs Transformers only; {advice}")
     lines = _SENTENCES.get(language_of(config.source_lang or "") or "", _SENTENCES["en"])
     if sample is not None:
-        lines = list(
-            islice(
-                filter(str.strip, read_lines(Path(sample), ReadReport(), config.source_lang)), _MOST_COMPARED
-            )
-        )
+        lines = list(islice(filter(str.strip, read_lines(Path(sample), ReadReport())), _MOST_COMPARED))
     lines = [one_line(config.rewriting.rewrite(line)) for line in lines]
 
     with atomic_folder(out) as draft:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from bleuprint.console import Console
-from bleuprint.data.alignment import aligned
-from bleuprint.data.examples import Reading, ReadOptions
+from bleuprint.data.alignment import align
+from bleuprint.data.examples import ReadOptions
 from bleuprint.data.io.containers import STANDARD_INPUT
 from bleuprint.errors import BleuprintError
 from bleuprint.metrics import METRICS
@@ -68,13 +68,12 @@ def score_files(
 ) -> list[dict[str, Any]]:
     """Several files also get intervals, and paired tests against the first."""
     hypotheses = hypotheses or [STANDARD_INPUT]
-    reading = Reading(options.source_lang, options.target_lang, options.source_column, options.target_column)
-    outputs, by_sentence = aligned(hypotheses, references, reading)
-    scorer = _scorer(by_sentence, metrics, tokenize, lowercase, reading.target_lang)
+    outputs, by_sentence, report = align(hypotheses, references, options)
+    scorer = _scorer(by_sentence, metrics, tokenize, lowercase, report.target_lang)
     results = scorer.compare(outputs, tests=len(outputs) > 1)
     if not scorer.metrics:
         raise BleuprintError("; ".join(scorer.warnings))
-    Console().warn(*reading.report.warnings, *scorer.warnings)
+    Console().warn(*report.warnings, *scorer.warnings)
     return [{"file": str(path), **result} for path, result in zip(hypotheses, results, strict=True)]
 
 

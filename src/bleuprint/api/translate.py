@@ -9,11 +9,12 @@ from typing import Any, TextIO
 
 from bleuprint.console import Console
 from bleuprint.data.examples import ReadReport
-from bleuprint.data.formats import gettext, tmx, xliff
-from bleuprint.data.formats.detect import Kind, kind_of
-from bleuprint.data.formats.plain import ONE_SIDED, read_texts
+from bleuprint.data.formats import tmx
+from bleuprint.data.formats.detect import FORMATS, format_of, imported
+from bleuprint.data.formats.plain import read_texts
 from bleuprint.data.io import stdin
 from bleuprint.data.io.containers import STANDARD_INPUT
+from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import InputError
 from bleuprint.files import atomic_file, check_output, text_output
 from bleuprint.inference.generator import Generator
@@ -22,9 +23,6 @@ from bleuprint.inference.tracing import write_trace
 from bleuprint.inference.translation import Translation
 from bleuprint.stored import json_line
 from bleuprint.text.tokenizer import one_line
-
-_CATALOGS: dict[Kind, type[Catalog]] = {Kind.PO: gettext.Catalog, Kind.XLIFF: xliff.Catalog}
-_LINES = (*ONE_SIDED, Kind.TABLE, Kind.JSON)
 
 
 @dataclass(frozen=True)
@@ -47,21 +45,14 @@ def translate_file(
     """`load` opens the model, given the languages that the file names."""
     path = STANDARD_INPUT if file is None or file == Path("-") else file
     report, console = ReadReport(), Console()
-    live = path == STANDARD_INPUT and stdin.is_plain_text()
-    catalog = None if live else _catalog(path, report, output)
+    data = None if path == STANDARD_INPUT and stdin.is_plain_text() else DataFile(path)
+    catalog = _catalog(data, report, output) if data else None
     check_output(output.path)
     generator = load(*catalog.languages if catalog else (None, None))
-    translator, language = (
-        StreamTranslator(generator, settings, path),
-        generator.config.source_lang,
-    )
+    translator = StreamTranslator(generator, settings, path)
     generator.translations([], **translator.options)  # faulty settings are refused before any output
     if catalog is None:
-        chunks = (
-            stdin.arriving_lines(report, language)
-            if live
-            else translator.in_chunks(read_texts(path, report, language))
-        )
+        chunks = translator.in_chunks(read_texts(data, report)) if data else stdin.arriving_lines(report)
         _translate_lines(translator, chunks, output)
     elif output.is_memory:
         _translate_lines(translator, translator.in_chunks(chain.from_iterable(catalog.gaps)), output)
@@ -76,15 +67,16 @@ def translate_file(
     translator.summary.print(console)
 
 
-def _catalog(path: Path, report: ReadReport, output: Output) -> Catalog | None:
-    kind = kind_of(path)
-    if kind in _LINES:
+def _catalog(file: DataFile, report: ReadReport, output: Output) -> Catalog | None:
+    format = format_of(file)
+    if format.side or format in (FORMATS["table"], FORMATS["json"]):
         return None
-    if kind not in _CATALOGS:
-        raise InputError(path, f"this is {kind}; translate takes lines of text, PO or XLIFF")
+    if format.catalog is None:
+        raise InputError(file.path, f"this is {format}; translate takes lines of text, PO or XLIFF")
     if output.as_json or output.trace:
-        raise InputError(path, "--json and --trace apply to lines of text, not to a catalog")
-    return _CATALOGS[kind](path, report)
+        raise InputError(file.path, "--json and --trace apply to lines of text, not to a catalog")
+    catalog: Catalog = imported(format.catalog)(file, report)
+    return catalog
 
 
 def _translate_lines(translator: StreamTranslator, chunks: Iterator[list[str]], output: Output) -> None:

@@ -1,15 +1,15 @@
 """A checkpoint is a network with its tokenizer, and the way that the two are stored."""
 
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
+from bleuprint.models.network import Network
 from bleuprint.text.tokenizer import Tokenizer
 
 
 class Checkpoint(Protocol):
     @property
-    def network(self) -> Any:
-        """A torch module that is also a `bleuprint.interface.Model`."""
+    def network(self) -> Network: ...
 
     @property
     def tokenizer(self) -> Tokenizer: ...

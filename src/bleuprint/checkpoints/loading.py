@@ -48,9 +48,9 @@ def _load_pretrained(
 ) -> tuple[Checkpoint, ModelConfig]:
     # Importing transformers takes seconds, which an LSTM can do without.
     from bleuprint.checkpoints.transformer import TransformerCheckpoint
-    from bleuprint.models.families.base import Request
+    from bleuprint.models.families.base import LanguagePair
 
-    checkpoint = TransformerCheckpoint.load(os.fspath(name), Request(*languages, for_training))
+    checkpoint = TransformerCheckpoint.load(os.fspath(name), LanguagePair(*languages, for_training))
     translates = any(languages) or checkpoint.model.config.model_type == "marian"
     settings = checkpoint.search_settings(translates)
     return checkpoint, ModelConfig(

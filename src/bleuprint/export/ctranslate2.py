@@ -34,7 +34,7 @@ def write(checkpoint: TransformerCheckpoint, folder: Path, precision: str) -> No
         raise BleuprintError(unknown("precision", precision, _PRECISIONS))
     _check(checkpoint)
     # The converter reads this key, which only old configurations have.
-    checkpoint.model.config.normalize_before = checkpoint.network.shape.norm_first
+    checkpoint.model.config.normalize_before = checkpoint.network.config.norm_first
     with tempfile.TemporaryDirectory() as scratch, quiet_transformers():
         checkpoint.save(Path(scratch))
         try:
@@ -50,7 +50,7 @@ def write(checkpoint: TransformerCheckpoint, folder: Path, precision: str) -> No
 def _check(checkpoint: TransformerCheckpoint) -> None:
     """Its converter assumes these things, and where they fail it changes the text without a word."""
     config, embeddings = checkpoint.model.config, checkpoint.network.decoder.embeddings
-    if checkpoint.network.shape.encoder.heads != checkpoint.network.shape.decoder.heads:
+    if checkpoint.network.config.encoder.heads != checkpoint.network.config.decoder.heads:
         raise BleuprintError("CTranslate2 needs as many attention heads in the encoder as in the decoder")
     if config.model_type != "marian":
         return

@@ -10,9 +10,9 @@ from torch import Tensor
 from transformers.generation.utils import GenerateBeamDecoderOnlyOutput, GenerateBeamEncoderDecoderOutput
 
 from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.saving import PREDICTORS_FILE
 from bleuprint.errors import BleuprintError
 from bleuprint.hf.request import prepare_call
-from bleuprint.checkpoints.saving import PREDICTORS_FILE
 from bleuprint.interface import exactly, pad
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Sqd

@@ -13,9 +13,10 @@ from torch import Tensor
 from bleuprint.chunks import in_chunks
 from bleuprint.errors import BleuprintError
 from bleuprint.hf.generation import SQD
-from bleuprint.hf.request import Request, read_request
+from bleuprint.hf.request import GenerateCall, prepare_call
 from bleuprint.interface import IGNORE, Batch, pad
 from bleuprint.metrics.scoring import References, Scoring, tokenizer_for
+from bleuprint.models.wrapped import WrappedModel
 from bleuprint.search import Sqd
 from bleuprint.tuning.dev_set import EncodedBatch
 from bleuprint.tuning.predictors import fit_predictors
@@ -56,17 +57,15 @@ def tune(
     pairs = random.Random(0).sample(list(zip(sources, references, strict=True)), len(sources))
     scoring = Scoring(tokenize or tokenizer_for(None, references))
     detokenize = partial(tokenizer.decode, skip_special_tokens=True)
-    requests: list[Request] = []
+    calls: list[GenerateCall] = []
 
     def encoded(part: Sequence[tuple[str, str]]) -> Iterator[EncodedBatch]:
         for batch in in_chunks(sorted(part, key=lambda pair: len(pair[0])), batch_size):
-            requests.append(
-                request := _request(model, tokenizer, [source for source, _ in batch], generate_options)
+            calls.append(
+                call := _prepared_call(model, tokenizer, [source for source, _ in batch], generate_options)
             )
-            context = replace(request.context, detokenize=detokenize, scoring=scoring)
-            yield EncodedBatch(
-                request.model, request.source, request.state, context, [[text] for _, text in batch]
-            )
+            context = replace(call.context, detokenize=detokenize, scoring=scoring)
+            yield EncodedBatch(call.model, call.source, call.state, context, [[text] for _, text in batch])
 
     def labelled(part: Sequence[EncodedBatch]) -> list[Batch]:
         return [Batch(batch.source, _labels(tokenizer, batch.references).to(model.device)) for batch in part]
@@ -77,8 +76,11 @@ def tune(
         fitting, trials, checks = (
             list(encoded(part)) for part in (pairs[:quarter], pairs[quarter:-quarter], pairs[-quarter:])
         )
-        network, starts = replace(requests[0].model, prompts=None), {"sqd": Sqd.parse(requests[0].settings)}
-        fit = partial(fit_predictors, network, labelled(fitting), labelled(trials), requests[0].context)
+        network, starts = (
+            WrappedModel(model, calls[0].model.tokens, None, calls[0].model.prefixes),
+            {"sqd": Sqd.parse(calls[0].settings)},
+        )
+        fit = partial(fit_predictors, network, labelled(fitting), labelled(trials), calls[0].context)
         predictor, tuned = tune_searches(
             starts, fit, (trials, checks), "bleu", max(deadline - time.monotonic(), 1e-3)
         )
@@ -88,21 +90,21 @@ def tune(
     return SQD._fitted(found, predictor) if tuned["sqd"].improved else SQD()
 
 
-def _request(model: Any, tokenizer: Any, texts: list[str], options: dict[str, Any]) -> Request:
+def _prepared_call(model: Any, tokenizer: Any, texts: list[str], options: dict[str, Any]) -> GenerateCall:
     """Lets `generate` prepare the batch, so that the trials run under the caller's own processors."""
     rows = tokenizer(texts, truncation=True)["input_ids"]
     filler = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
     ids = pad(rows, -1) if model.config.is_encoder_decoder else pad((row[::-1] for row in rows), -1).flip(1)
     ids = ids.to(model.device)
     with torch.no_grad():
-        request: Request = model.generate(
+        call: GenerateCall = model.generate(
             input_ids=ids.masked_fill(ids < 0, filler),
             attention_mask=(ids >= 0).long(),
-            custom_generate=read_request,
+            custom_generate=prepare_call,
             tokenizer=tokenizer,
             **{"num_beams": 5} | options,
         )
-    return request
+    return call
 
 
 def _labels(tokenizer: Any, references: References) -> Tensor:

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 
 from bleuprint.interface import Model, Source
-from bleuprint.models.cpu.packing import Packer
+from bleuprint.models.network import Network
+from bleuprint.models.packing import Packer
 from bleuprint.search import Search
 from bleuprint.search.outcome import Outcome
 from bleuprint.search.tree import SearchContext
@@ -17,21 +18,19 @@ _TOKENS_PER_ROW = 64  # a batch of longer sources has fewer rows
 
 @dataclass(frozen=True)
 class Engine:
-    network: Any
+    network: Network
     context: SearchContext
     collate: Callable[[Sequence[Any]], Source]
     packer: Packer
 
     @property
     def device(self) -> torch.device:
-        device: torch.device = next(self.network.parameters()).device
-        return device
+        return next(self.network.parameters()).device
 
     @property
     def packed(self) -> Model:
         """The network as searches run it."""
-        model: Model = self.packer(self.network)
-        return model
+        return self.packer(self.network)
 
     def batches(self, sources: Sequence[Any], size: int) -> Iterator[tuple[list[int], Source]]:
         """Sources of like length together, each batch with its places in `sources`."""

@@ -23,8 +23,8 @@ from bleuprint.inference.engine import Engine
 from bleuprint.inference.translation import Translation
 from bleuprint.interface import Source
 from bleuprint.metrics.corpus import Scorer
-from bleuprint.models.cpu.packing import Packer
 from bleuprint.models.length import LengthHeads
+from bleuprint.models.packing import Packer
 from bleuprint.search import SEARCHES, Mbr, Search
 from bleuprint.search.tree import SearchContext
 

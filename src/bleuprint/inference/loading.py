@@ -14,9 +14,9 @@ from bleuprint.errors import BleuprintError, unknown
 from bleuprint.inference.captioner import Captioner
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.translator import Translator
-from bleuprint.models.cpu.packing import Packer
 from bleuprint.models.cpu.products import Precision
 from bleuprint.models.length import LengthHeads
+from bleuprint.models.packing import Packer
 
 
 def load(
