@@ -18,11 +18,7 @@ from bleuprint.models.length import LengthHeads
 from bleuprint.search import Sqd
 from bleuprint.search.tree import Tree
 
-_SET_BY_GENERATE = {
-    "beam_size": "num_beams",
-    "n_best": "num_return_sequences",
-    "max_length": "max_new_tokens",
-}
+_GENERATE_NAMES = {"beam_size": "num_beams", "n_best": "num_return_sequences", "max_length": "max_new_tokens"}
 _OUTPUTS: dict[bool, Any] = {True: GenerateBeamEncoderDecoderOutput, False: GenerateBeamDecoderOnlyOutput}
 
 
@@ -52,8 +48,8 @@ class SQD:
         named = {"alpha": alpha, "gamma": gamma, "beta": beta, "tau": tau, "length_weight": length_weight}
         named |= {"repeat_weight": repeat_weight, "max_lag": max_lag, "length_exponent": length_exponent}
         settings = {name: value for name, value in named.items() if value is not None} | settings
-        for name in settings.keys() & _SET_BY_GENERATE.keys():
-            raise BleuprintError(f"pass {_SET_BY_GENERATE[name]} to generate, in place of {name}")
+        for name in settings.keys() & _GENERATE_NAMES.keys():
+            raise BleuprintError(f"pass {_GENERATE_NAMES[name]} to generate, in place of {name}")
         Sqd.parse(settings)
         self.settings = settings
         self._predictor: LengthHeads | None = None
@@ -79,7 +75,7 @@ class SQD:
 
     @classmethod
     def _fitted(cls, settings: dict[str, Any], predictor: LengthHeads | None) -> Self:
-        search = cls(**{name: value for name, value in settings.items() if name not in _SET_BY_GENERATE})
+        search = cls(**{name: value for name, value in settings.items() if name not in _GENERATE_NAMES})
         search._predictor = predictor
         return search
 

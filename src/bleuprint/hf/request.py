@@ -102,7 +102,3 @@ def _local_tokenizer(name: str) -> Any:
         return AutoTokenizer.from_pretrained(name, local_files_only=True, trust_remote_code=False)
     except (OSError, ValueError):
         return None
-
-
-Request = GenerateCall
-read_request = prepare_call

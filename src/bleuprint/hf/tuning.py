@@ -50,9 +50,7 @@ def tune(
         generate_options: What you will pass to `generate`, such as `num_beams` (5 here) and `max_new_tokens`.
     """
     if len(sources) != len(references) or len(sources) < _FEWEST:
-        raise BleuprintError(
-            f"tuning needs one reference for each source, and {_FEWEST} pairs at the very least"
-        )
+        raise BleuprintError(f"tuning needs one reference for each source, and at least {_FEWEST} pairs")
     deadline, quarter = time.monotonic() + 60 * minutes, len(sources) // 4
     pairs = random.Random(0).sample(list(zip(sources, references, strict=True)), len(sources))
     scoring = Scoring(tokenize or tokenizer_for(None, references))
@@ -61,9 +59,8 @@ def tune(
 
     def encoded(part: Sequence[tuple[str, str]]) -> Iterator[EncodedBatch]:
         for batch in in_chunks(sorted(part, key=lambda pair: len(pair[0])), batch_size):
-            calls.append(
-                call := _prepared_call(model, tokenizer, [source for source, _ in batch], generate_options)
-            )
+            call = _prepared_call(model, tokenizer, [source for source, _ in batch], generate_options)
+            calls.append(call)
             context = replace(call.context, detokenize=detokenize, scoring=scoring)
             yield EncodedBatch(call.model, call.source, call.state, context, [[text] for _, text in batch])
 
@@ -76,14 +73,10 @@ def tune(
         fitting, trials, checks = (
             list(encoded(part)) for part in (pairs[:quarter], pairs[quarter:-quarter], pairs[-quarter:])
         )
-        network, starts = (
-            WrappedModel(model, calls[0].model.tokens, None, calls[0].model.prefixes),
-            {"sqd": Sqd.parse(calls[0].settings)},
-        )
+        network = WrappedModel(model, calls[0].model.tokens, None, calls[0].model.prefixes)
         fit = partial(fit_predictors, network, labelled(fitting), labelled(trials), calls[0].context)
-        predictor, tuned = tune_searches(
-            starts, fit, (trials, checks), "bleu", max(deadline - time.monotonic(), 1e-3)
-        )
+        starts, seconds = {"sqd": Sqd.parse(calls[0].settings)}, max(deadline - time.monotonic(), 1e-3)
+        predictor, tuned = tune_searches(starts, fit, (trials, checks), "bleu", seconds)
     finally:
         model.train(was_training)
     found = tuned["sqd"].search.model_dump(exclude_unset=True, exclude={"early_stopping", "min_length"})

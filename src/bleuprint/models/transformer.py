@@ -89,7 +89,6 @@ class Transformer(Network):
         """`size` is V. The first `prefix_length` tokens of each source name the task."""
         super().__init__(tokens)
         self.config, self.prefix_length = config, prefix_length
-        self.shape = config
         with torch.device("meta"):
             self.encoder = _Stack(config, config.encoder, is_decoder=False)
             self.decoder = _Stack(config, config.decoder, is_decoder=True)

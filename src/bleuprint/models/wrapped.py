@@ -62,12 +62,7 @@ def _selected(cache: Any, rows: Tensor) -> Any:
     return selected
 
 
-@dataclass(init=False, eq=False, repr=False)
 class WrappedModel(Network):
-    model: Any
-    tokens: Tokens
-    prompts: Tensor | None
-    prefixes: Prefixes
     output_layer = None
 
     def __init__(

@@ -128,6 +128,3 @@ class _Int8(_Plain):
             outputs.add_(self._bias)
             outputs = outputs.relu_() if self._relu else outputs
         return outputs.view(*inputs.shape[:-1], -1)
-
-
-product = packed_linear

@@ -74,6 +74,3 @@ def choose_code(option: str, wanted: str | None, codes: Iterable[str]) -> str:
         raise BleuprintError(f"{option} {wanted} is ambiguous for this model; choose from {choices}")
     fault = f"does not know {option} {wanted}" if wanted else f"needs {option}"
     raise BleuprintError(f"this model {fault}; it supports {', '.join(codes)}")
-
-
-Request = LanguagePair

@@ -1,3 +1,0 @@
-from bleuprint.models.packing import Packer
-
-__all__ = ["Packer"]
