@@ -4,7 +4,6 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import grimp
-import pytest
 
 import bleuprint
 
@@ -18,7 +17,6 @@ def test_no_folder_but_that_of_the_file_formats_is_crowded():
     assert {folder: size for folder, size in sizes.items() if size > MOST_MODULES} == {}
 
 
-@pytest.mark.xfail(reason="circles remain")
 def test_no_modules_import_each_other_even_for_types():
     graph = grimp.build_graph("bleuprint", exclude_type_checking_imports=False, cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}

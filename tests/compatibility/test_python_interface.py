@@ -5,6 +5,7 @@ from inspect import Parameter
 from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Unpack, get_args, get_origin
 
 import pytest
 import torch
@@ -114,6 +115,16 @@ def signature(parameters):
     return inspect.signature(eval(f"lambda {parameters}: None"))
 
 
+def declared(function):
+    """Its signature, where the keys of `**options: Unpack[...]` count as optional keywords."""
+    found = inspect.signature(function)
+    *parameters, last = found.parameters.values()
+    if get_origin(last.annotation) is Unpack:
+        keys = get_args(last.annotation)[0].__optional_keys__
+        parameters += [Parameter(key, Parameter.KEYWORD_ONLY, default=None) for key in keys]
+    return found.replace(parameters=[*parameters, last])
+
+
 @pytest.mark.parametrize(
     ("new", "fault"),
     [
@@ -141,9 +152,9 @@ def test_every_call_still_fits(stored):
     faults = [
         f"{name}: {fault}"
         for name, parameters in SIGNATURES.items()
-        for fault in broken_calls(signature(parameters), inspect.signature(attrgetter(name)(names)))
+        for fault in broken_calls(signature(parameters), declared(attrgetter(name)(names)))
     ]
-    assert faults == []
+    assert not faults, "\n".join(faults)
 
 
 @pytest.mark.parametrize("search", SEARCH_DEFAULTS)
@@ -236,7 +247,7 @@ def test_a_run_with_objectives_of_every_documented_form(stored):
             seen["labels"] = step.detokenize(
                 [token for token in step.batch.labels[0].tolist() if token >= 0][:-1]
             )
-            return {"loss": step.logits.square().sum(), "tokens": (step.batch.labels >= 0).sum()}
+            return {"loss": step.logits.softmax(-1).square().sum(), "tokens": (step.batch.labels >= 0).sum()}
 
         def loss(self, sums):
             return sums["loss"] / sums["tokens"]

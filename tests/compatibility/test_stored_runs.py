@@ -10,6 +10,7 @@ from compatibility.release_1 import TMX_COMMAND
 from safetensors.torch import load_file
 
 import bleuprint
+from bleuprint.recipes.loading import BUILT_IN
 
 pytestmark = pytest.mark.usefixtures("stored")
 
@@ -59,8 +60,6 @@ def test_a_run_resumes_with_its_own_recipe_file(cli):
 
 
 def test_the_same_command_resumes_after_its_built_in_recipe_has_changed(cli, monkeypatch):
-    from bleuprint.recipes.loading import BUILT_IN
-
     edited, count = re.subn(r"(?m)^clip = .*", "clip = 0.01", BUILT_IN["lstm"].read_text())
     assert count
     Path("edited.toml").write_text(edited)
