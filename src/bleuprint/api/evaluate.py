@@ -12,7 +12,7 @@ from bleuprint.console import Console
 from bleuprint.data.examples import ReadOptions
 from bleuprint.data.reading import open_data
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.inference.generator import Generator, SearchOptions
+from bleuprint.inference.generator import Generator, SearchSettings
 from bleuprint.inference.loading import load
 from bleuprint.inference.translator import TooLongError
 from bleuprint.metrics.corpus import Scorer
@@ -36,7 +36,9 @@ def evaluate(
     device: str | None = None,
     precision: str = "float32",
     quiet: bool = False,
-    **options: Unpack[SearchOptions],
+    search: str | None = None,
+    batch_size: int | None = None,
+    **settings: Unpack[SearchSettings],
 ) -> list[dict[str, Any]]:
     """Score each model on `test`, with intervals, and with paired tests against the first.
 
@@ -47,7 +49,7 @@ def evaluate(
         source_lang, target_lang, source_column, target_column, images: As for `bleuprint.read`.
         device, precision: As for `bleuprint.load`.
         quiet: Print no progress.
-        options: The search and its settings, as for `translate`. By default, each model's own.
+        search, batch_size, settings: As for `translate`. By default, each model's own.
     """
     console, names = Console(quiet), as_names(models)
     if not names:
@@ -74,21 +76,23 @@ def evaluate(
         references, Scoring(tokenize, lowercase or config.lowercase), metrics or first.task.test_metrics
     )
     console.summarize("test", report)
-    outputs, searches = [], []
+    outputs, searches, options = [], [], {"search": search, "batch_size": batch_size, **settings}
     for number, name in enumerate(names):
         generator = opened(name) if number else first
         if (generator.task, generator.config.rewriting) != (first.task, config.rewriting):
             raise InputError(
                 name, f"cannot be compared with {names[0]}: it has another task, or rewrites text otherwise"
             )
-        searches.append(options.get("search") or generator.config.search)
+        searches.append(search or generator.config.search)
         outputs.append(_outputs(generator, [example.source for example in examples], options, console))
     results = zip(names, searches, scorer.compare(outputs), strict=True)
     console.warn(*scorer.warnings)
-    return [{"model": name, "search": search, **scores} for name, search, scores in results]
+    return [{"model": name, "search": used, **scores} for name, used, scores in results]
 
 
-def _outputs(generator: Generator, sources: list[str], options: SearchOptions, console: Console) -> list[str]:
+def _outputs(
+    generator: Generator, sources: list[str], options: dict[str, Any], console: Console
+) -> list[str]:
     generator.generate([], **options)  # faulty settings are refused before any work
     generator.preload(sources, console)
     texts: list[str] = []

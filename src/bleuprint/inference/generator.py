@@ -31,11 +31,9 @@ from bleuprint.search.tree import SearchContext
 PhotoPaths = Iterable[str | os.PathLike[str]]
 
 
-class SearchOptions(TypedDict, total=False):
-    """`search` names the search, and `batch_size` is in sources. docs/search.md has the others."""
+class SearchSettings(TypedDict, total=False):
+    """Those of all searches, for editors to show. docs/search.md says which search takes which."""
 
-    search: str | None
-    batch_size: int | None
     beam_size: int
     n_best: int
     temperature: float
@@ -69,25 +67,65 @@ class Generator(ABC):
 
     task: ClassVar[Task]
 
-    def translate(self, texts: Iterable[str], **options: Unpack[SearchOptions]) -> list[str]:
-        """One translation for each of `texts`. `options` override the model's own search settings."""
-        return [translation.text for translation in self.translations(texts, **options)]
+    def translate(
+        self,
+        texts: Iterable[str],
+        *,
+        search: str | None = None,
+        batch_size: int | None = None,
+        **settings: Unpack[SearchSettings],
+    ) -> list[str]:
+        """One translation for each of `texts`.
 
-    def translations(self, texts: Iterable[str], **options: Unpack[SearchOptions]) -> list[Translation]:
+        Args:
+            search: "greedy", "beam", "sqd", "sample" or "mbr". By default, the model's own.
+            batch_size: Texts that are searched together.
+            settings: The search's, on top of the model's own.
+        """
+        return [
+            translation.text
+            for translation in self.translations(texts, search=search, batch_size=batch_size, **settings)
+        ]
+
+    def translations(
+        self,
+        texts: Iterable[str],
+        *,
+        search: str | None = None,
+        batch_size: int | None = None,
+        **settings: Unpack[SearchSettings],
+    ) -> list[Translation]:
         """As `translate`, with the `n_best` hypotheses, their scores, and what the search did."""
         if self.task is not TRANSLATION:
             raise BleuprintError(f"this model {self.task.action}; it cannot translate text")
-        return self.generate(texts, **options)
+        return self.generate(texts, search, batch_size, **settings)
 
-    def caption(self, photos: PhotoPaths, **options: Unpack[SearchOptions]) -> list[str]:
-        """One caption for each of `photos`, given by their paths. `options` are as for `translate`."""
-        return [caption.text for caption in self.captions(photos, **options)]
+    def caption(
+        self,
+        photos: PhotoPaths,
+        *,
+        search: str | None = None,
+        batch_size: int | None = None,
+        **settings: Unpack[SearchSettings],
+    ) -> list[str]:
+        """One caption for each of `photos`, given by their paths. The arguments are as for `translate`."""
+        return [
+            caption.text
+            for caption in self.captions(photos, search=search, batch_size=batch_size, **settings)
+        ]
 
-    def captions(self, photos: PhotoPaths, **options: Unpack[SearchOptions]) -> list[Translation]:
+    def captions(
+        self,
+        photos: PhotoPaths,
+        *,
+        search: str | None = None,
+        batch_size: int | None = None,
+        **settings: Unpack[SearchSettings],
+    ) -> list[Translation]:
         """As `caption`, with the `n_best` hypotheses, their scores, and what the search did."""
         if self.task is not CAPTIONING:
             raise BleuprintError(f"this model {self.task.action}; it cannot caption photos")
-        return self.generate(photos, **options)
+        return self.generate(photos, search, batch_size, **settings)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, in place of an earlier one."""
