@@ -1,10 +1,9 @@
 """Files of hypotheses and of references, lined up: by photo where all of them name photos, or else by line."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 
-from bleuprint.data import examples
 from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.data.formats import coco
 from bleuprint.data.formats.detect import FORMATS, format_of
@@ -32,15 +31,6 @@ def align(
     rows = zip(*(files[path] for path in references), strict=True)
     outputs = [[(*example.targets, "")[0] for example in files[path]] for path in hypotheses]
     return outputs, [[text for example in row for text in example.targets] for row in rows], report
-
-
-def aligned(
-    hypotheses: Sequence[Path], references: Sequence[Path], old: examples.Reading
-) -> tuple[list[list[str]], list[list[str]]]:
-    """Until the last caller has moved to `align`."""
-    outputs, by_sentence, old.report = align(hypotheses, references, ReadOptions(*astuple(old)[:6]))
-    old.target_lang = old.report.target_lang
-    return outputs, by_sentence
 
 
 def _by_line(files: _Files) -> _Files:

@@ -70,19 +70,3 @@ class ReadOptions:
     """That of the files that are not Unicode. Without it, each one's is detected."""
     scoring: bool = False
     """Photos go by their names and are not looked for, and one with a blank caption is an example too."""
-
-
-@dataclass
-class Reading:
-    """Until the last caller has moved to `ReadOptions`."""
-
-    source_lang: str | None = None
-    target_lang: str | None = None
-    source_column: str | None = None
-    target_column: str | None = None
-    images: str | None = None
-    split: Split | None = None
-    locate: bool = True
-    report: ReadReport = field(default_factory=ReadReport)
-    photos: bool = False
-    divided: dict[Split, list[str]] = field(default_factory=dict)

@@ -4,13 +4,13 @@ import glob
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
 from bleuprint.data.captions import with_photos
 from bleuprint.data.direction import choose_languages
-from bleuprint.data.examples import Example, NoDirectionError, NotThereError, Reading, ReadOptions, ReadReport
+from bleuprint.data.examples import Example, NoDirectionError, NotThereError, ReadOptions, ReadReport
 from bleuprint.data.formats import flickr, plain, sidecars
 from bleuprint.data.formats.detect import TEXT, XML, bare_name, format_of, imported
 from bleuprint.data.io.containers import members
@@ -40,17 +40,6 @@ def open_data(names: Sequence[str], options: ReadOptions) -> tuple[Iterator[Exam
             raise
         source_lang, target_lang = options.default_langs
         return open_data(names, replace(options, source_lang=source_lang, target_lang=target_lang))
-
-
-def read_examples(names: Iterable[str], reading: Reading) -> Iterator[Example]:
-    """Until the last caller has moved to `open_data`."""
-    options, report = replace(ReadOptions(*astuple(reading)[:6]), scoring=not reading.locate), reading.report
-    report.source_lang, report.target_lang = reading.source_lang, reading.target_lang
-    for name in names:
-        for example in _usable(_read_name(name, options, report), options, report):
-            reading.source_lang, reading.target_lang = report.source_lang, report.target_lang
-            reading.photos, reading.divided = report.photos, report.predefined
-            yield example
 
 
 def files_of(name: str) -> list[Path]:

@@ -111,15 +111,3 @@ def format_of(file: DataFile) -> Format:
         or next((format for format in formats if suffix in format.suffixes), None)
         or (XML if file.start.lstrip().startswith("<?xml") else TEXT)
     )
-
-
-# Until the last caller has moved to `format_of`.
-class Kind:
-    PO: Any = FORMATS["po"]
-    XLIFF: Any = FORMATS["xliff"]
-    TABLE: Any = FORMATS["table"]
-    JSON: Any = FORMATS["json"]
-
-
-def kind_of(path: Path) -> Any:
-    return format_of(DataFile(path))

@@ -103,8 +103,8 @@ def _parse_po(file: DataFile, report: ReadReport) -> Any:
 class Catalog:
     """A PO file, with the sources that still lack a translation. All other lines are written back as read."""
 
-    def __init__(self, file: DataFile | Path, report: ReadReport) -> None:
-        self._catalog = _parse_po(DataFile(file) if isinstance(file, Path) else file, report)
+    def __init__(self, file: DataFile, report: ReadReport) -> None:
+        self._catalog = _parse_po(file, report)
         self._lines: list[str | None] = list(self._catalog.lines)
         self.languages = _languages(self._catalog)
         self._entries = [

@@ -5,20 +5,17 @@ from itertools import zip_longest
 from pathlib import Path
 
 from bleuprint.data.examples import Example, ReadReport
-from bleuprint.data.formats.detect import FORMATS, TEXT, format_of, imported
+from bleuprint.data.formats.detect import format_of, imported
 from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import InputError
-
-ONE_SIDED = (TEXT, FORMATS["sgm"], FORMATS["talks"])  # until the last caller has moved to `Format.side`
 
 
 def lines(path: Path, texts: Iterator[str]) -> Iterator[str]:
     return texts
 
 
-def read_texts(file: DataFile | Path, report: ReadReport, *_: object) -> Iterator[str]:
+def read_texts(file: DataFile, report: ReadReport) -> Iterator[str]:
     """The texts in a file that holds one side."""
-    file = DataFile(file) if isinstance(file, Path) else file
     side = format_of(file).side
     return imported(side)(file.path, file.lines(report)) if side else file.lines(report)
 

@@ -3,7 +3,6 @@
 import copy
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from lxml import etree
@@ -63,8 +62,7 @@ class Catalog:
     Inline tags travel through the model as `<inline1>`, `</inline1>` and `<inline2/>`.
     """
 
-    def __init__(self, file: DataFile | Path, report: ReadReport) -> None:
-        file = DataFile(file) if isinstance(file, Path) else file
+    def __init__(self, file: DataFile, report: ReadReport) -> None:
         path = file.path
         found = list(elements(file, report, _UNITS | {"xliff"}, keep=True))
         if not found or local_name(found[-1]) != "xliff":

@@ -98,7 +98,7 @@ class DataFile:
             raise InputError(self.path, cause, first_line + text.count("\n", 0, fault.start()))
 
 
-def read_lines(path: Path, report: ReadReport, *_: object, encoding: str | None = None) -> Iterator[str]:
+def read_lines(path: Path, report: ReadReport, encoding: str | None = None) -> Iterator[str]:
     return DataFile(path, encoding).lines(report)
 
 

@@ -25,7 +25,7 @@ def is_plain_text() -> bool:
     return not packed_or_wide and (b"\n" in head or b"\r" not in head) and format_of(file) is TEXT
 
 
-def arriving_lines(report: ReadReport, *_: object, encoding: str | None = None) -> Iterator[list[str]]:
+def arriving_lines(report: ReadReport, encoding: str | None = None) -> Iterator[list[str]]:
     """The whole lines that have arrived, each time that there are some."""
     count, file = 0, None
     for block in _whole_lines(sys.stdin.buffer):
