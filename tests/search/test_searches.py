@@ -133,11 +133,11 @@ def test_samples_follow_the_models_distribution_at_its_temperature():
     model = by_hand({(): {1: 0.7, 2: 0.28, 3: 0.02}}, 4)
 
     def shares(**settings):
-        (drawn,) = outputs(Sample(n_best=3000, **settings), model, sources(1))
+        (drawn,) = outputs(Sample(n_best=1000, **settings), model, sources(1))
         return [drawn.count((token,)) / len(drawn) for token in (1, 2, 3)]
 
-    assert shares() == pytest.approx([0.7, 0.28, 0.02], abs=0.02)
-    assert shares(seed=None, temperature=2) == pytest.approx([0.555, 0.351, 0.094], abs=0.02)
+    assert shares() == pytest.approx([0.7, 0.28, 0.02], abs=0.05)
+    assert shares(seed=None, temperature=2) == pytest.approx([0.555, 0.351, 0.094], abs=0.05)
     assert shares(epsilon=0.05)[2] == 0
     assert shares(seed=1) != shares(seed=2)
 

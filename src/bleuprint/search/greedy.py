@@ -8,6 +8,10 @@ from bleuprint.search.tree import Tree
 class Greedy(Search):
     batch_size = 320
 
+    @property
+    def width(self) -> int:
+        return 1
+
     def explore(self, tree: Tree) -> list[Outcome]:
         node = tree.root()
         while tree.searching:

@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import Hypothesis
 from bleuprint.metrics.pairwise import pairwise_bleu, pairwise_chrf
-from bleuprint.search.base import Search
+from bleuprint.search.base import Search, Width
 from bleuprint.search.beam import Beam
 from bleuprint.search.outcome import Outcome, best_first
 from bleuprint.search.sample import Sample
@@ -24,25 +24,28 @@ from bleuprint.search.tree import DecodingSettings, SearchContext, Tree
 class Mbr(Search):
     metric: Literal["chrf", "bleu"] = "chrf"
     candidates: Literal["sample", "beam", "sqd"] = "sample"
-    samples: PositiveInt = 32
+    samples: Width = 32
     epsilon: float = Field(0.05, ge=0, lt=1)
     """As in sampling."""
     candidate_settings: dict[str, Any] = Field(default_factory=dict)
     """Further settings of the search that finds the candidates."""
 
-    def explore(self, tree: Tree) -> list[Outcome]:
+    @property
+    def width(self) -> int:
+        return self.samples if self.candidates == "sample" else self.beam_size
+
+    def _candidate_search(self) -> Search:
         given = {
             name: getattr(self, name) for name in self.model_fields_set & DecodingSettings.model_fields.keys()
         }
         settings = self.candidate_settings | given
-        search: Search
         if self.candidates == "sample":
-            search = Sample.parse({"epsilon": self.epsilon, **settings, "n_best": self.samples})
-        else:
-            search = (Beam if self.candidates == "beam" else Sqd).parse(
-                settings | {"beam_size": self.beam_size}
-            )
-        tree = Tree(tree.model, tree.source, tree.state, search, tree.context)
+            return Sample.parse({"epsilon": self.epsilon, **settings, "n_best": self.samples})
+        return (Beam if self.candidates == "beam" else Sqd).parse(settings | {"beam_size": self.beam_size})
+
+    def explore(self, tree: Tree) -> list[Outcome]:
+        search = self._candidate_search()
+        tree = search.new_tree(tree.model, tree.source, tree.state, tree.context)
         return [
             Outcome(self._ranked(found.hypotheses, tree.context), found.trace)
             for found in search.explore(tree)

@@ -13,7 +13,7 @@ from bleuprint.search.nodes import Nodes
 
 class Queue:
     def __init__(self, sources: int, block: int, max_lag: int, device: torch.device) -> None:
-        """`block` is the most hypotheses pushed at once for one source."""
+        """Of the hypotheses pushed at once for one source, the best `block` are kept."""
         self._block, self._max_lag, self._pushes = block, max_lag, 0
         self._scores = torch.full((sources, block * (max_lag + 1)), -torch.inf, device=device)
         ids = (torch.ones_like(self._scores, dtype=torch.long) for _ in range(3))
@@ -21,6 +21,9 @@ class Queue:
 
     def push(self, nodes: Nodes, scores: Tensor) -> None:
         """Add `nodes` [B, N]. A score is fixed from now on; minus infinity adds nothing."""
+        if scores.shape[1] > self._block:
+            scores, places = scores.topk(self._block)
+            nodes = nodes.take(places)
         first = self._pushes % (self._max_lag + 1) * self._block
         self._pushes += 1
         self._scores.masked_fill_(self._nodes.lengths < self._pushes - self._max_lag, -torch.inf)

@@ -19,6 +19,10 @@ class Sample(Search):
     seed: NonNegativeInt | None = 0
     """The draws depend on this and on the source alone. None takes them from torch's generator."""
 
+    @property
+    def width(self) -> int:
+        return self.n_best
+
     def explore(self, tree: Tree) -> list[Outcome]:
         uniforms = self._uniforms(tree)
         nodes = last = tree.root().take(tree.rows.new_zeros(len(tree.rows), self.n_best))

@@ -15,9 +15,10 @@ endings fill the B places and stop the search early.
 import math
 from dataclasses import replace
 from itertools import pairwise
+from typing import Self
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonPositiveFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, NonPositiveFloat, PositiveFloat, model_validator
 from torch import Tensor
 
 from bleuprint.errors import BleuprintError
@@ -27,6 +28,8 @@ from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import Outcome, best_first
 from bleuprint.search.queue import Queue
 from bleuprint.search.tree import Tree
+
+_MAX_QUEUE = 1_000_000  # places for one source
 
 
 class Sqd(Beam):
@@ -41,10 +44,24 @@ class Sqd(Beam):
     max_lag: int = Field(10, ge=0, le=1000)
     """How many steps a hypothesis may fall behind beam search. It bounds the steps, as T does."""
 
+    @property
+    def _block(self) -> int:
+        """Children of one step that can ever be popped: B a step, until they lag too far."""
+        return self.beam_size * (min(self.beam_size, self.max_lag) + 1)
+
+    @model_validator(mode="after")
+    def _queue_fits(self) -> Self:
+        if (places := self._block * (self.max_lag + 1)) > _MAX_QUEUE:
+            raise ValueError(
+                f"beam_size {self.beam_size} with max_lag {self.max_lag} needs a queue of {places:,} places,"
+                f" and the limit is {_MAX_QUEUE:,}"
+            )
+        return self
+
     def explore(self, tree: Tree) -> list[Outcome]:
         size = self.beam_size
         expected = _predictor(tree).from_source(tree.state) if self.beta or self.length_weight else None
-        queue = Queue(len(tree.rows), size * (size + 1), self.max_lag, tree.rows.device)
+        queue = Queue(len(tree.rows), self._block, self.max_lag, tree.rows.device)
         popped = tree.root()
         while tree.searching:
             children = tree.children(popped, size + 1)  # one may be the end token

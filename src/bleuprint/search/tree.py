@@ -20,6 +20,7 @@ from bleuprint.search.top_k import top_k, top_log_probs
 from bleuprint.settings import Settings
 
 _LENGTH_ALLOWANCE = 10  # tokens that even the shortest source may be given
+_NO_LIMIT = 1 << 30  # tokens; larger settings could overflow
 _MAX_ROWS = 240  # of logits at once: the allocator takes fresh pages from the system for larger tensors
 _IDLE_SHARE = 0.2  # of a batch's sources, before dropping them is worth copying a state
 
@@ -38,6 +39,12 @@ class DecodingSettings(Settings):
     """Tokens before the end token."""
     no_repeat_ngram: NonNegativeInt = 0
     """No n-gram of this many tokens appears twice in an output; 0 allows all."""
+
+    def length_limits(self, source_lengths: Tensor) -> Tensor:
+        """The most tokens in each source's outputs."""
+        if self.max_length is not None:
+            return torch.full_like(source_lengths, min(self.max_length, _NO_LIMIT))
+        return (source_lengths * self.max_length_ratio).clamp(max=_NO_LIMIT).long() + _LENGTH_ALLOWANCE
 
 
 @dataclass(frozen=True)
@@ -74,9 +81,7 @@ class Tree:
         lengths = state.lengths
         self.rows = torch.arange(len(lengths), device=lengths.device)
         """[B]: where each source stood in the batch at the start."""
-        self.limits = (lengths * settings.max_length_ratio).long() + _LENGTH_ALLOWANCE
-        if settings.max_length is not None:
-            self.limits.fill_(settings.max_length)
+        self.limits = settings.length_limits(lengths)
         if max_positions := context.max_positions or context.longest:
             self.limits.clamp_(max=max_positions)
         self.finished_counts = torch.zeros_like(self.rows)
