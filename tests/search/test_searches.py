@@ -153,3 +153,10 @@ def test_minimum_risk_prefers_the_consensus_to_the_likeliest():
 def test_the_temperature_is_applied_before_the_softmax():
     (outcome,) = Greedy(temperature=0.5)(by_hand({(): {1: 0.75, 2: 0.25}}, 3), sources(1))
     assert torch.tensor(outcome.hypotheses[0].log_prob).exp() == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize("search", [Greedy(), Beam(), Sqd()])
+def test_a_caller_may_stop_a_hypothesis_at_any_token(search):
+    model = by_hand({(): {1: 1.0}, (1,): {2: 1.0}, (1, 2): {3: 1.0}}, 4)
+    context = SearchContext(stops=lambda nodes, tree: nodes.tokens == 2, end_tokens=2)
+    assert outputs(search, model, sources(2), context) == [[(1, 2)]]

@@ -85,7 +85,7 @@ def test_returns_to_a_hypothesis_that_beam_search_lost():
     assert recovered[3] == 1
 
 
-@pytest.mark.parametrize("settings", [{"alpha": 100}, {"alpha": 0, "max_lag": 0}])
+@pytest.mark.parametrize("settings", [{"alpha": 100}, {"alpha": 1e7}, {"alpha": 0, "max_lag": 0}])
 def test_expands_what_beam_search_expands_when_it_cannot_go_back(settings):
     model, source = random_table(9), sources(*range(1, 7))
     for ours, theirs in zip(PAPER.replace(**settings)(model, source), Beam()(model, source), strict=True):

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import Model, Source, State
+from bleuprint.search.guided import GuidedTree
 from bleuprint.search.outcome import Outcome
 from bleuprint.search.tree import DecodingSettings, SearchContext, Tree
 
@@ -44,7 +45,7 @@ class Search(DecodingSettings):
         return [Outcome(outcome.hypotheses[: self.n_best], outcome.trace) for outcome in outcomes]
 
     def new_tree(self, model: Model, source: Source, state: State, context: SearchContext) -> Tree:
-        tree = Tree(model, source, state, self, context)
+        tree = (GuidedTree if context.guides else Tree)(model, source, state, self, context)
         if self.width * (steps := int(tree.limits.max())) > MAX_NODES:
             raise BleuprintError(
                 f"{self.width:,} hypotheses of up to {steps:,} tokens pass the limit of {MAX_NODES:,} tokens"

@@ -44,10 +44,10 @@ class Beam(Search):
         size = self.beam_size
         beam = tree.root()
         while tree.searching:
-            children = tree.children(beam, size + 1)  # one may be the end token
-            top = children.best(size, children.log_probs)
-            tree.finish(top, {"likelihood": self.likelihood(top)})
+            children = tree.children(beam, size + tree.context.end_tokens)
+            top = children.best(size, tree.priorities(children, children.log_probs))
+            tree.finish(top, tree.terms(top, self.length_exponent))
             children = children.without(tree.is_final(children))
-            beam = children.best(size, children.log_probs)
+            beam = children.best(size, tree.priorities(children, children.log_probs))
             beam = beam.select(tree.retire(self.is_done(tree, beam)))
         return tree.outcomes()

@@ -16,6 +16,6 @@ class Greedy(Search):
         node = tree.root()
         while tree.searching:
             node = tree.children(node, 1)
-            tree.finish(node, {"likelihood": node.log_probs})
+            tree.finish(node, tree.terms(node))
             node = node.select(tree.retire(tree.is_final(node)[:, 0]))
         return tree.outcomes()

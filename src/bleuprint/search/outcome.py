@@ -1,7 +1,7 @@
 """What a search returns for one source: its hypotheses, and the trace of the search."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from bleuprint.interface import ROOT, Hypothesis
 
@@ -16,6 +16,8 @@ class Trace:
     parents: list[int]
     tokens: list[int]
     steps: list[int]
+    guided: Mapping[int, str] = field(default_factory=dict)
+    """The nodes whose token a guide favoured, each with that guide's name."""
 
     @property
     def work(self) -> int:

@@ -36,7 +36,7 @@ class Sample(Search):
             nodes = nodes.without(tree.is_final(nodes))
             # A source's draws finish together, so that they keep their order.
             done = ~nodes.alive.any(1)
-            tree.finish(last.without(~done[:, None]), {"likelihood": last.log_probs})
+            tree.finish(last.without(~done[:, None]), tree.terms(last))
             kept = tree.retire(done)
             nodes, last = nodes.select(kept), last.without(done[:, None]).select(kept)
         return tree.outcomes(ranked=False)

@@ -30,6 +30,7 @@ from bleuprint.search.queue import Queue
 from bleuprint.search.tree import Tree
 
 _MAX_QUEUE = 1_000_000  # places for one source
+_MAX_FLOAT32_ALPHA = 10  # beyond it, the progress term would round the likelihood away
 
 
 class Sqd(Beam):
@@ -61,14 +62,14 @@ class Sqd(Beam):
     def explore(self, tree: Tree) -> list[Outcome]:
         size = self.beam_size
         expected = _predictor(tree).from_source(tree.state) if self.beta or self.length_weight else None
-        queue = Queue(len(tree.rows), self._block, self.max_lag, tree.rows.device)
+        queue = Queue(len(tree.rows), self._block, self.max_lag, tree.rows.device, tree.priorities)
         popped = tree.root()
         while tree.searching:
-            children = tree.children(popped, size + 1)  # one may be the end token
+            children = tree.children(popped, size + tree.context.end_tokens)
             final = tree.is_final(children)
             scores = self._open_scores(children, final, tree, expected)
-            top = children.best(size, scores)
-            tree.finish(top, self._finished_terms(top, expected))
+            top = children.best(size, tree.priorities(children, scores))
+            tree.finish(top, self._finished_terms(top, tree, expected))
             queue.push(children, scores.masked_fill_(final, -torch.inf))
             popped = queue.pop(size)
             kept = tree.retire(self.is_done(tree, popped))
@@ -78,6 +79,8 @@ class Sqd(Beam):
 
     def _open_scores(self, children: Nodes, final: Tensor, tree: Tree, expected: Gaussian | None) -> Tensor:
         progress = (children.lengths / tree.state.lengths[:, None]) ** self.gamma
+        if self.alpha > _MAX_FLOAT32_ALPHA and not progress.is_mps:  # which has no float64
+            progress = progress.double()
         scores = self.likelihood(children) + self.alpha * progress
         if expected is not None and self.beta:
             scores += self.beta * (self._mismatched(children, tree, expected) & ~final)
@@ -95,8 +98,8 @@ class Sqd(Beam):
         threshold = predictor.threshold if self.tau is None else self.tau
         return length_cross_entropy(expected, likely).flatten(1) > threshold
 
-    def _finished_terms(self, nodes: Nodes, expected: Gaussian | None) -> dict[str, Tensor]:
-        terms = {"likelihood": self.likelihood(nodes)}
+    def _finished_terms(self, nodes: Nodes, tree: Tree, expected: Gaussian | None) -> dict[str, Tensor]:
+        terms = tree.terms(nodes, self.length_exponent)
         if expected is not None and self.length_weight:
             terms["length"] = -self.length_weight * _log_length_ratio(nodes, expected).abs()
         return terms

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from bleuprint.interface import ROOT, Detokenize, Hypothesis, LengthPredictor, Model, Source, State
 from bleuprint.metrics.scoring import Scoring
-from bleuprint.search.constraints import ban_repeated_ngrams
+from bleuprint.search.constraints import Guidance, ban_repeated_ngrams
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome, Trace, best_first
 from bleuprint.search.top_k import top_k, top_log_probs
@@ -55,9 +55,13 @@ class SearchContext:
     scoring: Scoring = field(default_factory=Scoring)
     predictor: LengthPredictor | None = None
     constraints: Sequence[Constraint] = ()
+    guides: Guidance = field(default_factory=dict)
     max_positions: int | None = None
     """The most tokens that the model can generate, if its positions are limited."""
-    longest: int | None = None  # the old name, until its callers have moved
+    stops: Callable[[Nodes, "Tree"], Tensor] | None = None
+    """[B, N]: hypotheses that are finished although their last token is not the end token."""
+    end_tokens: int = 1
+    """How many tokens can end a hypothesis."""
 
 
 class _Finished(NamedTuple):
@@ -82,8 +86,8 @@ class Tree:
         self.rows = torch.arange(len(lengths), device=lengths.device)
         """[B]: where each source stood in the batch at the start."""
         self.limits = settings.length_limits(lengths)
-        if max_positions := context.max_positions or context.longest:
-            self.limits.clamp_(max=max_positions)
+        if context.max_positions is not None:
+            self.limits.clamp_(max=context.max_positions)
         self.finished_counts = torch.zeros_like(self.rows)
         self.step = 0
         self.searching = True
@@ -131,7 +135,17 @@ class Tree:
 
     def is_final(self, nodes: Nodes) -> Tensor:
         """[B, N]: whether each hypothesis has ended, or has reached its source's limit."""
-        return (nodes.tokens == self.model.tokens.end) | (nodes.lengths >= self.limits[:, None])
+        final = (nodes.tokens == self.model.tokens.end) | (nodes.lengths >= self.limits[:, None])
+        return final if self.context.stops is None else final | self.context.stops(nodes, self)
+
+    def terms(self, nodes: Nodes, length_exponent: float = 0) -> dict[str, Tensor]:
+        """`nodes.log_probs / nodes.lengths ** length_exponent`, as named terms that add up to it."""
+        divisors = nodes.lengths**length_exponent if length_exponent else 1
+        return {"likelihood": nodes.log_probs / divisors}
+
+    def priorities(self, nodes: Nodes, scores: Tensor) -> Tensor:
+        """[B, N]: the order in which to expand `nodes` with these `scores`, highest first."""
+        return scores
 
     def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
         """Keep the final ones among `nodes` as outputs. A score is the sum of its `terms` [B, N]."""
@@ -197,10 +211,9 @@ class Tree:
         return Hypothesis(tuple(tokens), entry.score(), entry.log_prob, entry.terms, cut)
 
     def _for_all_sources(self, values: Tensor, filler: int) -> Tensor:
-        """`values` [B, N] with a row of `filler` for each source that has left the batch."""
-        return values.new_full((len(self._finished), values.shape[1]), filler).index_copy_(
-            0, self.rows, values
-        )
+        """`values` [B, ...] with a row of `filler` for each source that has left the batch."""
+        filled = values.new_full((len(self._finished), *values.shape[1:]), filler)
+        return filled.index_copy_(0, self.rows, values)
 
     def _feed(self, nodes: Nodes) -> None:
         empty = ~self.live(nodes)
@@ -227,8 +240,7 @@ class Tree:
     def _likeliest_after(self, hidden: Tensor, lengths: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """The same for rows [R, D], by the settings that do not read the prefix."""
         too_short = bool(lengths.min() < self.settings.min_length)
-        chunks = hidden.tensor_split(1 + (len(hidden) - 1) // _MAX_ROWS)
-        found = (top_log_probs(self._logits(chunk), count + too_short) for chunk in chunks)
+        found = (top_log_probs(self._logits(chunk), count + too_short) for chunk in row_chunks(hidden))
         log_probs, tokens = map(torch.cat, zip(*found, strict=True))
         if not too_short:
             return log_probs, tokens
@@ -255,6 +267,11 @@ class Tree:
             allowed[stuck] = log_probs[stuck]
             log_probs = allowed
         return log_probs
+
+
+def row_chunks(rows: Tensor) -> Sequence[Tensor]:
+    """Equal parts of `rows`, each few enough for one pass over the vocabulary."""
+    return rows.tensor_split(1 + (len(rows) - 1) // _MAX_ROWS)
 
 
 def _no_repeats(log_probs: Tensor, nodes: Nodes, tree: Tree) -> Tensor:

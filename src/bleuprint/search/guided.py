@@ -1,0 +1,175 @@
+"""A tree whose next tokens are proposed and rescored by guides.
+
+`Nodes.log_probs` holds the model's log-probability plus the guides' terms, so every search ranks by
+the sum and needs to know nothing else. The terms are told apart again when a hypothesis finishes.
+
+Hypotheses that have met different numbers of a guide's demands cannot be compared by score alone.
+The best of each such bank is expanded first, as in Post and Vilar 2018.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bleuprint.interface import ROOT, Model, Source, State
+from bleuprint.search.nodes import Nodes
+from bleuprint.search.outcome import EMPTY, Outcome
+from bleuprint.search.top_k import top_k, top_log_probs
+from bleuprint.search.tree import DecodingSettings, SearchContext, Tree, row_chunks
+
+_MAX_CHILDREN = 32  # of one node, since a guide may do Python work for each
+_VISIBLE_REWARD = 0.5  # nats; a token that gained less is not marked in the trace
+
+
+class GuidedTree(Tree):
+    def __init__(
+        self, model: Model, source: Source, state: State, settings: DecodingSettings, context: SearchContext
+    ) -> None:
+        super().__init__(model, source, state, settings, context)
+        self._guides = list(context.guides)
+        # For each source, the guides' states by node.
+        self._states = [{ROOT: roots} for roots in zip(*context.guides.values(), strict=True)]
+        # For each source, node and child: its token; each guide's term so far, and then its bank.
+        # In front stands the root's parent.
+        self._child_tokens = self.rows.new_empty(len(self.rows), 1, 0)
+        self._child_values = self._child_tokens.new_empty(len(self.rows), 1, 0, len(self._guides) + 1).float()
+
+    def expand(self, nodes: Nodes) -> Tensor:
+        """Only the likeliest few tokens and the guides' proposals can follow."""
+        self._feed(nodes)
+        log_probs, tokens = self._likeliest(nodes, _MAX_CHILDREN)
+        dense = log_probs.new_full((*tokens.shape[:2], int(tokens.max()) + 1), -torch.inf)
+        return dense.scatter_reduce_(-1, tokens, log_probs, "amax")
+
+    def terms(self, nodes: Nodes, length_exponent: float = 0) -> dict[str, Tensor]:
+        rewards = self._values(nodes)[..., :-1]
+        terms = {"likelihood": nodes.log_probs - rewards.sum(-1)}
+        terms |= {guide.name: rewards[..., number] for number, guide in enumerate(self._guides)}
+        return {name: term / nodes.lengths**length_exponent for name, term in terms.items()}
+
+    def priorities(self, nodes: Nodes, scores: Tensor) -> Tensor:
+        return _leaders_first(scores, self._values(nodes)[..., -1].long())
+
+    def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
+        super().finish(nodes._replace(log_probs=self.terms(nodes)["likelihood"]), terms)
+
+    def outcomes(self, ranked: bool = True) -> list[Outcome]:
+        everyone = torch.arange(len(self._parents), device=self._parents.device)
+        totals = self._look_up(everyone, self._parents, self._tokens)[..., :-1]
+        before = F.pad(totals, (0, 0, 1, 0))[everyone[:, None], self._parents - ROOT]
+        rewards, guides = (totals - before).max(-1)
+        marked = (rewards > _VISIBLE_REWARD) & (self._tokens != EMPTY)
+        outcomes = super().outcomes(ranked)
+        for row, outcome in enumerate(outcomes):
+            nodes = marked[row].nonzero()[:, 0]
+            names = (self._guides[number].name for number in guides[row, nodes].tolist())
+            trace = replace(outcome.trace, guided=dict(zip(nodes.tolist(), names, strict=True)))
+            outcomes[row] = replace(outcome, trace=trace)
+        return outcomes
+
+    def _likeliest(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
+        count, live = min(count, _MAX_CHILDREN), self.live(nodes)
+        states = self._advance(nodes, live)
+        proposals = [guide.proposals(of_guide) for guide, of_guide in zip(self._guides, states, strict=True)]
+        log_probs, tokens = self._candidates(nodes, live, torch.cat(proposals, 1), count + 1)
+        values = torch.zeros(*tokens.shape, len(self._guides) + 1)
+        for number, guide in enumerate(self._guides):
+            if number:  # a later guide sees only its proposals and what is still in the running
+                proposed = (tokens[..., None] == torch.cat(proposals[number:], 1)[:, None]).any(-1)
+                kept = proposed.scatter_(1, top_k(log_probs, count + 1)[1], True)
+                log_probs = log_probs.masked_fill(~kept, -torch.inf)
+            values[..., number], banks = guide.advise(states[number], tokens, log_probs)
+            log_probs = log_probs + values[..., number]
+            values[..., -1] += banks
+
+        best = _leaders_first(log_probs, values[..., -1].long()).topk(count).indices
+        chosen = (
+            log_probs.gather(1, best),
+            tokens.gather(1, best),
+            values[torch.arange(len(best))[:, None], best],
+        )
+        places = (live.flatten().cumsum(0) - 1).view(live.shape)  # an empty place borrows a neighbour's
+        log_probs, tokens, values = (tensor.to(live.device)[places] for tensor in chosen)
+        values[..., :-1] += self._values(nodes)[:, :, None, :-1]
+        self._record(tokens.masked_fill(log_probs == -torch.inf, EMPTY), values)
+        return log_probs, tokens.clamp(min=0)
+
+    def _advance(self, nodes: Nodes, live: Tensor) -> list[tuple[Any, ...]]:
+        """For each guide, its state at each of the `live` ones among the nodes just fed."""
+        rows, places = live.nonzero(as_tuple=True)
+        numbers = places + len(self._steps) - live.shape[1]
+        fields = (self.rows[rows], numbers, nodes.parents[live], nodes.tokens[live])
+        found = []
+        for row, node, parent, token in zip(*(values.tolist() for values in fields), strict=True):
+            states = self._states[row][parent]
+            if parent != ROOT:
+                states = tuple(
+                    guide.advance(state, token) for guide, state in zip(self._guides, states, strict=True)
+                )
+            self._states[row][node] = states
+            found.append(states)
+        return list(zip(*found, strict=True))
+
+    def _candidates(self, nodes: Nodes, live: Tensor, proposals: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """Log-probabilities and ids [R, C] of the likeliest and the proposed tokens, on the CPU.
+
+        Each row is sorted by id. Padding and repeats have a log-probability of minus infinity.
+        """
+        proposals = F.pad(
+            proposals.to(live.device), (0, count), value=EMPTY
+        )  # in case the vocabulary is small
+        if self._constraints:
+            found = [_with_proposals(self._next_log_probs(nodes)[live], proposals, count, normalized=True)]
+        else:
+            chunks = zip(row_chunks(self.hidden[live]), row_chunks(proposals), strict=True)
+            found = [_with_proposals(self._logits(hidden), extra, count) for hidden, extra in chunks]
+        log_probs, tokens = (torch.cat(parts).cpu() for parts in zip(*found, strict=True))
+        tokens, order = tokens.sort(stable=True)
+        log_probs = log_probs.gather(1, order)
+        too_short = self._may_not_end(log_probs, nodes.lengths[live].cpu()[:, None])
+        dropped = (tokens == EMPTY) | ((tokens == self.model.tokens.end) & too_short)
+        dropped[:, 1:] |= tokens[:, 1:] == tokens[:, :-1]
+        return log_probs.masked_fill_(dropped, -torch.inf), tokens
+
+    def _record(self, tokens: Tensor, values: Tensor) -> None:
+        if self.step == 1:
+            self._child_tokens = torch.full_like(tokens[:, :1], EMPTY)
+            self._child_values = torch.zeros_like(values[:, :1])
+        self._child_tokens = torch.cat([self._child_tokens, self._for_all_sources(tokens, EMPTY)], dim=1)
+        self._child_values = torch.cat([self._child_values, self._for_all_sources(values, 0)], dim=1)
+
+    def _values(self, nodes: Nodes) -> Tensor:
+        """[B, N, G + 1]: each guide's term for the whole hypothesis, and its bank."""
+        return self._look_up(self.rows, nodes.parents, nodes.tokens)
+
+    def _look_up(self, rows: Tensor, parents: Tensor, tokens: Tensor) -> Tensor:
+        # An empty place may name any parent.
+        places = rows[:, None], (parents - ROOT).clamp(max=self._child_tokens.shape[1] - 1)
+        is_child = self._child_tokens[places] == tokens[..., None]
+        return torch.where(is_child[..., None], self._child_values[places], 0).sum(2)
+
+
+def _with_proposals(
+    scores: Tensor, proposals: Tensor, count: int, normalized: bool = False
+) -> tuple[Tensor, Tensor]:
+    """The `count` best of `scores` [R, V], then the `proposals`. Unless `normalized`, scores are logits."""
+    best, tokens = (top_k if normalized else top_log_probs)(scores, count)
+    normalizers = 0 if normalized else scores.gather(1, tokens[:, :1]) - best[:, :1]
+    proposed = scores.gather(1, proposals.clamp(min=0)) - normalizers
+    return torch.cat([best, proposed], 1), torch.cat([tokens, proposals], 1)
+
+
+def _leaders_first(scores: Tensor, banks: Tensor) -> Tensor:
+    """Priorities [B, N]: first the best of each bank, then the rest, both in the order of `scores`."""
+    if not banks.any():
+        return scores
+    leading = scores.new_full((len(scores), int(banks.max()) + 1), -torch.inf)
+    leading.scatter_reduce_(1, banks, scores, "amax")
+    priorities = scores.argsort(stable=True).argsort() + scores.shape[1] * (
+        scores == leading.gather(1, banks)
+    )
+    return torch.where(scores > -torch.inf, priorities, -torch.inf)
