@@ -21,6 +21,13 @@ class InputError(BleuprintError):
         return f"{place}: {self.cause}"
 
 
+class WriteError(BleuprintError, OSError):
+    """A file cannot be written, as on a full disk. Takes the arguments of `OSError`."""
+
+    def __str__(self) -> str:
+        return f"{self.filename}: cannot be written: {self.strerror}"
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is not known, and what the user may have meant."""
     choices = list(known)

@@ -1,66 +1,177 @@
-"""Writing files and folders so that an interruption leaves the old one or the new one, never half."""
+"""Atomic writes that replace only what they write, and faults that name their file."""
 
 import os
+import re
 import shutil
+import stat
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from bleuprint.errors import InputError
+from filelock import FileLock, Timeout
+
+from bleuprint.errors import BleuprintError, InputError, WriteError
+
+_WAIT_SECONDS = 2  # for another writer: a save ends within it, and a long translation does not
+_OS_ERROR = re.compile(r"\(os error (\d+)\)")  # as libraries that are written in Rust report one
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """For a block that reads this one stored file. Each library has errors of its own for a damaged one."""
+    if not path.exists():
+        raise InputError(path, "this file is missing")
+    try:
+        yield path
+    except (BleuprintError, MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(path, f"this file is damaged or cut short: {reason}") from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """A failed write names `path`, and not a draft or nothing at all."""
+    try:
+        yield
+    except (InputError, BrokenPipeError):
+        raise
+    except Exception as error:
+        code = (
+            error.errno
+            if isinstance(error, OSError)
+            else (found := _OS_ERROR.search(str(error))) and int(found[1])
+        )
+        if not code:
+            raise
+        raise WriteError(code, os.strerror(code), str(path)) from error
+
+
+def check_output(path: Path | None, inputs: Iterable[Path] = ()) -> None:
+    """Before any work is done: `path` must be no folder, and no other name for one of `inputs`."""
+    if path is None:
+        return
+    if path.is_dir():
+        raise InputError(path, "is a folder, and the output is a file")
+    for source in inputs if path.is_file() else ():
+        if source.exists() and source.samefile(path):
+            raise InputError(
+                path, f"this would overwrite {source}, which the command reads; choose another name"
+            )
 
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
-    """Yield a path to write to; it takes the place of `path` when the block succeeds."""
-    if path.exists() and not path.is_file():  # a device or a pipe cannot be swapped
-        yield path
+    """Yield a path to write to. When the block succeeds, it takes the place and the permissions of `path`."""
+    if _is_stream(path):
+        with writing(path), tempfile.TemporaryDirectory() as scratch:
+            yield Path(scratch, "draft")
+            with Path(scratch, "draft").open("rb") as draft_file, path.open("ab") as stream:
+                shutil.copyfileobj(draft_file, stream)
         return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.new")
-    try:
+    target = path.resolve()
+    with writing(path), _draft(path, target.parent, target.name) as draft:
+        draft.touch()
+        mode = _mode(target if target.exists() else draft)
+        draft.chmod(mode | stat.S_IWUSR)
         yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def check_output(path: Path | None) -> None:
-    """For `-o`, before any work is done."""
-    if path is not None and path.is_dir():
-        raise InputError(path, "is a folder; -o takes a file")
+        _commit(draft, target, mode)
 
 
 @contextmanager
 def text_output(path: Path | None) -> Iterator[TextIO]:
-    """Standard output, or a file that appears only when it is whole."""
+    """Standard output or another stream, as it is written; or else a file, atomically."""
     if path is None:
         yield sys.stdout
-        return
-    with (
-        atomic_file(path) as draft,
-        draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
-    ):
-        yield file
+    elif _is_stream(path):
+        with writing(path), path.open("a", encoding="utf-8", errors="replace", newline="") as file:
+            yield file
+    else:
+        with (
+            atomic_file(path) as draft,
+            draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
+        ):
+            yield file
 
 
 @contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
-    """Yield an empty folder to fill; it takes the place of `path` when the block succeeds."""
-    path = path.resolve()
-    draft, old = path.with_name(f".{path.name}.new"), path.with_name(f".{path.name}.old")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
-    try:
+def atomic_folder(path: Path, replaces: Collection[str] = ()) -> Iterator[Path]:
+    """Yield an empty folder to fill. When the block succeeds, its files take the place of those in `replaces`.
+
+    Other files in `path` stay. A new folder appears whole; in an old one, each file is replaced atomically.
+    """
+    target = path.resolve()
+    existed = target.is_dir()
+    with writing(path), _draft(path, target if existed else target.parent, target.name) as draft:
+        draft.mkdir()
         yield draft
-        if path.exists():
-            shutil.rmtree(old, ignore_errors=True)
-            path.rename(old)
-        draft.rename(path)
-        shutil.rmtree(old, ignore_errors=True)
+        written, usual = sorted(entry.name for entry in draft.iterdir()), _mode(draft) & 0o666
+        for file in filter(Path.is_file, draft.rglob("*")):
+            file.chmod(usual)  # safetensors writes for the owner alone
+        if not target.is_dir():
+            draft.rename(target)
+            return
+        if taken := [name for name in written if name not in replaces and os.path.lexists(target / name)]:
+            raise InputError(
+                path / taken[0], "is in the way, and bleuprint did not write it; choose another folder"
+            )
+        for name in written:
+            _commit(
+                draft / name,
+                target / name,
+                _mode(target / name if (target / name).exists() else draft / name),
+            )
+        for name in set(replaces) - set(written):
+            (target / name).unlink(missing_ok=True)
+
+
+@contextmanager
+def _draft(path: Path, folder: Path, name: str) -> Iterator[Path]:
+    """A free name in `folder` that this writer alone holds. It is the same each time, so a kill leaves no pile."""
+    folder.mkdir(parents=True, exist_ok=True)
+    name = os.fsdecode(os.fsencode(name)[:200])
+    draft, lock = folder / f".{name}.new", FileLock(folder / f".{name}.writing")
+    try:
+        lock.acquire(timeout=_WAIT_SECONDS)
+    except Timeout:
+        raise InputError(path, "another command is writing to it") from None
+    try:
+        _remove(draft)
+        yield draft
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        _remove(draft)
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+
+def _commit(draft: Path, target: Path, mode: int) -> None:
+    if draft.is_file():
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
+    with suppress(OSError, AttributeError):  # only its owner or root may, and not on Windows
+        os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+    draft.chmod(mode)
+    draft.replace(target)
+
+
+def _remove(draft: Path) -> None:
+    if draft.is_dir() and not draft.is_symlink():
+        shutil.rmtree(draft)
+    draft.unlink(missing_ok=True)
+
+
+def _mode(path: Path) -> int:
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def _is_stream(path: Path) -> bool:
+    """A device, a pipe, or a name for a file that is already open, whose opener decides where writing starts."""
+    descriptor = re.fullmatch(r"/dev/(std(out|err)|fd/\d+)|/proc/\w+/fd/\d+", os.path.abspath(path))  # noqa: PTH100
+    if descriptor or not path.is_file():
+        return bool(descriptor) or path.exists()
+    return path.is_symlink() and _is_stream(path.parent / path.readlink())

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bleuprint.errors import InputError
-from bleuprint.files import atomic_file
+from bleuprint.files import atomic_file, reading
 
 Values = dict[str, Any]
 
@@ -45,7 +45,9 @@ def json_line(values: Mapping[str, Any]) -> str:
 
 def read_json(path: Path) -> Values:
     try:
-        values = json.loads(path.read_bytes())
+        with reading(path):
+            content = path.read_bytes()
+        values = json.loads(content)
     except json.JSONDecodeError as error:
         raise InputError(path, f"this is not valid JSON: {error.msg}", error.lineno) from None
     except UnicodeError:

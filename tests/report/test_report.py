@@ -24,7 +24,7 @@ POOR = [text.rsplit(maxsplit=1)[0] + " wrong" for text in GOOD]
 
 def evidence(controls=(), sources=SOURCES, **phases):
     """Each phase is its validation BLEU and its outputs."""
-    log = [{"event": "data", "train": {"kept": 9, "left_out": {"duplicates": 1234}}}]
+    log = [{"event": "data", "metric": "bleu", "train": {"kept": 9, "left_out": {"duplicates": 1234}}}]
     for step, (name, (bleu, _)) in enumerate(phases.items()):
         log.append({"event": "validation", "phase": name, "step": step, "seconds": step, "bleu": bleu})
     texts = {name: {"greedy": list(own)} for name, (_, own) in phases.items()}

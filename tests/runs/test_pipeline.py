@@ -98,7 +98,7 @@ def test_a_run_that_is_interrupted_at_any_save_ends_as_an_unbroken_one(corpus, t
 
     monkeypatch.setattr(os, "replace", interrupting(os.replace))
     monkeypatch.setattr(os, "rename", interrupting(os.rename))
-    for allowed in itertools.cycle([2, 11, 4, 13, 7, 1, 15, 9, 17]):
+    for allowed in itertools.cycle([2, 11, 4, 13, 7, 1, 25, 9, 19, 33]):
         moves = allowed
         try:
             run = bleuprint.train(out=tmp_path / "broken", **options)

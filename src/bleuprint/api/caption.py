@@ -16,6 +16,7 @@ from bleuprint.inference.generator import Generator
 from bleuprint.inference.streaming import Summary
 from bleuprint.inference.translation import Translation
 from bleuprint.report.pages import caption_sheet
+from bleuprint.runs.folder import Run
 from bleuprint.stored import json_line
 from bleuprint.text.tokenizer import one_line
 from bleuprint.vision.decoding import thumbnail
@@ -27,6 +28,7 @@ _Writer = Callable[[Iterable[Translation], TextIO], None]
 
 
 def caption_files(
+    model: str,
     generator: Generator,
     places: Sequence[Path],
     output: Path | None,
@@ -34,11 +36,11 @@ def caption_files(
     skip_bad: bool,
     settings: dict[str, Any],
 ) -> None:
-    """`places` are photos, and folders of them. The ending of `output` chooses its format."""
+    """`generator` is the loaded `model`. `places` are photos and folders. The ending of `output` chooses its format."""
     console, report, summary = Console(), ReadReport(), Summary("photo")
     generator.captions([], **settings)  # faulty settings, or a model for text, are refused before any work
-    check_output(output)
     paths = [str(path) for place in places for path in _photos_at(place)]
+    check_output(output, [*map(Path, paths), *Run(Path(model)).files()])
     good = usable(paths, report, skip_bad, "leave them out with --skip-bad")
     photos = [good[path] for path in paths if path in good]
     console.warn(*report.warnings)

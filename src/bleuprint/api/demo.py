@@ -13,7 +13,8 @@ from bleuprint.console import Console
 from bleuprint.data.examples import Example
 from bleuprint.data.survey import Survey
 from bleuprint.data.tasks import TRANSLATION
-from bleuprint.errors import BleuprintError
+from bleuprint.errors import BleuprintError, InputError
+from bleuprint.files import text_output
 from bleuprint.hub import UnavailableError
 from bleuprint.inference.loading import load
 from bleuprint.runs.folder import Run
@@ -30,10 +31,14 @@ def demo(out: str | os.PathLike[str] = "runs/demo") -> Run:
     console, run = Console(), Run(Path(out))
     splits = _splits()
     data = run.folder.with_name(run.folder.name + "-data")
-    data.mkdir(parents=True, exist_ok=True)
     for name, examples in splits.items():
         lines = (json.dumps({"source": source, "targets": targets}) + "\n" for source, targets in examples)
-        (data / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")
+        path, text = data / f"{name}.jsonl", "".join(lines)
+        if path.exists() and path.read_bytes() != text.encode() and not run.log:
+            raise InputError(path, "is in the way of the demo's data; choose another --out")
+        if not path.exists():
+            with text_output(path) as file:
+                file.write(text)
     console.info(f"The data is JupyterLab's French language pack (BSD licence), split into {data}.")
     console.info(f"Starting from {_STARTING_MODEL}: 240 MB from the Hugging Face Hub, unless it is cached.")
     options: dict[str, Any] = {"source_lang": "en", "target_lang": "fr", "minutes": _MINUTES, "out": out}

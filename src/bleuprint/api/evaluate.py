@@ -83,6 +83,7 @@ def evaluate(
             raise InputError(
                 name, f"cannot be compared with {names[0]}: it has another task, or rewrites text otherwise"
             )
+        generator.check_lengths([example.source for example in examples], ", ".join(as_names(test)))
         searches.append(search or generator.config.search)
         outputs.append(_outputs(generator, [example.source for example in examples], options, console))
     results = zip(names, searches, scorer.compare(outputs), strict=True)

@@ -21,6 +21,6 @@ def write_report(runs: Data, out: str | os.PathLike[str] | None = None) -> Path:
     if not folders:
         raise BleuprintError("name at least one run")
     path = Path(out or (folders[0].report if len(folders) == 1 else "report.html"))
-    check_output(path)
+    check_output(path, [file for run in folders for file in run.files()])
     save_report(folders, path)
     return path

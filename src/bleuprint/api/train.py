@@ -3,10 +3,11 @@
 import os
 from collections.abc import Mapping
 from contextlib import nullcontext
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from accelerate import Accelerator
+from accelerate import Accelerator, InitProcessGroupKwargs
 
 from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.console import Console
@@ -90,9 +91,14 @@ def _accelerator(recipe: Recipe, out: Path, device: str | None) -> Accelerator:
         )
     try:
         # The recipe's `precision` and `accumulate` rule, whatever `accelerate launch` was told.
-        os.environ.pop("ACCELERATE_GRADIENT_ACCUMULATION_STEPS", None)
+        for name in ("ACCELERATE_GRADIENT_ACCUMULATION_STEPS", "ACCELERATE_MIXED_PRECISION"):
+            os.environ.pop(name, None)
         accelerator = Accelerator(
-            cpu=chosen.type == "cpu", log_with=list(recipe.trackers) or None, project_dir=out
+            # The other processes wait while the first prepares the data, which may take hours.
+            kwargs_handlers=[InitProcessGroupKwargs(timeout=timedelta(days=7))],
+            cpu=chosen.type == "cpu",
+            log_with=list(recipe.trackers) or None,
+            project_dir=out,
         )
     except ValueError as error:
         raise BleuprintError(str(error)) from None

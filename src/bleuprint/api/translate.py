@@ -21,6 +21,7 @@ from bleuprint.inference.generator import Generator
 from bleuprint.inference.streaming import Catalog, StreamTranslator
 from bleuprint.inference.tracing import write_trace
 from bleuprint.inference.translation import Translation
+from bleuprint.runs.folder import Run
 from bleuprint.stored import json_line
 from bleuprint.text.tokenizer import one_line
 
@@ -37,6 +38,7 @@ class Output:
 
 
 def translate_file(
+    model: str,
     load: Callable[[str | None, str | None], Generator],
     file: Path | None,
     output: Output,
@@ -47,7 +49,12 @@ def translate_file(
     report, console = ReadReport(), Console()
     data = None if path == STANDARD_INPUT and stdin.is_plain_text() else DataFile(path)
     catalog = _catalog(data, report, output) if data else None
-    check_output(output.path)
+    inputs = [Path("/dev/stdin") if path == STANDARD_INPUT else path, *Run(Path(model)).files()]
+    fills_in_place = catalog is not None and not output.is_memory
+    check_output(output.path, inputs[fills_in_place:])
+    check_output(output.trace, inputs)
+    if output.path and output.trace and output.path.resolve() == output.trace.resolve():
+        raise InputError(output.path, "-o and --trace name the same file")
     generator = load(*catalog.languages if catalog else (None, None))
     translator = StreamTranslator(generator, settings, path)
     generator.translations([], **translator.options)  # faulty settings are refused before any output

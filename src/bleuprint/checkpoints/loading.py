@@ -9,6 +9,7 @@ from bleuprint.checkpoints.config import CONFIG_FILE, ModelConfig
 from bleuprint.checkpoints.lstm import CAPTIONER_FILE, LSTM_FILE, CaptionerCheckpoint, LstmCheckpoint
 from bleuprint.checkpoints.saving import PREDICTORS_FILE
 from bleuprint.errors import InputError
+from bleuprint.files import reading
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import SEARCHES
 from bleuprint.text.languages import matching
@@ -16,31 +17,40 @@ from bleuprint.text.subwords import Subwords
 
 Languages = tuple[str | None, str | None]
 
+_OWN_FORMATS: dict[str, type[CaptionerCheckpoint | LstmCheckpoint]] = {
+    CAPTIONER_FILE: CaptionerCheckpoint,
+    LSTM_FILE: LstmCheckpoint,
+}
 _PRETRAINED_LONGEST_SOURCE = 128  # tokens; translation checkpoints learn from single sentences
 
 
 def load_model(
     model: str | os.PathLike[str], languages: Languages, for_training: bool
 ) -> tuple[Checkpoint, ModelConfig, LengthHeads | None]:
+    """With `for_training`, tuned search settings and predictors stay behind, since the weights will change."""
     folder = model_folder(model)
-    if folder and (folder / CAPTIONER_FILE).exists():
-        return CaptionerCheckpoint.load(folder), ModelConfig.read(folder), load_predictor(folder)
-    is_lstm = folder is not None and (folder / LSTM_FILE).exists()
-    if folder is None or not (is_lstm or ModelConfig.is_in(folder)):
+    own = [kind for name, kind in _OWN_FORMATS.items() if folder and (folder / name).exists()]
+    if folder is None or not (own or ModelConfig.is_in(folder)):
         return *_load_pretrained(folder or model, languages, for_training), None
+    if not own and not (folder / "config.json").exists():
+        raise InputError(folder, f"this model lacks its {LSTM_FILE}, {CAPTIONER_FILE} or config.json")
     config = ModelConfig.read(folder)
-    trained = config.source_lang, config.target_lang
+    predictor, trained = load_predictor(folder, config), (config.source_lang, config.target_lang)
     wanted = languages[0] or trained[0], languages[1] or trained[1]
     redirected = any(
         old and new and not matching(new, [old]) for old, new in zip(trained, wanted, strict=True)
     )
-    if redirected and not for_training and (is_lstm or Subwords.is_in(folder)):
+    if redirected and not for_training and (own or Subwords.is_in(folder)):
         raise InputError(model, "this model translates {} to {}, not {} to {}".format(*trained, *wanted))
     config = config.replace(source_lang=wanted[0], target_lang=wanted[1])
-    if is_lstm:
-        return LstmCheckpoint.load(folder), config, load_predictor(folder)
-    checkpoint, untuned = _load_pretrained(folder, wanted, for_training)
-    return (checkpoint, untuned, None) if redirected else (checkpoint, config, load_predictor(folder))
+    checkpoint, untuned = (
+        (own[0].load(folder), None) if own else _load_pretrained(folder, wanted, for_training)
+    )
+    if redirected and untuned:
+        return checkpoint, untuned, None
+    if for_training and predictor:
+        return checkpoint, config.replace(searches=untuned.searches if untuned else {}), None
+    return checkpoint, config, predictor
 
 
 def _load_pretrained(
@@ -64,8 +74,14 @@ def _load_pretrained(
     )
 
 
-def load_predictor(folder: Path) -> LengthHeads | None:
-    return LengthHeads.load(folder / PREDICTORS_FILE) if (folder / PREDICTORS_FILE).exists() else None
+def load_predictor(folder: Path, config: ModelConfig) -> LengthHeads | None:
+    needed = any(
+        settings.get("beta") or settings.get("length_weight") for settings in config.searches.values()
+    )
+    if not needed and not (folder / PREDICTORS_FILE).exists():
+        return None
+    with reading(folder / PREDICTORS_FILE) as path:
+        return LengthHeads.load(path)
 
 
 def trained_languages(model: str | os.PathLike[str]) -> Languages:
@@ -83,8 +99,10 @@ def model_folder(model: str | os.PathLike[str]) -> Path | None:
         if on_hub and not ("/" in str(model) and path.parent.is_dir()):
             return None
         raise InputError(path, "no such folder")
+    if (path / "log.jsonl").exists() and (path / "recipe.toml").exists() and (path / "model").is_dir():
+        ModelConfig.read(path / "model")  # without it, a fine-tuned model would pass for one from the Hub
     for folder in (path / "model", path):
-        if any((folder / name).is_file() for name in (CONFIG_FILE, "config.json")):
+        if any((folder / name).is_file() for name in (CONFIG_FILE, "config.json", *_OWN_FORMATS)):
             return folder
     if (path / "recipe.toml").exists():
         raise InputError(path, "this run has no model yet; repeat its command to resume it")

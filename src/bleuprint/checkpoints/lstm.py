@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from bleuprint.errors import InputError
+from bleuprint.files import reading
 from bleuprint.interface import Tokens
 from bleuprint.models.captioner import CaptionerNetwork, CaptionerSettings
 from bleuprint.models.lstm import Lstm, LstmDecoder, LstmSettings
@@ -22,6 +22,8 @@ from bleuprint.vision.extractor import FeatureExtractor
 CAPTIONER_FILE = "captioner.json"
 LSTM_FILE = "lstm.json"
 WEIGHTS_FILE = "model.safetensors"
+_TOKENIZER_FILES = {"sentencepiece": "subwords.model", "words": "words.json"}
+OWN_FILES = {CAPTIONER_FILE, LSTM_FILE, WEIGHTS_FILE, *_TOKENIZER_FILES.values()}
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,17 @@ class _DecoderCheckpoint:
     positions = None
 
     def load_weights(self, folder: Path) -> None:
-        self.network.load_state_dict(load_file(folder / WEIGHTS_FILE))
+        with reading(folder / WEIGHTS_FILE) as path:
+            weights = load_file(path)
+        try:
+            self.network.load_state_dict(weights)
+        except RuntimeError:
+            others = " and ".join(
+                sorted(name for name in OWN_FILES - {WEIGHTS_FILE} if (folder / name).exists())
+            )
+            raise InputError(
+                path, f"these weights do not fit {others}; one of the files is damaged"
+            ) from None
 
     def _save(self, path: Path, **more: Any) -> None:
         kind = "words" if isinstance(self.tokenizer, Words) else "sentencepiece"
@@ -100,8 +112,12 @@ def _tokens(tokenizer: Subwords | Words) -> Tokens:
 
 @contextmanager
 def _opening(path: Path) -> Iterator[tuple[dict[str, Any], Subwords | Words]]:
-    values, folder = read_json(path), path.parent
-    try:
-        yield values, Words.load(folder) if values["tokenizer"] == "words" else Subwords.load(folder)
-    except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
-        raise InputError(folder, f"this model is damaged: {str(error).splitlines()[0]}") from error
+    values = read_json(path)
+    with reading(path):
+        kind: type[Subwords | Words] = Words if values["tokenizer"] == "words" else Subwords
+        with reading(path.with_name(_TOKENIZER_FILES[values["tokenizer"]])):
+            tokenizer = kind.load(path.parent)
+            tokenizer.decode(
+                tokenizer.encode_targets([""])[0]
+            )  # an emptied one loads, and fails on first use
+        yield values, tokenizer

@@ -1,6 +1,7 @@
 """The `bleuprint` command."""
 
 import ctypes
+import errno
 import io
 import os
 import signal
@@ -40,15 +41,21 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_: f"warning: {message}\n"
     keep_freed_memory()
     try:
-        app(prog_name="bleuprint")
+        try:
+            app(prog_name="bleuprint")
+        finally:
+            sys.stdout.flush()
     except BleuprintError as error:
         _fail(str(error))
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         sys.exit(1)
     except OSError as error:
-        cause = (error.strerror or str(error)).lower()
-        _fail(f"{error.filename}: {cause}" if error.filename else cause)
+        cause, path = (error.strerror or str(error)).lower(), error.filename
+        if path is None and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            path = "standard output or a temporary file"  # every other write names its file
+            _discard_output()
+        _fail(f"{path}: {cause}" if path else cause)
 
 
 def keep_freed_memory() -> None:
@@ -56,6 +63,11 @@ def keep_freed_memory() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def _discard_output() -> None:
+    """Or Python would try to flush it again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: str) -> NoReturn:

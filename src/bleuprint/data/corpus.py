@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bleuprint.chunks import in_chunks
-from bleuprint.files import atomic_folder
+from bleuprint.errors import InputError
+from bleuprint.files import atomic_folder, reading
 from bleuprint.interface import IGNORE, Batch, Source, pad
 
 Pair = tuple[list[int], list[int]]
 Collate = Callable[[Sequence[list[int]]], Source]
 """From the stored sources of a batch to what the network reads."""
+_IDS, _LENGTHS = "ids.int32", "lengths.int32"
 _MOST_REFERENCES = 5  # on each side of a pair
 
 
@@ -37,16 +39,21 @@ class Corpus:
 
     @classmethod
     def open(cls, folder: Path, collate: Collate = Source.of_ids) -> "Corpus":
-        lengths = np.fromfile(folder / "lengths.int32", dtype="<i4").reshape(-1, 2)
-        ids = np.memmap(folder / "ids.int32", dtype="<i4", mode="r") if len(lengths) else lengths.ravel()
+        with reading(folder / _LENGTHS) as path:
+            lengths = np.frombuffer(path.read_bytes(), dtype="<i4").reshape(-1, 2)
+        with reading(folder / _IDS) as path:
+            stored, listed = path.stat().st_size, 4 * int(lengths.sum(dtype=np.int64))
+            if stored != listed:
+                raise InputError(path if stored < listed else folder / _LENGTHS, "this file is cut short")
+            ids = np.memmap(path, dtype="<i4", mode="r") if stored else lengths.ravel()
         return cls(ids, lengths, collate)
 
     @classmethod
     def write(cls, folder: Path, pairs: Iterable[Pair]) -> "Corpus":
         with (
-            atomic_folder(folder) as draft,
-            (draft / "ids.int32").open("wb") as ids_file,
-            (draft / "lengths.int32").open("wb") as lengths_file,
+            atomic_folder(folder, (_IDS, _LENGTHS)) as draft,
+            (draft / _IDS).open("wb") as ids_file,
+            (draft / _LENGTHS).open("wb") as lengths_file,
         ):
             for chunk in in_chunks(pairs, 2000):
                 ids, lengths = _arrays(chunk)

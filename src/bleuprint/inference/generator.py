@@ -207,5 +207,8 @@ class Generator(ABC):
     def corpus_collate(self, sources: Iterable[str]) -> Collate:
         """For a corpus that was made from the examples with these `sources`."""
 
+    def check_lengths(self, sources: Sequence[str], data: str) -> None:  # noqa: B027
+        """Refuse, before any work, a source of `data` that the model cannot read."""
+
     def preload(self, sources: Sequence[str], console: Console) -> None:  # noqa: B027
         """Do once whatever work would otherwise be repeated for each use of these sources."""

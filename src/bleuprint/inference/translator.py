@@ -4,13 +4,14 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from textwrap import shorten
 
 from bleuprint.chunks import in_chunks
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Collate, Pair
 from bleuprint.data.examples import Example, ReadReport
 from bleuprint.data.tasks import TRANSLATION
-from bleuprint.errors import BleuprintError
+from bleuprint.errors import BleuprintError, InputError
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.steps import Segment, translate_through
 from bleuprint.inference.translation import Translation
@@ -57,6 +58,12 @@ class Translator(Generator):
             )
             for segment, ids, outcome in zip(segments, sources, outcomes, strict=True)
         ]
+
+    def check_lengths(self, sources: Sequence[str], data: str) -> None:
+        for number, ids in enumerate(self.encode(sources) if self.config.longest_source is None else ()):
+            if len(ids) > self._max_tokens:
+                cause = TooLongError(number, len(ids), self._max_tokens).cause
+                raise InputError(data, f"source {number + 1} ({shorten(sources[number], 40)!r}) has {cause}")
 
     @property
     def _max_tokens(self) -> int:

@@ -45,6 +45,10 @@ class Metric:
         """Of a sum of rows."""
         return float(100 * totals[0] / totals[1])
 
+    def caveat(self) -> str | None:
+        """Why, on these references, a score says nothing of quality."""
+        return None
+
     def signature(self) -> str:
         counts = set(map(len, self.references))
         case = "lc" if self.scoring.lowercase or self.scoring.tokenize == "coco" else "mixed"

@@ -5,10 +5,15 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import regex
 from sacrebleu.metrics.ter import TER
 
-from bleuprint.metrics.base import Metric, Statistics
-from bleuprint.metrics.scoring import References, Scoring
+from bleuprint.metrics.base import CannotScoreError, Metric, Statistics
+from bleuprint.metrics.ngrams import ORDERS
+from bleuprint.metrics.scoring import OTHER_UNSPACED_SCRIPTS, References, Scoring
+
+_LEAST_SHARE_WITH_FOUR_WORDS = 0.2
+_MOST_TER_WORDS = 1000  # its search for shifts takes minutes beyond that
 
 
 class Sacrebleu(Metric):
@@ -36,13 +41,42 @@ class Bleu(Sacrebleu):
     def _build(self, sets: Any) -> Any:
         return self.scoring.bleu(references=sets)
 
+    def caveat(self) -> str | None:
+        long_enough = sum(max(cached["ref_lens"]) >= ORDERS for cached in self._metric._ref_cache)
+        if long_enough >= _LEAST_SHARE_WITH_FOUR_WORDS * len(self.references):
+            return None
+        count = f"{long_enough:,} of {len(self.references):,} references have four words"
+        return f"BLEU is 0 without a matching four-gram, and {count}; use chrF for such short texts"
+
+
+class _UnspacedTer(TER):
+    """sacreBLEU splits Chinese and Japanese into characters, and would take a Thai sentence for one word."""
+
+    def _preprocess_segment(self, sent: str) -> str:
+        return str(super()._preprocess_segment(regex.sub(OTHER_UNSPACED_SCRIPTS, r" \g<0> ", sent)))
+
 
 class Ter(Sacrebleu):
     title, lower_is_better = "TER", True
 
     def _build(self, sets: Any) -> Any:
         unspaced = self.scoring.tokenize in ("char", "zh", "ja-mecab")
-        return TER(normalized=unspaced, asian_support=unspaced, references=sets)
+        return (_UnspacedTer if unspaced else TER)(
+            normalized=unspaced, asian_support=unspaced, references=sets
+        )
+
+    def statistics(self, hypotheses: Sequence[str]) -> Statistics:
+        for number, (hypothesis, references) in enumerate(
+            zip(hypotheses, self.references, strict=True), start=1
+        ):
+            words = max(
+                len(self._metric._preprocess_segment(text).split()) for text in (hypothesis, *references)
+            )
+            if words > _MOST_TER_WORDS:
+                raise CannotScoreError(
+                    f"TER takes at most {_MOST_TER_WORDS:,} words a line, and line {number} has {words:,}"
+                )
+        return super().statistics(hypotheses)
 
 
 def length_ratio(totals: Statistics) -> float:

@@ -21,6 +21,11 @@ class Cider(Metric):
     def sentence(self, words: Words, references: Sequence[Words]) -> float:
         return self._weights.similarity(words, references)
 
+    def caveat(self) -> str | None:
+        if len({tuple(texts) for texts in self.references}) > 1:
+            return None
+        return "CIDEr weights n-grams by how few of the photos have them, so it is 0 on a single photo; score several together"
+
     @cached_property
     def _weights(self) -> "CiderWeights":
         return CiderWeights(self.reference_words)

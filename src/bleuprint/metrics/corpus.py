@@ -23,8 +23,8 @@ class Scorer:
             raise BleuprintError(unknown("metric", stray[0], METRICS))
         self._references = [[text for text in texts if text.strip()] or [""] for texts in references]
         self.metrics = {name: METRICS[name](self._references, scoring) for name in dict.fromkeys(names)}
-        self.warnings: list[str] = []
-        """Why each metric that has left `metrics` could not be had."""
+        self.warnings = [caveat for metric in self.metrics.values() if (caveat := metric.caveat())]
+        """Why a score says little, or could not be had. A metric that fails leaves `metrics`."""
 
     def statistics(self, hypotheses: Sequence[str]) -> dict[str, Statistics]:
         if len(hypotheses) != len(self._references):
@@ -65,6 +65,11 @@ class Scorer:
     def _scores(self, rows: Mapping[str, Statistics]) -> dict[str, float]:
         scores = {name: metric.score(rows[name].sum(0)) for name, metric in self.metrics.items()}
         return scores | ({"length_ratio": length_ratio(rows["bleu"].sum(0))} if "bleu" in rows else {})
+
+
+def selection_metric(preferred: str, references: References, scoring: Scoring) -> str:
+    """The metric by which to choose among models: chrF, where `preferred` would be 0 for good ones too."""
+    return "chrf" if Scorer(references, scoring, [preferred]).warnings else preferred
 
 
 def scores_line(scores: Mapping[str, Any]) -> str:

@@ -9,11 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bleuprint.chunks import in_chunks
 from bleuprint.metrics import chrf
-from bleuprint.metrics.ngrams import ORDERS, ngrams
+from bleuprint.metrics.ngrams import ORDERS, Ngram, ngrams
 from bleuprint.metrics.scoring import Scoring
 
 _CHRF_BETA = 2
+_COLUMNS_AT_ONCE = 4096
 
 
 def pairwise_chrf(texts: Sequence[str], scoring: Scoring) -> NDArray[np.float64]:
@@ -43,17 +45,18 @@ def pairwise_bleu(texts: Sequence[str], scoring: Scoring) -> NDArray[np.float64]
 
 def _matches(texts: Sequence[Sequence[str]], orders: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Clipped matches [order, text, text], and n-grams [order, text]."""
-    matches = []
-    for order in range(1, orders + 1):
-        columns: dict[tuple[Sequence[str], int], int] = {}
-        held = []
-        for text in texts:
-            counts = ngrams(text, [order])
-            levels = ((ngram, level) for ngram, count in counts.items() for level in range(count))
-            held.append([columns.setdefault(level, len(columns)) for level in levels])
-        table = np.zeros((len(texts), len(columns)))
-        for row, places in enumerate(held):
-            table[row, places] = 1
-        matches.append(table @ table.T)
-    stacked = np.stack(matches)
-    return stacked, stacked.diagonal(axis1=1, axis2=2)
+    matches = np.zeros((orders, len(texts), len(texts)))
+    totals = np.maximum(0, np.array([len(text) for text in texts]) - np.arange(orders)[:, None]).astype(float)
+    for order in range(orders):
+        holders: dict[tuple[Ngram, int], list[int]] = {}
+        for row, text in enumerate(texts):
+            for ngram, count in ngrams(text, [order + 1]).items():
+                for level in range(count):
+                    holders.setdefault((ngram, level), []).append(row)
+        for shared in in_chunks((rows for rows in holders.values() if len(rows) > 1), _COLUMNS_AT_ONCE):
+            table = np.zeros((len(shared), len(texts)), dtype=np.float32)
+            for column, rows in enumerate(shared):
+                table[column, rows] = 1
+            matches[order] += table.T @ table
+        np.fill_diagonal(matches[order], totals[order])
+    return matches, totals

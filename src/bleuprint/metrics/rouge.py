@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from rapidfuzz.distance import LCSseq
+
 from bleuprint.metrics.base import Metric
 from bleuprint.metrics.ngrams import Words
 
@@ -12,7 +14,7 @@ class RougeL(Metric):
     title = "ROUGE-L"
 
     def sentence(self, words: Words, references: Sequence[Words]) -> float:
-        common = [_longest_common_subsequence(words, reference) for reference in references]
+        common = [LCSseq.similarity(words, reference) for reference in references]
         if not any(common):
             return 0.0
         precision = max(common) / len(words)
@@ -20,12 +22,3 @@ class RougeL(Metric):
             length / len(reference) for length, reference in zip(common, references, strict=True) if length
         )
         return (1 + _BETA**2) * precision * recall / (recall + _BETA**2 * precision)
-
-
-def _longest_common_subsequence(first: Words, second: Words) -> int:
-    lengths = [0] * (len(second) + 1)
-    for word in first:
-        above = lengths.copy()
-        for place, other in enumerate(second):
-            lengths[place + 1] = above[place] + 1 if word == other else max(above[place + 1], lengths[place])
-    return lengths[-1]

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import regex
 from sacrebleu.metrics.bleu import BLEU
 
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.metrics.coco_tokens import coco_tokens
 from bleuprint.text.languages import language_of
 
+_BY_CHARACTER = ("ja", "th", "km", "lo", "my", "bo", "dz")
+OTHER_UNSPACED_SCRIPTS = r"[\p{Thai}\p{Khmer}\p{Lao}\p{Myanmar}\p{Tibetan}]"
 TOKENIZERS = ("none", "13a", "intl", "char", "zh", "ja-mecab", "coco")
 
 References = Sequence[Sequence[str]]
@@ -20,17 +23,19 @@ References = Sequence[Sequence[str]]
 def tokenizer_for(language: str | None, texts: Sequence[str] = ()) -> str:
     """BLEU's tokenizer for a language's tag or, without one, for the script of `texts`."""
     code = language_of(language) if language else _unspaced_language(texts)
-    return {"ja": "char", "zh": "zh"}.get(code or "", "13a")
+    return "zh" if code in ("zh", "yue") else "char" if code in _BY_CHARACTER else "13a"
 
 
 def _unspaced_language(texts: Sequence[str]) -> str | None:
-    """`ja` or `zh` if the texts are mostly in those scripts, where BLEU's usual tokenizer fails."""
-    letters = [letter for text in texts[:200] for letter in text if letter.isalpha()]
-    kana = sum("\u3040" <= letter <= "\u30ff" for letter in letters)
-    han = sum("\u4e00" <= letter <= "\u9fff" for letter in letters)
-    if 2 * (kana + han) <= len(letters):
+    """A language that is written without spaces, if the texts are mostly in its script."""
+    sample = "".join(texts[:200])
+    letters, han, kana, others = (
+        len(regex.findall(pattern, sample))
+        for pattern in (r"\p{L}", r"\p{Han}", r"[\p{Hiragana}\p{Katakana}]", OTHER_UNSPACED_SCRIPTS)
+    )
+    if 2 * (han + kana + others) <= letters:
         return None
-    return "ja" if 20 * kana > han else "zh"
+    return "th" if others > han + kana else "ja" if 20 * kana > han else "zh"
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ class RunResults:
     @property
     def metric(self) -> str:
         """The one that chose the model."""
-        return str(self.log[0].get("metric", "bleu"))
+        return str(self.log[0]["metric"])
 
     @property
     def metric_title(self) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from bleuprint.metrics.significance import NOISE, p_in_words
 from bleuprint.report.results import SEARCHES, Estimate, RunResults
 
+_LARGE_DIFFERENCE = 3
+
 
 def verdict(run: RunResults) -> list[str]:
     """The verdict in one sentence, and then what qualifies it."""
@@ -24,12 +26,13 @@ def named(phase: str) -> str:
 
 def against(estimate: Estimate, subject: str, other: str, metric: str, setting: str) -> str:
     if estimate.gain is None or estimate.p is None:
-        sentence = f"{subject} scores {estimate.score:.2f} {metric} (95%: {estimate.low:.2f} to {estimate.high:.2f}) {setting}."
-    else:
-        outcome = "ties with" if estimate.p >= NOISE else "beats" if estimate.gain > 0 else "loses to"
-        scores = f"{estimate.score:.2f} {metric} against {estimate.score - estimate.gain:.2f}"
-        sentence = f"{subject} {outcome} {other}: {scores} {setting} ({estimate.gain:+.2f}, {p_in_words(estimate.p)})."
-    return sentence
+        return f"{subject} scores {estimate.score:.2f} {metric} (95%: {estimate.low:.2f} to {estimate.high:.2f}) {setting}."
+    scores = f"{estimate.score:.2f} {metric} against {estimate.score - estimate.gain:.2f}"
+    details = f"{scores} {setting} ({estimate.gain:+.2f}, {p_in_words(estimate.p)})"
+    if estimate.p >= NOISE and abs(estimate.gain) >= _LARGE_DIFFERENCE:
+        return f"{subject} cannot be told from {other} on so little data: {details}."
+    outcome = "ties with" if estimate.p >= NOISE else "beats" if estimate.gain > 0 else "loses to"
+    return f"{subject} {outcome} {other}: {details}."
 
 
 def _comparison(run: RunResults, phase: str, baseline: str) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,6 +30,12 @@ class Command:
             self.recipe_name in BUILT_IN and not Path(self.recipe_name).is_file()
         )
 
+    @property
+    def keys(self) -> list[str | None]:
+        """The built-in recipe's name, and the settings that are changed in it."""
+        changed = sorted(key for key in self.changes if not key.startswith("data."))
+        return [self.recipe_name if self.is_built_in else "", *changed]
+
     @cached_property
     def outline(self) -> Recipe:
         """Right in its data, starting model and trackers, which are needed before the task is known."""
@@ -47,14 +54,14 @@ class Command:
     def applied_to(self, name: str | Path) -> Recipe:
         return load_recipe(name, self.changes).for_objective(self.objective)
 
-    def digest(self, more_files: Iterable[str]) -> str | None:
+    def digest(self, more_files: Iterable[Path]) -> str | None:
         """Of the arguments and the bytes of every file that they name. None if a file is a pipe, or is gone."""
         data, asked = self.outline.data, [self.recipe_name, self.changes, self.objective is None]
         names = [*data.train, *data.valid, *data.test, *([] if self.is_built_in else [str(self.recipe_name)])]
         digest = hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode())
-        for path in [*(file for name in names for file in files_of(name)), *map(Path, more_files)]:
+        for path in [*(file for name in names for file in files_of(name)), *more_files]:
             if not path.is_file():
                 return None
             with path.open("rb") as file:
-                digest.update(bytes(path) + hashlib.file_digest(file, "sha256").digest())
+                digest.update(os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()

@@ -1,18 +1,26 @@
 """A run folder: where things are, and who may write there."""
 
 import json
+import re
+import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from bleuprint.checkpoints.saving import model_files
 from bleuprint.errors import InputError
-from bleuprint.files import atomic_file
+from bleuprint.files import atomic_file, writing
+from bleuprint.stored import Format
 
-FORMAT = 2
+_PREPARING = re.compile(
+    r"lock|corpus|\.corpus\.\w+"
+)  # what a run that was killed while tokenizing leaves in state/
+FORMAT = Format(lambda first_event: first_event | {"format": 1, "metric": "bleu"})
+"""Of the log. Its first event keeps the version that the run began under."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,10 @@ class Run:
         return self.folder / "outputs.json"
 
     @property
+    def log_file(self) -> Path:
+        return self.folder / "log.jsonl"
+
+    @property
     def state(self) -> Path:
         return self.folder / "state"
 
@@ -51,7 +63,7 @@ class Run:
 
     @property
     def format(self) -> int:
-        return int(self.log[0].get("format", 1)) if self.log else FORMAT
+        return int(self.log[0]["format"]) if self.log else FORMAT.version
 
     @property
     def phases(self) -> dict[str, Path]:
@@ -62,46 +74,79 @@ class Run:
 
     @property
     def log(self) -> list[dict[str, Any]]:
-        path = self.folder / "log.jsonl"
         events = []
-        for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), start=1):
+        for number, line in enumerate(
+            self.log_file.read_bytes().splitlines() if self.log_file.exists() else (), start=1
+        ):
             try:
                 events.append(json.loads(line))
-            except ValueError:
-                raise InputError(path, "this line is not valid JSON", number) from None
+                events[-1]["event"]
+            except (ValueError, LookupError, TypeError):
+                raise InputError(self.log_file, "this line is damaged or cut short", number) from None
+        if not events and (self.folder / "phases").exists() and self.state.exists():
+            raise InputError(self.log_file, "this file is missing or empty, though the run has begun")
+        if events:
+            events[0] = FORMAT.upgrade(self.log_file, events[0], events[0].get("format", 1))
         return events
 
     @property
     def finished(self) -> bool:
         return any(event["event"] == "finished" for event in self.log)
 
+    def files(self) -> list[Path]:
+        """What no output may overwrite. A model folder may be asked too."""
+        models = (
+            file
+            for folder in (self.folder, self.model, *self.phases.values())
+            for file in model_files(folder)
+        )
+        return [self.recipe, self.log_file, self.outputs, *self.state.rglob("*"), *models]
+
     def __fspath__(self) -> str:
         return str(self.folder)
 
 
 def write_log(run: Run, events: Sequence[dict[str, Any]]) -> None:
-    with atomic_file(run.folder / "log.jsonl") as draft:
+    with atomic_file(run.log_file) as draft:
         draft.write_text("".join(json.dumps(event) + "\n" for event in events), encoding="utf-8")
 
 
 @contextmanager
 def claimed(run: Run) -> Iterator[None]:
     """Hold the folder for one run. The system frees the lock however the process ends."""
-    folder = run.folder
-    ours = run.recipe.exists() or (run.state / "lock").exists() or _holds_only_state(folder)
-    if folder.exists() and not (folder.is_dir() and ours):
-        raise InputError(folder, "holds other files; choose a new or empty folder for --out")
-    run.state.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(run.state / "lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(folder, "another run is using this folder") from None
+    if run.folder.exists() and not _is_ours(run):
+        raise InputError(
+            run.folder, "holds other files, and is no run; choose a new or empty folder for --out"
+        )
+    new, lock = not run.folder.exists(), FileLock(run.state / "lock")
+    with writing(run.folder):
+        run.state.mkdir(parents=True, exist_ok=True)
+        with suppress(Timeout):
+            lock.acquire(timeout=0)
+    if not lock.is_locked:
+        raise InputError(run.folder, "another run is using this folder")
     try:
         yield
     finally:
         lock.release()
+        if new and not run.log_file.exists():  # it was refused before it began
+            run.recipe.unlink(missing_ok=True)
+            shutil.rmtree(run.state)
+            with suppress(OSError):
+                run.folder.rmdir()
 
 
-def _holds_only_state(folder: Path) -> bool:
-    return folder.is_dir() and all(path.name == "state" for path in folder.iterdir())
+def _is_ours(run: Run) -> bool:
+    """Empty, or begun by `train`. A `recipe.toml` proves nothing, since users write those too."""
+    if not run.folder.is_dir():
+        return False
+    with suppress(OSError), run.log_file.open("rb") as log:
+        if log.read(20).startswith(b'{"event": "data"'):
+            return True
+    state = {path.name for path in run.state.glob("*")}
+    alone = all(path == run.state for path in run.folder.iterdir())
+    return (
+        {"corpus", "start"} <= state
+        or {"corpus", "lock"} <= state
+        or (alone and all(map(_PREPARING.fullmatch, state)))
+    )

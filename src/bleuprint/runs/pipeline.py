@@ -14,6 +14,7 @@ from bleuprint.data.corpus import Corpus
 from bleuprint.data.examples import Example
 from bleuprint.data.reading import open_data
 from bleuprint.data.tasks import task_of
+from bleuprint.errors import InputError
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.loading import open_model
 from bleuprint.metrics.rewards import Rewards
@@ -59,6 +60,9 @@ class Pipeline:
         if self.run.finished:
             self.console.info(f"{self.run.folder} is finished; its model is {self.run.model}.")
             return
+        state = self.run.state / "state.safetensors"
+        if len(self.run.log) > 1 and not state.exists():
+            raise InputError(state, f"this file is missing, or else {self.run.log_file} is cut short")
         if started:
             self.console.info(f"Resuming {self.run.folder} from its last validation.")
         self._carry_out(load_recipe(self.run.recipe, {}), inputs)
@@ -82,15 +86,13 @@ class Pipeline:
             splits = Splits.read(recipe, options, examples, report)
         if started:
             check_same_data(self.run, splits, self.console)
-        inputs = Inputs.of(splits)
         if self.accelerator.is_main_process and not started:
             with self.console.progress("preparing"):
-                inputs.save(self.run, self.command)
-                prepare_run(self.run, splits, self.console)
-        return inputs
+                prepare_run(self.run, self.command, splits, self.console)
+        return Inputs.of(splits)
 
     def _carry_out(self, recipe: Recipe, inputs: Inputs) -> None:
-        generator = open_model(self.run.state / "start").to(self.accelerator.device)
+        generator = open_model(self.run.state / "start", for_training=True).to(self.accelerator.device)
         with self.accelerator.main_process_first():
             generator.preload(inputs.files, self.console)
             corpus = Corpus.open(self.run.corpus, generator.corpus_collate(inputs.training_files))

@@ -17,9 +17,12 @@ from bleuprint.errors import InputError
 from bleuprint.files import atomic_file
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.loading import generator_for, open_model
+from bleuprint.metrics.corpus import selection_metric
 from bleuprint.metrics.scoring import tokenizer_for
 from bleuprint.recipes.loading import as_toml
+from bleuprint.runs.command import Command
 from bleuprint.runs.folder import FORMAT, Run, write_log
+from bleuprint.runs.resuming import Inputs
 from bleuprint.runs.splits import Splits
 from bleuprint.text.languages import language_of
 from bleuprint.text.steps.placeholders import STAND_IN_LETTERS
@@ -33,9 +36,12 @@ _LEAST_LONGEST_SOURCE = 48  # tokens; a corpus of short phrases is no reason to 
 _PARAGRAPH_SHARE = 0.1  # of sources with many sentences, from which a model is taken to read them whole
 
 
-def prepare_run(run: Run, splits: Splits, console: Console) -> None:
-    """Store the starting model, the corpus and the recipe. The log comes last, so it means that all are whole."""
+def prepare_run(run: Run, command: Command, splits: Splits, console: Console) -> None:
+    """Store all that training needs. The log comes last, so it means that the rest is whole."""
     generator, overlap = _starting_model(splits, console), set[int]()
+    data = splits.recipe.data
+    for names, examples in ((data.valid or data.train, splits.valid), (data.test or data.train, splits.test)):
+        generator.check_lengths([example.source for example in examples], ", ".join(names))
     read = splits.reports["train"]
     report = replace(read, kept=0, left_out=read.left_out.copy())
     prepared = generator.prepare(splits.training_examples(overlap))
@@ -48,7 +54,14 @@ def prepare_run(run: Run, splits: Splits, console: Console) -> None:
     replace(generator, config=config).save(run.state / "start")
     with atomic_file(run.recipe) as draft:
         draft.write_text(as_toml(splits.recipe), encoding="utf-8")
-    event = {"event": "data", "format": FORMAT, "metric": config.metric, "digests": splits.digests}
+    Inputs.of(splits).save(run, command)
+    event = {
+        "event": "data",
+        "format": FORMAT.version,
+        "command": command.keys,
+        "metric": config.metric,
+        "digests": splits.digests,
+    }
     write_log(run, [event | _summary(splits, report, overlap, console)])
 
 
@@ -80,15 +93,15 @@ def _starting_model(splits: Splits, console: Console) -> Generator:
             recipe.start_from, (recipe.data.source_lang, recipe.data.target_lang), for_training=True
         )
         task.require(start.task, recipe.start_from)
-        # Search settings that were tuned for the starting model stay behind.
-        config = _config(splits, start.config.replace(searches={}) if start.predictor else start.config)
-        checkpoint = start.checkpoint
+        checkpoint, config = start.checkpoint, _config(splits, start.config)
     if isinstance(checkpoint, CaptionerCheckpoint):
         captions = [text for example in splits.survey.sample[:_SAMPLED] for text in example.targets]
         checkpoint.network.caption_length.fill_(
             round(fmean(map(len, checkpoint.tokenizer.encode_targets(captions))))
         )
         config = config.replace(longest_source=None)
+    if config.metric != "bleu":
+        console.info("Most validation references are too short for BLEU, so chrF chooses the model.")
     return generator_for(checkpoint, config)
 
 
@@ -101,7 +114,7 @@ def _config(splits: Splits, inherited: ModelConfig) -> ModelConfig:
     paragraphs = sum(
         len(split_line(example.source, data.source_lang, lambda _: True)) > 1 for example in sample
     )
-    return ModelConfig(
+    config = ModelConfig(
         source_lang=data.source_lang or inherited.source_lang,
         target_lang=target_lang,
         rewriting=inherited.rewriting.replace(**recipe.cleaning.rewriting.model_dump(exclude_defaults=True)),
@@ -109,6 +122,9 @@ def _config(splits: Splits, inherited: ModelConfig) -> ModelConfig:
         lowercase=recipe.validation.lowercase or inherited.lowercase,
         longest_source=None if paragraphs > _PARAGRAPH_SHARE * len(sample) else inherited.longest_source,
         searches=inherited.searches,
+    )
+    return config.replace(
+        metric=selection_metric("bleu", [example.targets for example in splits.valid], config.scoring)
     )
 
 

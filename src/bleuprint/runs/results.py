@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from bleuprint.errors import InputError
-from bleuprint.files import text_output
+from bleuprint.files import reading, text_output
 from bleuprint.recipes.loading import load_recipe
 from bleuprint.recipes.schema import PhaseRecipe
 from bleuprint.report.pages import report
@@ -28,10 +28,10 @@ def save_outputs(run: Run, outputs: Outputs) -> None:
 
 
 def results_of(run: Run) -> RunResults:
-    if not run.recipe.is_file() or not run.log:
+    if not run.log:
         raise InputError(run.folder, "this is not a run folder" if run.folder.exists() else "no such folder")
     phases = load_recipe(run.recipe, {}).phases
-    return RunResults(
+    results = RunResults(
         name=str(run.folder),
         log=run.log,
         recipe=run.recipe.read_text(encoding="utf-8"),
@@ -41,13 +41,14 @@ def results_of(run: Run) -> RunResults:
         controls=[phase.name for phase in phases if phase.is_control],
         outputs=_outputs(run.outputs) if run.outputs.exists() else None,
     )
+    if results.outputs and list(results.outputs.texts) != list(results.best_scores):
+        raise InputError(run.log_file, f"this file is cut short: it lacks phases that {run.outputs.name} has")
+    return results
 
 
 def _outputs(path: Path) -> Outputs:
-    try:
+    with reading(path):
         return Outputs(**_FORMAT.read(path))
-    except TypeError:
-        raise InputError(path, "this file is damaged") from None
 
 
 def _note(phase: PhaseRecipe) -> str:

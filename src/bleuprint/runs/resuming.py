@@ -5,6 +5,8 @@ built-in recipes and the readers. Any other command must come to the same recipe
 """
 
 from dataclasses import asdict, dataclass
+from operator import attrgetter
+from pathlib import Path
 from typing import Self
 
 from bleuprint.console import Console
@@ -19,7 +21,7 @@ from bleuprint.runs.splits import Splits
 from bleuprint.stored import Format
 
 _FORMAT = Format()
-_FOUND_BY_CONTENT = {"train", "valid", "images", "source_column", "target_column"}
+_FOUND_BY_CONTENT = {"train", "valid", "images", "source_column", "target_column", "encoding"}
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,11 @@ class Inputs:
         held_out = [example.source for example in self.valid + self.test]
         return self.training_files and self.training_files + held_out
 
+    def _digest(self, run: Run, command: Command) -> str | None:
+        return command.digest([run.recipe, *map(Path, self.files)])
+
     def save(self, run: Run, command: Command) -> None:
-        _FORMAT.write(run.inputs, {"digest": command.digest(self.files), **asdict(self)})
+        _FORMAT.write(run.inputs, {"digest": self._digest(run, command), **asdict(self)})
 
     @classmethod
     def stored(cls, run: Run, command: Command) -> Self | None:
@@ -53,7 +58,7 @@ class Inputs:
             [Example(source, tuple(targets)) for source, targets in values[key]] for key in ("valid", "test")
         )
         inputs = cls(valid, test, values["training_files"])
-        return inputs if values["digest"] and values["digest"] == command.digest(inputs.files) else None
+        return inputs if values["digest"] and values["digest"] == inputs._digest(run, command) else None
 
 
 def resumed_recipe(run: Run, command: Command, recipe: Recipe, console: Console) -> Recipe:
@@ -61,20 +66,24 @@ def resumed_recipe(run: Run, command: Command, recipe: Recipe, console: Console)
     stored = load_recipe(run.recipe, {})
     stored = stored.replace(data=stored.data.replace(**recipe.data.model_dump(include=_FOUND_BY_CONTENT)))
     changed = differences(stored, recipe)
-    # Format 1 did not record its command, so there the options decide, and not the built-in recipe under them.
-    by_options = changed and run.format == 1 and command.is_built_in and _options(stored) == _options(recipe)
-    if by_options and not differences(load_recipe(run.recipe, {}), command.applied_to(run.recipe)):
+    if changed and not _same_command(run, command, stored, recipe):
+        advice = f"choose another --out, or resume it with the recipe {run.recipe}"
+        raise InputError(run.folder, f"this run began with other settings ({'; '.join(changed)}); {advice}")
+    if changed:
         console.warn(
             f"{run.recipe} stays in force, though the built-in recipe differs ({'; '.join(changed)})"
         )
-    elif changed:
-        advice = f"choose another --out, or resume it with the recipe {run.recipe}"
-        raise InputError(run.folder, f"this run began with other settings ({'; '.join(changed)}); {advice}")
     return stored
 
 
-def _options(recipe: Recipe) -> tuple[object, ...]:
-    return recipe.minutes, recipe.steps, recipe.seed, recipe.start_from, recipe.model.kind, recipe.data.test
+def _same_command(run: Run, command: Command, stored: Recipe, recipe: Recipe) -> bool:
+    """Whether it is the built-in recipe that differs from the stored one, and not what the user asks for."""
+    began = load_recipe(run.recipe, {})
+    options = attrgetter("minutes", "steps", "seed", "start_from", "model.kind", "data")
+    same_keys = run.log[0].get("command", command.keys) == command.keys  # format 1 did not record them
+    if not (command.is_built_in and same_keys and options(stored) == options(recipe)):
+        return False
+    return not differences(began, command.applied_to(run.recipe).replace(data=began.data))
 
 
 def check_same_data(run: Run, splits: Splits, console: Console) -> None:

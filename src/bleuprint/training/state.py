@@ -5,12 +5,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from bleuprint.errors import InputError
-from bleuprint.files import atomic_file
+from bleuprint.files import atomic_file, reading
 from bleuprint.stored import Format
 
 _FORMAT = Format(lambda progress: progress | {"metric": "bleu"})
@@ -64,21 +63,12 @@ class Progress:
 def save_state(path: Path, progress: Progress, tensors: dict[str, Tensor]) -> None:
     metadata = {"format": str(_FORMAT.version), "progress": json.dumps(asdict(progress))}
     with atomic_file(path) as draft:
-        try:
-            save_file(
-                {name: tensor.detach().contiguous() for name, tensor in tensors.items()}, draft, metadata
-            )
-        except SafetensorError as error:
-            raise InputError(path, f"cannot be written, and the last good state is kept: {error}") from None
+        save_file({name: tensor.detach().contiguous() for name, tensor in tensors.items()}, draft, metadata)
 
 
 def load_state(path: Path) -> tuple[Progress, dict[str, Tensor]]:
-    try:
-        with safe_open(path, "pt") as file:
-            metadata, names = file.metadata(), file.keys()
-            tensors = {name: file.get_tensor(name).clone() for name in names}
-    except SafetensorError as error:
-        raise InputError(path, f"is damaged: {error}") from None
-    values = _FORMAT.upgrade(path, json.loads(metadata["progress"]), int(metadata["format"]))
-    values["phases"] = [PhaseRecord(**phase) for phase in values["phases"]]
-    return Progress(**values), tensors
+    with reading(path), safe_open(path, "pt") as file:
+        metadata, names = file.metadata(), file.keys()
+        values = _FORMAT.upgrade(path, json.loads(metadata["progress"]), int(metadata["format"]))
+        values["phases"] = [PhaseRecord(**phase) for phase in values["phases"]]
+        return Progress(**values), {name: file.get_tensor(name).clone() for name in names}

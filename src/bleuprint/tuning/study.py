@@ -7,6 +7,7 @@ from statistics import median_low
 
 import optuna
 
+from bleuprint.metrics.corpus import selection_metric
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Beam, Sqd
 from bleuprint.tuning.dev_set import DevSet, EncodedBatch
@@ -53,6 +54,8 @@ def tune_searches(
 ) -> tuple[LengthHeads, dict[str, Tuned]]:
     """`fit` the length predictors within some of the seconds, then tune each search for an equal part of the rest."""
     deadline = time.monotonic() + seconds
+    references = [texts for part in parts for batch in part for texts in batch.references]
+    metric = selection_metric(metric, references, parts[0][0].context.scoring)
     show(0, "length predictors")
     predictor = fit(min(seconds * PREDICTORS_SHARE, _MOST_PREDICTOR_SECONDS))
     trial_part, check_part = (

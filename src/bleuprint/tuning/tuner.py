@@ -19,6 +19,7 @@ from bleuprint.errors import BleuprintError
 from bleuprint.inference.generator import Generator
 from bleuprint.interface import Batch
 from bleuprint.metrics import METRICS
+from bleuprint.metrics.corpus import selection_metric
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Beam
 from bleuprint.tuning.dev_set import EncodedBatch
@@ -63,7 +64,10 @@ def tune_generator(
         searches[other].score > searches[usual].score
         and searches[other].trial_score > searches[usual].trial_score
     )
-    chosen, title = other if better else usual, METRICS[config.metric].title
+    metric = selection_metric(
+        config.metric, [example.targets for example in (*trial_part, *check_part)], config.scoring
+    )
+    chosen, title = other if better else usual, METRICS[metric].title
     console.info(
         f"Trials saw {len(trial_part):,} sentences. {title} on the {len(check_part):,} that they did not see:"
     )

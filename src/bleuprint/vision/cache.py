@@ -13,6 +13,8 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from bleuprint.files import writing
+
 Features = NDArray[np.float16]
 """[regions, D] for one photo."""
 
@@ -40,8 +42,10 @@ class FeatureCache:
         return {keys[row * _KEY_BYTES : (row + 1) * _KEY_BYTES]: rows[row] for row in range(count)}
 
     def add(self, digests: Sequence[bytes], features: Features) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        with writing(self._folder):
+            self._folder.mkdir(parents=True, exist_ok=True)
         with (
+            writing(self._folder),
             FileLock(self._folder / "lock"),
             self._keys.open("ab") as keys,
             self._values.open("ab") as values,

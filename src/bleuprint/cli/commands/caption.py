@@ -37,5 +37,11 @@ def caption(
         max_length=max_length,
     )
     caption_files(
-        bleuprint.load(model, device=device, precision=precision), places, output, as_json, skip_bad, settings
+        model,
+        bleuprint.load(model, device=device, precision=precision),
+        places,
+        output,
+        as_json,
+        skip_bad,
+        settings,
     )

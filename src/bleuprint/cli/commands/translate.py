@@ -52,4 +52,4 @@ def translate(
             precision=precision,
         )
 
-    translate_file(load, file, Output(output, as_json, trace), settings)
+    translate_file(model, load, file, Output(output, as_json, trace), settings)
