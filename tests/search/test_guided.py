@@ -56,7 +56,7 @@ def with_rewards(model, size, *tables):
         rewards = [sum(table(source, prefix).get(token, 0) for table in tables) for token in range(size)]
         return [
             chance * math.exp(reward) for chance, reward in zip(model.probabilities(source, prefix), rewards)
-        ]  # noqa: B905
+        ]
 
     return Table(probabilities, size)
 

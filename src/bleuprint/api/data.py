@@ -22,6 +22,7 @@ def read(
     source_column: str | None = None,
     target_column: str | None = None,
     images: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
     split: Split | None = None,
 ) -> Iterator[Example]:
     """The examples in any data that `train` reads, each with a `source` and its `targets`.
@@ -31,11 +32,14 @@ def read(
         source_lang, target_lang: The direction, where the data leaves a choice.
         source_column, target_column: A table's columns, by name or by number from 1.
         images: The folder of the photos, if it is not that of their captions.
+        encoding: That of files that are not Unicode. By default, it is detected.
         split: One part of a file with predefined splits.
     """
     if split not in (None, *get_args(Split)):
         raise BleuprintError(unknown("split", str(split), get_args(Split)))
-    options = ReadOptions(source_lang, target_lang, source_column, target_column, as_name(images), split)
+    options = ReadOptions(
+        source_lang, target_lang, source_column, target_column, as_name(images), split, encoding=encoding
+    )
     return open_data(as_names(data), options)[0]
 
 

@@ -33,6 +33,7 @@ def evaluate(
     source_column: str | None = None,
     target_column: str | None = None,
     images: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
     device: str | None = None,
     precision: str = "float32",
     quiet: bool = False,
@@ -46,7 +47,7 @@ def evaluate(
         models: One or several, as for `bleuprint.load`.
         metrics: By default BLEU, chrF and TER; for photos, BLEU, ROUGE-L and CIDEr.
         tokenize, lowercase: How text is compared. By default, as in the first model's validation.
-        source_lang, target_lang, source_column, target_column, images: As for `bleuprint.read`.
+        source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
         device, precision: As for `bleuprint.load`.
         quiet: Print no progress.
         search, batch_size, settings: As for `translate`. By default, each model's own.
@@ -57,7 +58,8 @@ def evaluate(
     trained, *_ = map(trained_languages, names)  # a misspelt folder is named before any work
     languages = source_lang or trained[0], target_lang or trained[1]
     found, report = open_data(
-        as_names(test), ReadOptions(*languages, source_column, target_column, as_name(images), "test")
+        as_names(test),
+        ReadOptions(*languages, source_column, target_column, as_name(images), "test", encoding=encoding),
     )
     opened = partial(
         load,

@@ -40,6 +40,7 @@ def train(
     source_column: str | None = None,
     target_column: str | None = None,
     images: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
     device: str | None = None,
     quiet: bool = False,
 ) -> Run:
@@ -52,7 +53,7 @@ def train(
         minutes, steps, seed: The run's budget, and its seed.
         settings: Changes to the recipe by dotted key, as `--set` takes them.
         objective: Your own. It runs in the phases that have a `custom` table or, if none has, in place of DEBLEU.
-        source_lang, target_lang, source_column, target_column, images: As for `bleuprint.read`.
+        source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
         device: "cpu" or "cuda". By default, a GPU if there is one.
         quiet: Print no progress.
     """
@@ -72,6 +73,7 @@ def train(
         "data.source_column": source_column,
         "data.target_column": target_column,
         "data.images": as_name(images),
+        "data.encoding": encoding,
     }
     given = {key: value for key, value in options.items() if value is not None}
     command = Command(as_name(recipe), {**(settings or {}), **splits, **given}, objective)

@@ -30,6 +30,7 @@ def tune(
     source_column: str | None = None,
     target_column: str | None = None,
     images: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
     device: str | None = None,
     quiet: bool = False,
 ) -> Tuning:
@@ -41,7 +42,7 @@ def tune(
         train: What the predictors learn from. By default, a run's own training data, or a third of `valid`.
         minutes: The time to take.
         out: A folder for a tuned copy. By default, the model is changed in place.
-        source_lang, target_lang, source_column, target_column, images: As for `bleuprint.read`.
+        source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
         device, quiet: As for `bleuprint.train`.
     """
     console, folder = Console(quiet), model_folder(model)
@@ -59,7 +60,13 @@ def tune(
 
     def read(data: Data, split: Split, most: int | None = None) -> list[Example]:
         options = ReadOptions(
-            config.source_lang, config.target_lang, source_column, target_column, as_name(images), split
+            config.source_lang,
+            config.target_lang,
+            source_column,
+            target_column,
+            as_name(images),
+            split,
+            encoding=encoding,
         )
         found, report = open_data(as_names(data), options)
         examples = task.collect(as_names(data), islice(found, most), report)

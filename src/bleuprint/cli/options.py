@@ -22,6 +22,10 @@ SourceColumn = Annotated[
 TargetColumn = Annotated[
     str | None, Option(metavar="NAME", help="A table's target column, by name or number.")
 ]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Of files that are not Unicode, such as cp1252. By default, detected."),
+]
 Images = Annotated[
     str | None,
     Option(metavar="FOLDER", help="Where the photos are. By default, in or under their captions' folder."),

@@ -45,11 +45,10 @@ class DataSettings(Settings):
     source_column: str | None = None
     target_column: str | None = None
     images: str | None = None
+    encoding: str | None = None
 
     def options(self, split: Split) -> ReadOptions:
-        return ReadOptions(
-            self.source_lang, self.target_lang, self.source_column, self.target_column, self.images, split
-        )
+        return ReadOptions(split=split, **self.model_dump(exclude={"train", "valid", "test"}))
 
 
 class TokenizerSettings(Settings):

@@ -14,6 +14,7 @@ def data(
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
+    encoding: options.Encoding = None,
     images: options.Images = None,
     split: Annotated[
         Literal["train", "valid", "test"] | None, Option(help="One part of a file with predefined splits.")
@@ -24,7 +25,9 @@ def data(
     from bleuprint.data.examples import ReadOptions, Split
     from bleuprint.stored import json_line
 
-    reading = ReadOptions(source_lang, target_lang, source_column, target_column, images, split)
+    reading = ReadOptions(
+        source_lang, target_lang, source_column, target_column, images, split, encoding=encoding
+    )
     others: dict[Split, list[str]] = {"valid": valid or [], "test": test or []}
     for example in read_and_summarize(names, others, reading, options.parse_settings(assignments)):
         print(json_line(example._asdict()))

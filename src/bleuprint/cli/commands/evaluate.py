@@ -22,6 +22,7 @@ def evaluate(
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
+    encoding: options.Encoding = None,
     images: options.Images = None,
     device: options.Device = None,
     precision: options.Precision = "float32",
@@ -44,6 +45,7 @@ def evaluate(
         source_column=source_column,
         target_column=target_column,
         images=images,
+        encoding=encoding,
         device=device,
         precision=precision,
     )

@@ -21,12 +21,13 @@ def score(
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Score translations or captions. Several files are tested against the first."""
     from bleuprint.api.score import print_results, score_files
     from bleuprint.data.examples import ReadOptions
 
-    reading = ReadOptions(source_lang, target_lang, source_column, target_column)
+    reading = ReadOptions(source_lang, target_lang, source_column, target_column, encoding=encoding)
     print_results(
         score_files(
             hypotheses or [], references, reading, options.metric_names(metrics), tokenize, lowercase

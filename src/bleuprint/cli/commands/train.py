@@ -26,6 +26,7 @@ def train(
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
+    encoding: options.Encoding = None,
     images: options.Images = None,
     device: options.Device = None,
 ) -> None:
@@ -46,5 +47,6 @@ def train(
         source_column=source_column,
         target_column=target_column,
         images=images,
+        encoding=encoding,
         device=device,
     )

@@ -19,6 +19,7 @@ def tune(
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
+    encoding: options.Encoding = None,
     images: options.Images = None,
     device: options.Device = None,
 ) -> None:
@@ -34,5 +35,6 @@ def tune(
         source_column=source_column,
         target_column=target_column,
         images=images,
+        encoding=encoding,
         device=device,
     )
