@@ -15,13 +15,13 @@ import atheris
 with atheris.instrument_imports(include=["bleuprint", "polib"]):
     import bleuprint.data.formats.campaign
     import bleuprint.data.formats.delimited
-    import bleuprint.data.formats.gettext
     import bleuprint.data.formats.json_lines
     import bleuprint.data.formats.karpathy
+    import bleuprint.data.formats.po_catalog
     import bleuprint.data.formats.tmx
-    import bleuprint.data.formats.xliff
+    import bleuprint.data.formats.xliff_catalog
+    from bleuprint.data.catalog import open_catalog
     from bleuprint.data.examples import ReadOptions, ReadReport
-    from bleuprint.data.formats.detect import format_of, imported
     from bleuprint.data.io.lines import DataFile
     from bleuprint.data.reading import open_data
     from bleuprint.text.steps.placeholders import Masked
@@ -36,11 +36,10 @@ def try_one(content):
                 mask.restore(mask.mask_target(example.targets[0]))
                 "".join([example.source, *example.targets]).encode()
     with suppress(bleuprint.BleuprintError):
-        if name := format_of(file := DataFile(path)).catalog:
-            catalog = imported(name)(file, ReadReport())
-            for number, texts in enumerate(catalog.gaps):
-                catalog.fill(number, texts)
-            catalog.write("fr")
+        if catalog := open_catalog(DataFile(path), ReadReport()):
+            for gap in catalog.find_gaps("fr"):
+                catalog.fill(gap, gap.sources, ["a note"])
+            catalog.write()
 
 
 with tempfile.TemporaryDirectory() as scratch:

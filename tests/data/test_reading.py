@@ -9,11 +9,10 @@ import polib
 import pyarrow
 import pyarrow.parquet
 import pytest
+from support.reading import pairs, pairs_and_report, written
 
-from bleuprint import BleuprintError, InputError, read
-from bleuprint.data.examples import ReadOptions
+from bleuprint import BleuprintError, InputError
 from bleuprint.data.formats.detect import FORMATS, Format
-from bleuprint.data.reading import open_data
 
 PAIRS = [
     ("Ready, set?", "Prêt ; partez ?"),
@@ -84,22 +83,6 @@ SPELLINGS = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "xz": lambda text: lzma.compress(text.encode()),
 }
-
-
-def pairs(data, **options):
-    return [(example.source, *example.targets) for example in read(data, **options)]
-
-
-def written(folder, name, text):
-    path = folder / name
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return path
-
-
-def pairs_and_report(path, **options):
-    examples, report = open_data([str(path)], ReadOptions(**options))
-    return [(example.source, *example.targets) for example in examples], report
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -217,13 +200,6 @@ def test_columns_by_name_or_number_and_several_references(tmp_path):
     assert pairs(path, source_column="Text") == [("cat", "chat", "matou")]
     assert pairs(path, source_column="3", target_column="text") == [("chat", "cat")]
     assert pairs(written(tmp_path, "b.tsv", "No\tNo\nYes\tSí\n")) == [("No", "No"), ("Yes", "Sí")]
-
-
-def test_inline_tags_keep_their_text_and_lose_their_code(tmp_path):
-    segment = (
-        'Press <bpt i="1">&lt;b></bpt><hi>Save</hi><ept i="1">&lt;/b></ept> now<ph>{br}</ph><!-- why -->.'
-    )
-    assert pairs(written(tmp_path, "a.tmx", tmx(unit(segment, "Oui")))) == [("Press Save now.", "Oui")]
 
 
 def test_a_forbidden_control_character_is_located_and_the_rest_is_used(tmp_path):

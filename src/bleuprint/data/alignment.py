@@ -19,8 +19,28 @@ _Files = dict[Path, list[Example]]
 def align(
     hypotheses: Sequence[Path], references: Sequence[Path], options: ReadOptions
 ) -> tuple[list[list[str]], list[list[str]], ReadReport]:
-    """Each hypotheses file's texts, each sentence's references, and the report."""
-    options = replace(options, scoring=True)
+    """Each hypotheses file's texts, each sentence's references, and the report.
+
+    References from TMX and XLIFF carry inline tags, and are cut into segments, only if the hypotheses are too.
+    """
+    untagged = replace(options, scoring=True, inline_tags=False)
+    try:
+        result = _align(hypotheses, references, untagged)
+        if not (options.inline_tags and any("<inline" in text for texts in result[0] for text in texts)):
+            return result
+    except InputError:
+        if not options.inline_tags or not any(map(_may_have_tags, references)):
+            raise
+    return _align(hypotheses, references, replace(options, scoring=True))
+
+
+def _may_have_tags(path: Path) -> bool:
+    return path.is_dir() or format_of(DataFile(path)) in (FORMATS["tmx"], FORMATS["xliff"], FORMATS["zip"])
+
+
+def _align(
+    hypotheses: Sequence[Path], references: Sequence[Path], options: ReadOptions
+) -> tuple[list[list[str]], list[list[str]], ReadReport]:
     report = ReadReport(source_lang=options.source_lang, target_lang=options.target_lang)
     files, name_photos = {}, []
     for path in dict.fromkeys((*references, *hypotheses)):
@@ -28,6 +48,10 @@ def align(
         files[path] = list(read_side(path, options, report))
         name_photos.append(report.photos)
     files = _by_photo(files, hypotheses, references, options, report) if all(name_photos) else _by_line(files)
+    if any(path.is_file() and _may_have_tags(path) for path in references):
+        report.notice(
+            f"the references were scored {'with' if options.inline_tags else 'without'} their inline tags, like the hypotheses"
+        )
     rows = zip(*(files[path] for path in references), strict=True)
     outputs = [[(*example.targets, "")[0] for example in files[path]] for path in hypotheses]
     return outputs, [[text for example in row for text in example.targets] for row in rows], report

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,37 @@ class Example(NamedTuple):
     source: str
     """A text, or a photo's path."""
     targets: tuple[str, ...]
+
+
+class SourceText(str):
+    """A source that carries what its file says about it, so that an `Example` stays a pair."""
+
+    context: str | None
+    date: datetime | None
+
+    def __new__(cls, text: str, context: str | None = None, date: datetime | None = None) -> "SourceText":
+        source = super().__new__(cls, text)
+        source.context, source.date = context or None, date
+        return source
+
+
+def context_of(example: Example) -> str | None:
+    """gettext's `msgctxt`, XLIFF's `resname`, TMX's `x-context`, or a table's context column."""
+    return example.source.context if isinstance(example.source, SourceText) else None
+
+
+def date_of(example: Example) -> datetime | None:
+    """When the translation, or else its file, was last changed."""
+    return example.source.date if isinstance(example.source, SourceText) else None
+
+
+def parse_date(text: str | None) -> datetime | None:
+    """In UTC. None for what is not ISO 8601, such as a template's `YEAR-MO-DA`."""
+    try:
+        date = datetime.fromisoformat((text or "").strip())
+        return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
 
 
 class NotThereError(InputError):
@@ -31,9 +63,13 @@ class ReadReport:
     kept: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    """What the user should see though nothing is wrong, such as the columns that were read."""
     source_lang: str | None = None
     target_lang: str | None = None
     """As the options gave them, or else as the files did."""
+    first_target: str | None = None
+    """The target's tag in the first file that has one."""
     photos: bool = False
     """The sources are photos."""
     predefined: dict[Split, list[str]] = field(default_factory=dict)
@@ -42,6 +78,10 @@ class ReadReport:
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
+
+    def notice(self, message: str) -> None:
+        if message not in self.notices:
+            self.notices.append(message)
 
     def found_split(self, path: Path, split: Split | None) -> None:
         if split is not None and str(path) not in self.predefined.setdefault(split, []):
@@ -70,3 +110,9 @@ class ReadOptions:
     """That of the files that are not Unicode. Without it, each one's is detected."""
     scoring: bool = False
     """Photos go by their names and are not looked for, and one with a blank caption is an example too."""
+    inline_tags: bool = True
+    """Without it, TMX and XLIFF are read as for runs and models that know no tags: whole units, tags dropped."""
+    context_columns: tuple[str, ...] = ("context",)
+    """The lower-case names of a table's columns that give an example's context, the first choice first."""
+    other_regions: bool = True
+    """Whether a file in pt-PT will do for a `target_lang` of pt-BR."""

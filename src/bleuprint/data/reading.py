@@ -5,12 +5,20 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 from bleuprint.data.captions import with_photos
-from bleuprint.data.direction import choose_languages
-from bleuprint.data.examples import Example, NoDirectionError, NotThereError, ReadOptions, ReadReport
+from bleuprint.data.direction import OtherRegionError, choose_languages, preferring_region
+from bleuprint.data.examples import (
+    Example,
+    NoDirectionError,
+    NotThereError,
+    ReadOptions,
+    ReadReport,
+    SourceText,
+)
 from bleuprint.data.formats import flickr, plain, sidecars
 from bleuprint.data.formats.detect import TEXT, XML, bare_name, format_of, imported
 from bleuprint.data.io.containers import members
@@ -68,7 +76,7 @@ def read_side(path: Path, options: ReadOptions, report: ReadReport) -> Iterator[
 def read_archive(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     if not file.path.is_file():
         raise InputError(file.path, "a zip file is read only from the disk; unpack what holds it")
-    return _read_folder(file.path, members(file.path), options, report)
+    return preferring_region(partial(_read_folder, file.path, members(file.path), report=report), options)
 
 
 def _usable(examples: Iterable[Example], options: ReadOptions, report: ReadReport) -> Iterator[Example]:
@@ -85,13 +93,16 @@ def _usable(examples: Iterable[Example], options: ReadOptions, report: ReadRepor
 
 
 def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    tidied = unicodedata.normalize("NFC", text.strip())
+    if isinstance(text, SourceText) and (text.context or text.date):
+        return SourceText(tidied, text.context, text.date)
+    return tidied
 
 
 def _read_name(name: str, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     path = Path(name)
     if path.is_dir():
-        return _read_folder(path, files_of(name), options, report)
+        return preferring_region(partial(_read_folder, path, files_of(name), report=report), options)
     if path.exists():
         return _read_file(DataFile(path, options.encoding), options, report)
     if "," in name:
@@ -110,7 +121,7 @@ def _read_name(name: str, options: ReadOptions, report: ReadReport) -> Iterator[
     sides = groups.get(path) or (next(iter(groups.values())) if len(groups) == 1 else None)
     if not sides:
         raise InputError(path, f"no such file, and no files such as {path.name}.de and {path.name}.en")
-    return _read_sides(path, sides, report)
+    return _read_sides(path, sides, options, report)
 
 
 def _read_file(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
@@ -141,10 +152,12 @@ def _by_stem(files: Iterable[DataFile]) -> dict[Path, _Sides]:
     return groups
 
 
-def _read_sides(stem: Path, sides: Mapping[str, DataFile], report: ReadReport) -> Iterator[Example]:
+def _read_sides(
+    stem: Path, sides: Mapping[str, DataFile], options: ReadOptions, report: ReadReport
+) -> Iterator[Example]:
     sources = [language for language, file in sides.items() if re.search(r"[-.]src\.", file.path.name)]
     found = list(dict.fromkeys([*sources, *sides]))
-    source, target = choose_languages(stem, found, report, ordered=len(sources) == 1)
+    source, target = choose_languages(stem, found, options, report, ordered=len(sources) == 1)
     return plain.read_pair(sides[source], sides[target], report)
 
 
@@ -168,7 +181,7 @@ def _read_folder(
     for path in [*groups, *(path for path in paths if path not in paired)]:
         try:
             if path in groups:
-                yield from _read_sides(path, groups.pop(path), report)
+                yield from _read_sides(path, groups.pop(path), options, report)
             elif _holds_pairs(file := DataFile(path, options.encoding), alone=len(paths) == 1):
                 yield from _read_file(file, options, report)
             else:
@@ -180,12 +193,10 @@ def _read_folder(
     if not tried and any(photos.values()):
         yield from sidecars.read(photos, options, report)
         return
+    if not tried:
+        raise InputError(folder, "nothing here is in a format that holds pairs or captions")
     if len(faults) == tried:
-        raise (
-            faults[0]
-            if faults
-            else InputError(folder, "nothing here is in a format that holds pairs or captions")
-        )
+        raise max(faults, key=lambda fault: isinstance(fault, OtherRegionError))
     if others:
         report.warn(f"{len(others)} of the files hold no pairs and were not read, such as {others[0]}")
     if faults:

@@ -61,6 +61,6 @@ def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[E
         if len(sides) < 2:
             report.left_out["with a blank side"] += sum(len(versions[0]) for versions in sides.values())
             continue
-        source, target = choose_languages(file.path, list(sides), report, ordered=True)
+        source, target = choose_languages(file.path, list(sides), options, report, ordered=True)
         for key, text in sides[source][0].items():
             yield Example(text, tuple(texts.get(key, "") for texts in sides[target]))

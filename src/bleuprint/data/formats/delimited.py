@@ -11,7 +11,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from bleuprint.data.examples import Example, ReadOptions, ReadReport
-from bleuprint.data.formats.table import Row, find_header, read_table
+from bleuprint.data.formats.headers import Row, find_header
+from bleuprint.data.formats.table import read_table
 from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import InputError
 
@@ -19,6 +20,8 @@ _SEPARATORS = ("\t", " ||| ", ";", ",", "|")
 _LINES_SNIFFED = 200
 _MOST_LINES_IN_A_CELL = 100
 _ANY, _NEEDED, _NONE = re.compile(""), re.compile('["\\t\\n]'), re.compile("(?!)")
+# Prose puts a space after its commas, except within numbers and between the characters of unspaced scripts.
+_IN_PROSE = re.compile(r"[,;|]['\"”’]?(\s|$)|(?<=\d),(?=\d)|(?<=[\u0e00-\uffff])[,;](?=[\u0e00-\uffff])")
 _INSIDE = r'(?:[^"]|"")*+'
 
 
@@ -31,13 +34,31 @@ def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[E
         separator = _separator(file.path, top, options)
     sniffed = list(_rows(top, separator, 0, _ANY))
     header = find_header(sniffed, options)
-    width = _usual_width([header] if header else sniffed)
+    width = _usual_width(header[:1] if header else sniffed)
     if separator != "\t":
         rows = _checked(file.path, _rows(chain(top, lines), separator, width, _ANY), separator, width)
     else:
         cells = [cell for row in _rows(top, separator, width, _ANY, keep_quotes=True) for cell in row.cells]
         rows = _rows(chain(top, lines), separator, width, _tsv_quoting([cell for cell in cells if cell]))
     return read_table(file.path, rows, options, report)
+
+
+def is_table(file: DataFile) -> bool:
+    """Whether a file of no telling name is rows of cells, and not lines of prose."""
+    lines = file.start.splitlines()[:_LINES_SNIFFED]
+    for separator in _SEPARATORS:
+        rows = [row for row in _rows(lines, separator, 0, _ANY) if row.filled]
+        width = _usual_width(rows)
+        alike = [row for row in rows if len(row.cells) == width > 1]
+        header = find_header(rows, ReadOptions()) if len(alike) > 1 else None
+        if header and header[0] in alike and len(alike) >= 0.8 * len(rows[rows.index(header[0]) :]):
+            return True
+        alike = [row for row in alike if len(row.filled) > 1]
+        if len(separator) == 1:
+            alike = [row for row in alike if separator in _IN_PROSE.sub("", separator.join(row.cells))]
+        if len(alike) >= max(2, 0.9 * len(rows)):
+            return True
+    return False
 
 
 def _tsv_quoting(cells: list[str]) -> re.Pattern[str]:

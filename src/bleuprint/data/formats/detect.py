@@ -15,7 +15,7 @@ Detector = Callable[[DataFile], object]
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _PROLOGUE = r"(?:\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^\[>]|\[.*?\])*+>)*+"
-_JSON = r'\s*(?=(\[\s*)?\{\s*")'
+_JSON = rf"\s*(?=(\[\s*)?\{{\s*{_STRING}\s*:)"
 _TALKS = rf"{_PROLOGUE}<(url\b|doc\b.*<url>)"
 
 
@@ -29,7 +29,7 @@ class Format:
     """A function from a `DataFile`, the `ReadOptions` and the `ReadReport` to examples."""
     suffixes: tuple[str, ...] = ()
     catalog: str | None = None
-    """The class that opens such a file for `translate` to fill."""
+    """Its `Catalog` class, if `translate` can fill it."""
     side: str | None = None
     """If a file can hold one side of a corpus: a function from its path and its lines to its texts."""
     photos: bool = False
@@ -72,7 +72,7 @@ _is_caption_map = _starts(
     rf"\s*\{{(\s*{_STRING}\s*:\s*\[(\s*{_STRING}\s*,?)*+\s*\]\s*,?)++(?!\s*({_STRING}\s*:\s*[^\[\s]|\}}\s*\S))"
 )
 _is_flickr = _starts(r"\s*[^\t\r\n]*\.(jpe?g|png)#\d+\s")
-_is_po = _starts(r'\s*(#[^\r\n]*\s+)*+msg(id|ctxt)\s+"')
+_is_po = _starts(r'\s*(#[^\r\n]*\s+)*+msg(id|ctxt)\s*"')
 _is_segments = _starts(rf"{_PROLOGUE}<(mteval|(src|ref|tst)set)\b|(?={_TALKS}).*<seg\b")
 
 TEXT = Format("text", reader=".delimited:read", side=".plain:lines", photos=True)
@@ -84,12 +84,12 @@ FORMATS = {
     "captions": Format("a JSON object of captions", _is_caption_map, ".caption_map:read", photos=True),
     "coco": Format("COCO's JSON", _is_coco, ".coco:read", photos=True),
     "karpathy": Format("Karpathy's split file", _is_karpathy, ".karpathy:read", photos=True),
-    "po": Format("a PO catalog", _is_po, ".gettext:read", (".po", ".pot"), catalog=".gettext:Catalog"),
+    "po": Format("a PO catalog", _is_po, ".gettext:read", (".po", ".pot"), catalog=".former:Catalog"),
     "talks": Format("one side of IWSLT's train.tags", _starts(_TALKS), side=".campaign:transcript"),
     "sgm": Format("one side of a WMT or IWSLT set", _is_segments, None, (".sgm",), side=".campaign:segments"),
     "wmt": Format("WMT's XML", _root("dataset"), ".campaign:read"),
     "tmx": Format("TMX", _root("tmx"), ".tmx:read", (".tmx",)),
-    "xliff": Format("XLIFF", _root("xliff"), ".xliff:read", (".xlf", ".xliff"), catalog=".xliff:Catalog"),
+    "xliff": Format("XLIFF", _root("xliff"), ".xliff:read", (".xlf", ".xliff"), catalog=".former:Catalog"),
     "mo": Format(
         "an MO catalog", _magic(b"\xde\x12\x04\x95", b"\x95\x04\x12\xde"), ".gettext:read", (".mo",)
     ),

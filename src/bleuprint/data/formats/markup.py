@@ -77,15 +77,20 @@ def text_of(path: Path, element: Any, code: Collection[str]) -> str:
     parts = [element.text or ""]
     for child in element:
         if child.tag is etree.Entity:
-            if f"{child.name};" not in html5:
-                raise InputError(
-                    path, f"the entity {child.text} is not defined; DTDs are never loaded", child.sourceline
-                )
-            parts.append(html5[f"{child.name};"])
+            parts.append(entity_text(path, child))
         elif local_name(child) and local_name(child) not in code:
             parts.append(text_of(path, child, code))
         parts.append(child.tail or "")
     return "".join(parts)
+
+
+def entity_text(path: Path, entity: Any) -> str:
+    """HTML's entities are known without a DTD."""
+    if f"{entity.name};" not in html5:
+        raise InputError(
+            path, f"the entity {entity.text} is not defined; DTDs are never loaded", entity.sourceline
+        )
+    return html5[f"{entity.name};"]
 
 
 def _refuse_entities(path: Path, element: Any) -> None:

@@ -1,11 +1,13 @@
 """Records with named fields to examples, for JSON and Parquet."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from bleuprint.data.examples import Example, ReadOptions, ReadReport
-from bleuprint.data.formats.table import Row, choose_columns
+from bleuprint.data.examples import Example, ReadOptions, ReadReport, SourceText
+from bleuprint.data.formats.columns import Columns
+from bleuprint.data.formats.headers import ROWS_SAMPLED, Row
 from bleuprint.errors import InputError
 
 
@@ -13,21 +15,41 @@ def read_records(
     path: Path, records: Iterable[tuple[int, Any]], options: ReadOptions, report: ReadReport
 ) -> Iterator[Example]:
     """`records` come with their lines. The first one's fields are the columns."""
-    columns: list[str] = []
-    for line, record in records:
-        if not isinstance(record, Mapping):
-            raise InputError(path, "each record must be an object with a source and a target", line)
-        # Hugging Face's data sets hold the languages under `translation`.
-        fields = record["translation"] if isinstance(record.get("translation"), Mapping) else record
-        if not columns:
-            names = list(fields)
-            source, targets = choose_columns(path, Row(line, names), options, report)
-            columns = [names[index] for index in (source, *targets)]
+    flat = ((line, _fields(path, line, record)) for line, record in records)
+    if not (top := list(islice(flat, ROWS_SAMPLED))):
+        return
+    header = Row(top[0][0], list(top[0][1]))
+    rows = [Row(line, [_sample(fields.get(name)) for name in header.cells]) for line, fields in top]
+    chooser = Columns(path, header, rows, options, report)
+    source, targets = chooser.by_name(in_order=False)
+    context = None if chooser.context is None else header.cells[chooser.context]
+    columns = [header.cells[index] for index in (source, *targets)]
+    for line, fields in chain(top, flat):
         by_name = {name.lower(): value for name, value in fields.items()}
         sources, *rest = (_texts(path, line, name, by_name.get(name.lower())) for name in columns)
         if len(sources) > 1:
             raise InputError(path, f"the field {columns[0]} must be one text, not a list", line)
-        yield Example("".join(sources), tuple(text for texts in rest for text in texts))
+        text = (
+            "".join(sources)
+            if context is None
+            else SourceText("".join(sources), _sample(fields.get(context)))
+        )
+        yield Example(text, tuple(text for texts in rest for text in texts))
+
+
+def _fields(path: Path, line: int, record: Any) -> Mapping[str, Any]:
+    if not isinstance(record, Mapping):
+        raise InputError(path, "each record must be an object with a source and a target", line)
+    # Hugging Face's data sets hold the languages under `translation`.
+    fields: Mapping[str, Any] = (
+        record["translation"] if isinstance(record.get("translation"), Mapping) else record
+    )
+    return fields
+
+
+def _sample(value: Any) -> str:
+    first = value[0] if isinstance(value, list) and value else value
+    return str(first) if isinstance(first, str | int | float) else ""
 
 
 def _texts(path: Path, line: int, name: str, value: Any) -> list[str]:

@@ -1,147 +1,173 @@
-"""XLIFF 1.2 and 2.0: reading the translated units, and filling in the others."""
+"""XLIFF 1.2 and 2.0 as CAT tools write them, Trados and memoQ among them: segments, and which to trust."""
 
-import copy
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from lxml import etree
-
-from bleuprint.data.direction import is_flipped
-from bleuprint.data.examples import Example, ReadOptions, ReadReport
-from bleuprint.data.formats.markup import FORBIDDEN, attribute, children, elements, local_name, text_of
+from bleuprint.data.direction import OtherRegionError, is_flipped, preferring_region
+from bleuprint.data.examples import Example, NotThereError, ReadOptions, ReadReport, SourceText, parse_date
+from bleuprint.data.formats.former import Catalog as Catalog
+from bleuprint.data.formats.inline import Segment
+from bleuprint.data.formats.markup import attribute, children, elements, local_name, text_of
 from bleuprint.data.io.lines import DataFile
-from bleuprint.errors import InputError
 
-_UNITS = {"trans-unit", "segment"}
-_NATIVE_CODE = {"bpt", "ept", "it", "ph"}
-_WRAPPERS = {"g", "mrk", "pc"}
-_UNTRANSLATED_STATES = {"new", "needs-translation"}
-_OUR_STATE = "bleuprint:needs-review"
-_MARKER = re.compile(r"(</?inline\d+/?>)")
+UNITS = {"trans-unit", "segment"}
+
+_REVIEW = "marked for review"
+_UNFINISHED_STATES = ("new", "needs-", "initial")
+_FINISHED_STATES = ("translated", "reviewed", "final", "signed-off")
+_DOUBTFUL_QUALIFIERS = ("mt-suggestion", "leveraged-mt", "fuzzy-match", "tm-suggestion", "rejected-")
+_TRADOS_CONFIRMED = ("Translated", "ApprovedTranslation", "ApprovedSignOff")
+_MEMOQ_UNCONFIRMED = {"NotStarted", "PartiallyEdited", "Edited", "Rejected"}
+_MEMOQ_UNCONFIRMED |= {"PreTranslated", "MachineTranslated", "AssembledFromFragments"}
+MEMOQ_STATUS = "{MQXliff}status"
+
+
+@dataclass
+class Pair:
+    """A unit, or one segment of a segmented unit."""
+
+    unit: Any
+    source: Any
+    target: Any | None
+    mid: str | None = None
+    trados: Any | None = None
+    """The segment's `sdl:seg`."""
+
+    @property
+    def state(self) -> str:
+        return self._of_target("state")
+
+    @property
+    def memoq_status(self) -> str | None:
+        status: str | None = self.unit.get(MEMOQ_STATUS)
+        return status
+
+    @property
+    def context(self) -> str | None:
+        holder = self.unit.getparent() if local_name(self.unit) == "segment" else self.unit
+        return None if holder is None else holder.get("resname") or holder.get("name")
+
+    @property
+    def is_translatable(self) -> bool:
+        return inherited(self.source, "translate") != "no"
+
+    @property
+    def is_locked(self) -> bool:
+        locks = [attribute(element, "locked") for element in (self.unit, self.trados) if element is not None]
+        return any(lock in ("true", "locked", "yes") for lock in locks)
+
+    @property
+    def is_confirmed(self) -> bool:
+        """A tool's own status outweighs the standard ones, which it may leave stale."""
+        if self.trados is not None:
+            return self.trados.get("conf") in _TRADOS_CONFIRMED
+        if self.memoq_status:
+            return self.memoq_status not in _MEMOQ_UNCONFIRMED
+        if self.state.startswith(_UNFINISHED_STATES):
+            return False
+        if self.state in _FINISHED_STATES or self.unit.get("approved") == "yes":
+            return True
+        return self.unit.get("approved") != "no" and not self._of_target("state-qualifier").startswith(
+            _DOUBTFUL_QUALIFIERS
+        )
+
+    def _of_target(self, name: str) -> str:
+        holders = (self.unit, *children(self.unit, "target")[:1])
+        return "".join(attribute(element, name) or "" for element in holders).lower()
 
 
 def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
-    flips: dict[tuple[str | None, str | None], bool] = {}
-    for unit in elements(file, report, _UNITS):
-        if (languages := _languages(unit)) not in flips:
-            flips[languages] = is_flipped(file.path, *languages, report)
-        texts = [
-            "".join(text_of(file.path, element, _NATIVE_CODE) for element in children(unit, side))
-            for side in ("source", "target")
+    return preferring_region(partial(_read, file, report=report), options)
+
+
+def pairs_of(path: Path, unit: Any) -> list[Pair]:
+    """Segments pair by their `mid`. A target that has text outside any segment pairs with the whole source."""
+    source, segmented, target = (
+        next(iter(children(unit, name)), None) for name in ("source", "seg-source", "target")
+    )
+    sources, targets = segments_in(segmented), segments_in(target)
+    definitions = {seg.get("id"): seg for holder in children(unit, "seg-defs") for seg in holder}
+    if sources and (targets or not Segment(path, target).words):
+        # Trados escapes the space in the `mid` of a segment that was split, such as "3 a".
+        return [
+            Pair(unit, mark, targets.get(mid), mid, definitions.get(mid.replace("_x0020_", " ")))
+            for mid, mark in sources.items()
         ]
-        if texts[1].strip() and _needs_review(unit):
-            report.left_out["marked for review"] += 1
-        else:
-            source, target = reversed(texts) if flips[languages] else texts
-            yield Example(source, (target,))
+    whole = segmented if source is None else source
+    return [] if whole is None else [Pair(unit, whole, target, trados=next(iter(definitions.values()), None))]
 
 
-def _inherited(unit: Any, *names: str) -> str | None:
-    values = (attribute(element, name) for element in (unit, *unit.iterancestors()) for name in names)
+def segments_in(element: Any) -> dict[str, Any]:
+    marks = () if element is None else element.iter("{*}mrk")
+    return {
+        mark.get("mid") or f"#{place}": mark
+        for place, mark in enumerate(m for m in marks if m.get("mtype") == "seg")
+    }
+
+
+def inherited(element: Any, *names: str) -> str | None:
+    values = (attribute(holder, name) for holder in (element, *element.iterancestors()) for name in names)
     return next(filter(None, values), None)
 
 
-def _languages(unit: Any) -> tuple[str | None, str | None]:
-    return _inherited(unit, "source-language", "srclang"), _inherited(unit, "target-language", "trglang")
+def languages_of(unit: Any) -> tuple[str | None, str | None]:
+    return inherited(unit, "source-language", "srclang"), inherited(unit, "target-language", "trglang")
 
 
-def _state(unit: Any) -> str:
-    return "".join(
-        attribute(element, "state") or "" for element in (unit, *children(unit, "target")[:1])
-    ).lower()
-
-
-def _needs_review(unit: Any) -> bool:
-    return _state(unit).startswith(("new", "needs-", "initial"))
-
-
-class Catalog:
-    """A whole document, with the sources that still lack a target.
-
-    Inline tags travel through the model as `<inline1>`, `</inline1>` and `<inline2/>`.
-    """
-
-    def __init__(self, file: DataFile, report: ReadReport) -> None:
-        path = file.path
-        found = list(elements(file, report, _UNITS | {"xliff"}, keep=True))
-        if not found or local_name(found[-1]) != "xliff":
-            raise InputError(path, "this is not an XLIFF document")
-        *units, self._root = found
-        self._path = path
-        self.languages = _languages(units[0]) if units else (None, None)
-        self._units = [unit for unit in units if self._lacks_target(unit)]
-        self.gaps = [[self._flattened(_source(unit), [])] for unit in self._units]
-
-    def fill(self, number: int, texts: Sequence[str]) -> None:
-        unit = self._units[number]
-        source, inline = _source(unit), list[Any]()
-        self._flattened(source, inline)
-        target = next(iter(children(unit, "target")), None)
-        if target is None:
-            target = etree.Element(source.tag.removesuffix("source").removesuffix("seg-") + "target")
-            before = source.getprevious()
-            target.tail, source.tail = source.tail, unit.text if before is None else before.tail
-            source.addnext(target)
-        target[:], target.text = [], None
-        _rebuild(target, FORBIDDEN.sub(" ", texts[0]), inline)
-        if local_name(unit) == "segment":
-            unit.attrib.update({"state": "initial", "subState": _OUR_STATE})
+def _read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+    """Each `<file>` has its own languages. Those in others than the wanted are counted."""
+    directions: dict[tuple[str | None, str | None], bool | NotThereError] = {}
+    passed_over = 0
+    for unit in elements(file, report, UNITS):
+        if (languages := languages_of(unit)) not in directions:
+            try:
+                directions[languages] = is_flipped(file.path, *languages, options, report)
+            except NotThereError as error:
+                directions[languages] = error
+        if isinstance(flipped := directions[languages], NotThereError):
+            passed_over += 1
+        elif options.inline_tags:
+            yield from _confirmed_pairs(file.path, unit, flipped, report)
         else:
-            target.attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
-
-    def write(self, target_lang: str | None) -> bytes:
-        modern = self._root.get("version", "").startswith("2")
-        for element in [self._root] if modern else children(self._root, "file"):
-            name = "trgLang" if modern else "target-language"
-            if target_lang and not element.get(name):
-                element.set(name, target_lang.replace("_", "-"))
-        document: bytes = etree.tostring(self._root.getroottree(), encoding="UTF-8", xml_declaration=True)
-        return document + b"\n"
-
-    def _lacks_target(self, unit: Any) -> bool:
-        if _inherited(unit, "translate") == "no" or not children(unit, "source"):
-            return False
-        source = text_of(self._path, _source(unit), _NATIVE_CODE).strip()
-        target = "".join(
-            text_of(self._path, element, _NATIVE_CODE) for element in children(unit, "target")
-        ).strip()
-        # Extraction tools copy the source into a target that they mark as new.
-        return bool(source) and (not target or (target == source and _state(unit) in _UNTRANSLATED_STATES))
-
-    def _flattened(self, element: Any, inline: list[Any]) -> str:
-        text = element.text or ""
-        for child in element:
-            inline.append(child)
-            name = f"inline{len(inline)}"
-            text += (
-                f"<{name}>{self._flattened(child, inline)}</{name}>"
-                if local_name(child) in _WRAPPERS
-                else f"<{name}/>"
-            )
-            text += child.tail or ""
-        return str(text)
+            yield from _whole_unit(file.path, unit, flipped, options, report)
+    faults = [fault for fault in directions.values() if isinstance(fault, NotThereError)]
+    if faults and len(faults) == len(directions):
+        raise max(faults, key=lambda fault: isinstance(fault, OtherRegionError))
+    if passed_over:
+        report.left_out["in other languages"] += passed_over
 
 
-def _source(unit: Any) -> Any:
-    """A segmented source's markers must appear in the target too."""
-    return (children(unit, "seg-source") or children(unit, "source"))[0]
-
-
-def _rebuild(target: Any, text: str, inline: list[Any]) -> None:
-    """Tags keep their order in translation, so they still nest."""
-    current = target
-    for part in _MARKER.split(text):
-        number = int(re.sub(r"\D", "", part)) if _MARKER.fullmatch(part) else 0
-        if not 0 < number <= len(inline):
-            if len(current):
-                current[-1].tail = (current[-1].tail or "") + part
-            else:
-                current.text = (current.text or "") + part
-        elif part.startswith("</"):
-            current = current if current is target else current.getparent()
-        elif part.endswith("/>"):
-            current.append(copy.deepcopy(inline[number - 1]))
-            current[-1].tail = None
+def _confirmed_pairs(path: Path, unit: Any, flipped: bool, report: ReadReport) -> Iterator[Example]:
+    date = parse_date(inherited(unit, "date"))
+    for pair in pairs_of(path, unit):
+        source, target = Segment(path, pair.source), Segment(path, pair.target)
+        if not pair.is_translatable or (pair.is_locked and target.words in ("", source.words)):
+            report.left_out["locked or not to be translated"] += 1
+        elif not (source.words and target.words):
+            report.left_out["with a blank side"] += 1
+        elif not pair.is_confirmed:
+            report.left_out[_REVIEW] += 1
         else:
-            current = etree.SubElement(current, inline[number - 1].tag, inline[number - 1].attrib)
+            source, target = (target, source) if flipped else (source, target)
+            yield Example(SourceText(source.text, pair.context, date), (target.text_beside(source),))
+
+
+def _whole_unit(
+    path: Path, unit: Any, flipped: bool, options: ReadOptions, report: ReadReport
+) -> Iterator[Example]:
+    """Without tags or segments, as runs and models made before `inline_tags` read it."""
+    code = ("bpt", "ept", "it", "ph")
+    texts = [
+        "".join(
+            Segment(path, side).words if options.scoring else text_of(path, side, code)
+            for side in children(unit, name)
+        )
+        for name in ("source", "target")
+    ]
+    if texts[1].strip() and Pair(unit, None, None).state.startswith(_UNFINISHED_STATES):
+        report.left_out[_REVIEW] += 1
+    else:
+        yield Example(texts[flipped], (texts[not flipped],))

@@ -4,8 +4,9 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from bleuprint.data.catalog import input_format
 from bleuprint.data.examples import ReadReport
-from bleuprint.data.formats.detect import TEXT, format_of
+from bleuprint.data.formats.detect import TEXT
 from bleuprint.data.io.containers import STANDARD_INPUT
 from bleuprint.data.io.lines import LONGEST_LINE, DataFile
 
@@ -22,7 +23,7 @@ def is_plain_text() -> bool:
     packed_or_wide = head.startswith((b"\x1f\x8b", b"\xfd7zXZ")) or file.encoding.startswith(
         ("utf-16", "utf-32")
     )
-    return not packed_or_wide and (b"\n" in head or b"\r" not in head) and format_of(file) is TEXT
+    return not packed_or_wide and (b"\n" in head or b"\r" not in head) and input_format(file) is TEXT
 
 
 def arriving_lines(report: ReadReport, encoding: str | None = None) -> Iterator[list[str]]:
