@@ -7,7 +7,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[coco,ctranslate2,demo,dev,parquet,tensorboard]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[coco,ctranslate2,demo,dev,parquet,serve,tensorboard]'
 	touch $@
 
 demo: install

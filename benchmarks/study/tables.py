@@ -20,7 +20,7 @@ def print_tables(plan, results):
         for test in task.tests if f"{name}/trunk" in results else ():
             title = task.title if len(task.tests) == 1 else f"{task.title}, {test}"
             trunk = results[f"{name}/trunk"]["tests"][test]["greedy"]
-            scores.append([title, "trunk", "", f"{trunk['bleu']:.2f}", "", "", *_besides([trunk])])
+            scores.append([title, "cross-entropy", "", f"{trunk['bleu']:.2f}", "", "", *_besides([trunk])])
             scores += [
                 _scores(objective, own, test, branches[CONTROL]) for objective, own in branches.items() if own
             ]
@@ -36,8 +36,8 @@ def print_tables(plan, results):
         gains.append([f"Mean of {len(translating)} translation tasks, in their domain", *means])
     searches = ["Greedy", "Tuned beam", "Tuned SQD"]
     _table(["Task", "Objective", "Steps", *searches, "chrF or CIDEr", "Length"], scores)
-    rivals = [f"Over {name}, greedy" for name in ("trunk", *plan.seeds) if name != OURS]
-    _table([f"Gain of {OURS}", *rivals, f"With its search, over {CONTROL} with tuned beam"], gains)
+    baselines = [f"Over {name}, greedy" for name in ("cross-entropy", *plan.seeds) if name != OURS]
+    _table([f"Gain of {OURS}", *baselines, f"With its search, over {CONTROL} with tuned beam"], gains)
     _table(["Task", "Expected BLEU", "Soft", "Gumbel", "Greedy", "Reference"], tracked)
 
 
@@ -67,11 +67,11 @@ def _besides(scores):
 def _gains(branches, test, trunk):
     """Not a number against a rival that has not been run."""
     ours = fmean(_bleus(branches[OURS], test, "greedy"))
-    rivals = [runs for name, runs in branches.items() if name != OURS]
+    baselines = [runs for name, runs in branches.items() if name != OURS]
     searched = fmean(_bleus(branches[OURS], test)) - fmean(_bleus(branches[CONTROL], test, "beam"))
     return [
         ours - trunk["bleu"],
-        *(ours - fmean(_bleus(runs, test, "greedy")) if runs else nan for runs in rivals),
+        *(ours - fmean(_bleus(runs, test, "greedy")) if runs else nan for runs in baselines),
         searched,
     ]
 

@@ -26,8 +26,13 @@ class Console:
         for message in messages:
             self.info(f"warning: {message}")
 
-    def summarize(self, title: str, report: ReadReport) -> None:
+    def notify(self, report: ReadReport) -> None:
+        for notice in report.notices:
+            self.info(notice)
         self.warn(*report.warnings)
+
+    def summarize(self, title: str, report: ReadReport) -> None:
+        self.notify(report)
         self.info(f"{title}: {report.summary()}")
 
     @contextmanager

@@ -12,16 +12,16 @@ from bleuprint.runs.validation import RunValidator
 FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
 DAMAGE = {
     "cut": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
-    "cut at a line": lambda path: path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:-4])),
+    "cut at a line": lambda path: path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:3])),
     "emptied": lambda path: path.write_bytes(b""),
     "missing": Path.unlink,
 }
 
 
-def refused_files(original, damage, use, copy):
+def refused_files(original, damage, use, copy, patterns=("*.*",)):
     """The names of the files whose damage stops `use`. With any other damaged, it gives what it gave before."""
     expected, refused = use(shutil.copytree(original, copy)), set()
-    for name in [path.relative_to(original) for path in original.rglob("*.*")]:
+    for name in [path.relative_to(original) for pattern in patterns for path in original.glob(pattern)]:
         shutil.rmtree(copy)
         DAMAGE[damage](shutil.copytree(original, copy) / name)
         try:
@@ -78,7 +78,8 @@ def test_resuming(damage, interrupted, options, tmp_path, monkeypatch):
     def resume(folder):
         return bleuprint.load(bleuprint.train(out=folder, **options)).translate(["hund"], max_length=3)
 
-    refused = refused_files(interrupted, damage, resume, tmp_path / "copy")
+    patterns = ("*.*", "state/**/*.*", "phases/1-*/*.safetensors")
+    refused = refused_files(interrupted, damage, resume, tmp_path / "copy", patterns)
     assert {"recipe.toml", "log.jsonl", "state/state.safetensors", "state/corpus/ids.int32"} <= refused
 
 

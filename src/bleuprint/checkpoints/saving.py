@@ -39,7 +39,7 @@ def save_tuning(folder: Path, config: ModelConfig, predictor: LengthHeads | None
 
 def check_replaceable(folder: Path) -> None:
     if folder.exists() and not ModelConfig.is_in(folder) and (folder.is_file() or any(folder.glob("[!.]*"))):
-        raise InputError(folder, "holds other files; choose a new or empty folder")
+        raise InputError(folder, f"holds other files, and no {CONFIG_FILE}; choose a new or empty folder")
 
 
 def model_files(folder: Path) -> list[Path]:
