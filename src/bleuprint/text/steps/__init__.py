@@ -2,24 +2,56 @@
 
 from collections.abc import Iterator, Sequence
 
-from bleuprint.text.steps.base import StepContext, TextStep
+from bleuprint.text.steps.accelerators import Accelerator
+from bleuprint.text.steps.base import Blank, StepContext, TextStep
+from bleuprint.text.steps.capitals import Capitals
+from bleuprint.text.steps.edges import Edges
+from bleuprint.text.steps.lines import Lines, Wrapping
+from bleuprint.text.steps.markup import Markup
 from bleuprint.text.steps.placeholders import Placeholders
-from bleuprint.text.steps.sentences import Sentences
+from bleuprint.text.steps.plurals import Plurals
+from bleuprint.text.steps.sentences import EachSentence, Length, Sentences
+from bleuprint.text.steps.tags import Tags
 
-__all__ = ["STEPS", "StepContext", "TextStep", "prepare_pair"]
+__all__ = ["STEPS", "StepContext", "TextStep", "default_steps", "prepare_pair"]
 
-STEPS: dict[str, type[TextStep]] = {"placeholders": Placeholders, "sentences": Sentences}
-"""In the order in which they prepare. A new model gets them all, and records their names."""
+STEPS: dict[str, type[TextStep]] = {
+    "blank": Blank,
+    "plurals": Plurals,
+    "accelerator": Accelerator,
+    "lines": Lines,
+    "wrapping": Wrapping,
+    "each-sentence": EachSentence,
+    "edges": Edges,
+    "tags": Tags,
+    "markup": Markup,
+    "capitals": Capitals,
+    "length": Length,
+    # Only models of release 1 have these two.
+    "placeholders": Placeholders,
+    "sentences": Sentences,
+}
+"""In the order in which they prepare. Models record these names, so a step that changes needs a new one."""
+
+
+def default_steps(translates: bool, whole: bool) -> tuple[str, ...]:
+    """The steps of a new model. `whole` is for one that must read each source in one piece.
+
+    A model that is not known to translate may do anything, such as restoring case or punctuation, so
+    nothing is assumed of its outputs but that they keep the markup; and a summary need not keep that.
+    """
+    if not translates:
+        return ("blank",) if whole else ("plurals", "accelerator", "markup", "length")
+    left_out = {"blank", "placeholders", "sentences"} | ({"each-sentence"} if whole else set())
+    return tuple(name for name in STEPS if name not in left_out)
 
 
 def prepare_pair(
     steps: Sequence[type[TextStep]], source: str, target: str, context: StepContext
 ) -> Iterator[tuple[str, str]]:
-    """A pair as the model sees it. A step may make several pairs of it, or none."""
+    """A pair as the model sees it. A step may make several pairs of it."""
     if not steps:
         yield source, target
         return
-    step = steps[0].prepare(source, context)
-    if (targets := step.prepare_target(target)) is not None:
-        for pair in zip(step.parts, targets, strict=True):
-            yield from prepare_pair(steps[1:], *pair, context)
+    for pair in steps[0].prepare(source, context).training_pairs(target):
+        yield from prepare_pair(steps[1:], *pair, context)

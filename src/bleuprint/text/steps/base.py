@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
+
+from bleuprint.text.alphabet import Alphabet
+from bleuprint.text.syntax.spans import interleave
 
 
 @dataclass(frozen=True)
@@ -13,12 +16,16 @@ class StepContext:
     """Whether a text is short enough for the model. None if it must get its source whole."""
     training: bool = False
     """The text comes with a reference, so nothing is skipped or split unless the reference can follow."""
+    alphabet: Alphabet | None = None
+    """The model's. What it lacks is carried past the model; training extends the vocabulary instead."""
+    count: int | None = None
+    """For one plural form of a message: a number that takes this form."""
 
 
 class TextStep:
     """An instance is one prepared text. Its `parts` go through the later steps, and then through the model."""
 
-    flag: ClassVar[str | None] = None
+    flag: str | None = None
     """Raised on a translation that was put together this way."""
 
     def __init__(self, text: str, parts: list[str]) -> None:
@@ -28,9 +35,9 @@ class TextStep:
     def prepare(cls, text: str, context: StepContext) -> "TextStep":
         raise NotImplementedError
 
-    def prepare_target(self, target: str) -> list[str] | None:
-        """For training: what the model should write for each part. None leaves the pair out."""
-        return [target]
+    def training_pairs(self, target: str) -> list[tuple[str, str]]:
+        """What the model should read and write, to learn that `text` translates as `target`."""
+        return [(part, target) for part in self.parts]
 
     def restore(self, outputs: Sequence[str]) -> str | None:
         """The translation of `text`, given one output for each part. None rejects them for the next best."""
@@ -61,3 +68,44 @@ class Skipped(TextStep):
 
     def restore(self, outputs: Sequence[str]) -> str:
         return self.text
+
+
+class Blank(TextStep):
+    """Keeps only blank texts from the model."""
+
+    @classmethod
+    def prepare(cls, text: str, context: StepContext) -> TextStep:
+        return (Unchanged if text.strip() or context.training else Skipped).prepare(text, context)
+
+
+class Split(TextStep):
+    """Parts that are translated apart, with what stood around and between them kept as it was."""
+
+    def __init__(self, text: str, cuts: Sequence[tuple[int, int]], context: StepContext) -> None:
+        super().__init__(text, [text[start:end] for start, end in cuts])
+        edges = [0, *(place for cut in cuts for place in cut), len(text)]
+        self._gaps = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        self._context = context
+
+    @staticmethod
+    def cut(text: str, language: str | None) -> list[tuple[int, int]]:
+        """Where each part starts and ends."""
+        raise NotImplementedError
+
+    @classmethod
+    def prepare(cls, text: str, context: StepContext) -> TextStep:
+        cuts = cls.cut(text, context.source_lang)
+        return Unchanged(text, [text]) if cuts == [(0, len(text))] else cls(text, cuts, context)
+
+    def training_pairs(self, target: str) -> list[tuple[str, str]]:
+        """Part by part where the target has as many, of lengths that fit; or else whole."""
+        targets = [target[start:end] for start, end in self.cut(target, self._context.target_lang)]
+        if targets and len(targets) == len(self.parts):
+            pairs = list(zip(self.parts, targets, strict=True))
+            shares = [(len(part) / len(self.text), len(written) / len(target)) for part, written in pairs]
+            if len(pairs) == 1 or all(abs(ours - theirs) < 0.2 for ours, theirs in shares):
+                return pairs
+        return [(self.text, target)]
+
+    def restore(self, outputs: Sequence[str]) -> str:
+        return interleave(self._gaps, outputs)

@@ -40,8 +40,8 @@ class Placeholders(TextStep):
         has_words = any(map(_has_words, masked.parts[0::2]))
         return cls(text, masked) if has_words or context.training else Skipped.prepare(text, context)
 
-    def prepare_target(self, target: str) -> list[str]:
-        return [self._masked.mask_target(target)]
+    def training_pairs(self, target: str) -> list[tuple[str, str]]:
+        return [(self._masked.text, self._masked.mask_target(target))]
 
     def restore(self, outputs: Sequence[str]) -> str | None:
         return self._masked.restore(outputs[0])

@@ -6,18 +6,53 @@ from collections.abc import Callable, Sequence
 from sentencex import segment
 
 from bleuprint.text.languages import language_of
-from bleuprint.text.steps.base import StepContext, TextStep, Unchanged
+from bleuprint.text.steps.base import Split, StepContext, TextStep, Unchanged
+from bleuprint.text.syntax.sentences import find_sentences
+from bleuprint.text.syntax.spans import interleave
 
 _MOST_SENTENCES_TOGETHER = 2  # training data has such pairs, and an abbreviation can look like one
 _CUTS = [re.compile(pattern) for pattern in (r"[;:]\s|[；：]", r",\s|[、，]", r"\s", r".")]
 
 
+class EachSentence(Split):
+    """Given two sentences, a model often writes one."""
+
+    flag = "split"
+    cut = staticmethod(find_sentences)
+
+    def restore(self, outputs: Sequence[str]) -> str:
+        first, *inner, last = self._gaps
+        if _is_unspaced(self._context.target_lang) and not any(
+            "。" not in text and " " in text for text in outputs
+        ):
+            inner = [gap.strip(" ") for gap in inner]
+        elif _is_unspaced(self._context.source_lang):
+            inner = [gap or " " for gap in inner]
+        return interleave([first, *inner, last], outputs)
+
+
+class Length(EachSentence):
+    """Splits what is still too long for the model, or a run of sentences that start in lower case."""
+
+    @classmethod
+    def prepare(cls, text: str, context: StepContext) -> TextStep:
+        if context.training or context.fits is None:
+            return Unchanged(text, [text])
+        cuts, end = [], 0
+        for part in split_line(text, context.source_lang, context.fits):
+            start = text.index(part, end)
+            cuts.append((start, end := start + len(part)))
+        return cls(text, cuts, context) if len(cuts) > 1 else Unchanged(text, [text])
+
+
 class Sentences(TextStep):
+    """As `Length`, for the first models: it joins all pieces with a space."""
+
     flag = "split"
 
     def __init__(self, text: str, parts: list[str], target_lang: str | None) -> None:
         super().__init__(text, parts)
-        self._unspaced = language_of(target_lang or "") in ("ja", "zh")
+        self._unspaced = _is_unspaced(target_lang)
 
     @classmethod
     def prepare(cls, text: str, context: StepContext) -> TextStep:
@@ -29,6 +64,10 @@ class Sentences(TextStep):
     def restore(self, outputs: Sequence[str]) -> str:
         tokenized = any(" " in output for output in outputs)
         return ("" if self._unspaced and not tokenized else " ").join(outputs)
+
+
+def _is_unspaced(language: str | None) -> bool:
+    return language_of(language or "") in ("ja", "zh")
 
 
 def split_line(line: str, language: str | None, fits: Callable[[str], bool]) -> list[str]:

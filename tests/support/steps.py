@@ -1,0 +1,37 @@
+"""The text steps of a new translation model, around a function that stands in for the model."""
+
+from bleuprint.inference.steps import Segment, translate_through
+from bleuprint.inference.translation import Candidate, Translation
+from bleuprint.text.steps import STEPS, StepContext, default_steps, prepare_pair
+
+ALL = default_steps(translates=True, whole=False)
+
+
+def translation(text, model, target_lang="fr", names=ALL, count=None, source_lang="en", alphabet=None):
+    """`model` is a function or a table, and gives an output or a list of them."""
+
+    def search(segments):
+        outputs = [model(segment.text) if callable(model) else model[segment.text] for segment in segments]
+        return [
+            Translation(segment.text, list(map(Candidate, [output] if isinstance(output, str) else output)))
+            for segment, output in zip(segments, outputs, strict=True)
+        ]
+
+    context = StepContext(source_lang, target_lang, lambda text: True, alphabet=alphabet)
+    return translate_through([STEPS[name] for name in names], [Segment(text, 0, count)], context, search)[0]
+
+
+def translated(text, model, *arguments, **options):
+    return translation(text, model, *arguments, **options).text
+
+
+def shown(text, *arguments, **options):
+    """What the model is given to read."""
+    seen = []
+    translation(text, lambda part: seen.append(part) or part, *arguments, **options)
+    return seen
+
+
+def trained_on(source, target, target_lang="fr", names=ALL):
+    context = StepContext("en", target_lang, training=True)
+    return list(prepare_pair([STEPS[name] for name in names], source, target, context))
