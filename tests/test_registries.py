@@ -70,27 +70,28 @@ def test_a_metric(monkeypatch, lstm_run, corpus):
     assert result["exact_interval"][0] < result["exact"] <= result["exact_interval"][1]
 
 
-class Bullet(TextStep):
+class Label(TextStep):
     @classmethod
     def prepare(cls, text, context):
-        return cls(text, [text.removeprefix("• ")])
+        return cls(text, [text.removeprefix("xzy ")])
 
-    def prepare_target(self, target):
-        return [target.removeprefix("• ")]
+    def training_pairs(self, target):
+        return [(self.parts[0], target.removeprefix("xzy "))]
 
     def restore(self, outputs):
         return self.text.removesuffix(self.parts[0]) + outputs[0]
 
 
 def test_a_text_step(monkeypatch, lstm_run, corpus, tmp_path):
-    monkeypatch.setitem(STEPS, "bullet", Bullet)
+    monkeypatch.setitem(STEPS, "label", Label)
     (tmp_path / "data.tsv").write_text(
-        "".join(f"• {de}\t• {en}\n" for de, en in toy.pairs(50, 9) if "%" not in de)
+        "".join(f"xzy {de}\txzy {en}\n" for de, en in toy.pairs(50, 9) if "%" not in de)
     )
     options = toy.options(corpus, 2) | {"train": tmp_path / "data.tsv"}
     run = bleuprint.train(start_from=lstm_run, out=tmp_path / "run", **options)
-    assert run.log[0]["train"]["left_out"] == {}  # the tokenizer lacks the bullet
-    assert bleuprint.load(run).translate(["• hund sieht katze"]) == ["• dog sees cat"]
-    monkeypatch.delitem(STEPS, "bullet")
-    with pytest.raises(bleuprint.InputError, match="lacks the text step 'bullet'"):
+    tokenizer = bleuprint.load(run).checkpoint.tokenizer
+    assert tokenizer.unknown in tokenizer.encode_sources(["x"])[0]  # training never saw the label
+    assert bleuprint.load(run).translate(["xzy hund sieht katze"]) == ["xzy dog sees cat"]
+    monkeypatch.delitem(STEPS, "label")
+    with pytest.raises(bleuprint.InputError, match="lacks the text step 'label'"):
         bleuprint.load(run)

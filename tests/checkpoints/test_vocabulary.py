@@ -68,7 +68,9 @@ def test_our_own_models_gain_characters_and_translate_as_before(run, request):
 
 
 def test_mbart_gains_all_but_no_break_spaces(tmp_path):
-    new, added = _extended(bleuprint.load(checkpoints.write("mbart", tmp_path / "old"), **checkpoints.languages("mbart")))
+    new, added = _extended(
+        bleuprint.load(checkpoints.write("mbart", tmp_path / "old"), **checkpoints.languages("mbart"))
+    )
     tokenizer = new.checkpoint.tokenizer
     assert tokenizer.decode(tokenizer.encode_targets([TARGET])[0][:-1]) == TARGET.replace("\u00a0", " ")
     assert "\u00a0" not in added

@@ -10,7 +10,7 @@ from bleuprint.errors import InputError
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.settings import SettingError, Settings
 from bleuprint.stored import Format
-from bleuprint.text.steps import STEPS, StepContext, TextStep
+from bleuprint.text.steps import STEPS, StepContext, TextStep, default_steps
 
 CONFIG_FILE = "bleuprint.json"
 _FORMAT = Format(lambda values: values | {"steps": ["placeholders", "sentences"]})
@@ -19,7 +19,7 @@ _FORMAT = Format(lambda values: values | {"steps": ["placeholders", "sentences"]
 class ModelConfig(Settings):
     source_lang: str | None = None
     target_lang: str | None = None
-    steps: tuple[str, ...] = Field(default_factory=lambda: tuple(STEPS))
+    steps: tuple[str, ...] = default_steps(translates=True, whole=False)
     """The text steps that the model was trained with."""
     rewriting: Rewriting = Rewriting()
     metric: str = "bleu"
@@ -45,6 +45,13 @@ class ModelConfig(Settings):
     @property
     def text_steps(self) -> list[type[TextStep]]:
         return [STEPS[name] for name in self.steps]
+
+    @property
+    def translates(self) -> bool:
+        """Whether outputs should say all that their sources say. Without languages, a reader of sentences does."""
+        if self.source_lang and self.target_lang:
+            return self.source_lang != self.target_lang
+        return self.longest_source is not None
 
     @property
     def training_context(self) -> StepContext:

@@ -13,6 +13,7 @@ from bleuprint.files import reading
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import SEARCHES
 from bleuprint.text.languages import matching
+from bleuprint.text.steps import default_steps
 from bleuprint.text.subwords import Subwords
 
 Languages = tuple[str | None, str | None]
@@ -66,6 +67,7 @@ def _load_pretrained(
     return checkpoint, ModelConfig(
         source_lang=languages[0],
         target_lang=languages[1],
+        steps=default_steps(translates, whole=not translates),
         longest_source=_PRETRAINED_LONGEST_SOURCE if translates else None,
         searches={
             name: {key: value for key, value in settings.items() if key in search.model_fields}

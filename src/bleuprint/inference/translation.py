@@ -1,11 +1,12 @@
 """What a user gets back for one line or photo."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bleuprint.interface import Detokenize
 from bleuprint.search.outcome import Outcome
+from bleuprint.text.checks import CUT, Finding
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Candidate:
     terms: Mapping[str, float] = field(default_factory=dict)
     cut: bool = False
     """It reached the length limit without ending."""
+    damaged: tuple[str, ...] = ()
+    """Words in which the model wrote its unknown token. The findings report them."""
 
     @classmethod
     def joined(cls, text: str, pieces: Sequence["Candidate"]) -> "Candidate":
@@ -24,7 +27,8 @@ class Candidate:
         terms = {name: sum(piece.terms.get(name, 0.0) for piece in pieces) for name in names}
         score = sum((piece.score for piece in pieces), 0.0)
         log_prob = sum((piece.log_prob for piece in pieces), 0.0)
-        return cls(text, score, log_prob, terms, any(piece.cut for piece in pieces))
+        damaged = tuple(word for piece in pieces for word in piece.damaged)
+        return cls(text, score, log_prob, terms, any(piece.cut for piece in pieces), damaged)
 
 
 @dataclass(frozen=True)
@@ -36,22 +40,47 @@ class Translation:
     """For each hypothesis that the search passed over and came back to: how many steps later."""
     flags: frozenset[str] = frozenset()
     """Keys of `FLAGS`."""
+    findings: tuple[Finding, ...] = ()
+    """What is wrong with the best hypothesis, as far as a program can tell."""
 
     @classmethod
-    def of(cls, source: str, outcome: Outcome, detokenize: Detokenize, **flags: bool) -> "Translation":
+    def of(
+        cls,
+        source: str,
+        outcome: Outcome,
+        detokenize: Detokenize,
+        damaged: Callable[[Sequence[int]], tuple[str, ...]] = lambda _: (),
+        **flags: bool,
+    ) -> "Translation":
         hypotheses = [
-            Candidate(detokenize(found.tokens), found.score, found.log_prob, found.terms, found.cut)
+            Candidate(
+                detokenize(found.tokens),
+                found.score,
+                found.log_prob,
+                found.terms,
+                found.cut,
+                damaged(found.tokens),
+            )
             for found in outcome.hypotheses
         ]
         raised = frozenset(flag for flag in flags if flags[flag])
-        return cls(source, hypotheses, list(outcome.trace.recoveries().values()), raised)
+        recovered = list(outcome.trace.recoveries().values())
+        return cls(source, hypotheses, recovered, raised, (CUT,) if "cut" in raised else ())
 
     @property
     def text(self) -> str:
         return self.hypotheses[0].text
 
     def as_dict(self) -> dict[str, Any]:
-        return {"text": self.text, **asdict(self), "flags": sorted(self.flags)}
+        fields = asdict(self)
+        for hypothesis in fields["hypotheses"]:
+            del hypothesis["damaged"]
+        return {
+            "text": self.text,
+            **fields,
+            "flags": sorted(self.flags),
+            "findings": list(fields["findings"]),
+        }
 
 
 FLAGS = {

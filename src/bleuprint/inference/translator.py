@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from textwrap import shorten
+from typing import Any
 
 from bleuprint.chunks import in_chunks
 from bleuprint.data.cleaning import Cleaning
@@ -17,6 +18,8 @@ from bleuprint.inference.steps import Segment, translate_through
 from bleuprint.inference.translation import Translation
 from bleuprint.interface import Source
 from bleuprint.search import Sample, Search
+from bleuprint.text.alphabet import Alphabet
+from bleuprint.text.checks import check, damaged_words
 from bleuprint.text.steps import StepContext
 
 MAX_SOURCE_TOKENS = 4096
@@ -33,12 +36,29 @@ class Translator(Generator):
     task = TRANSLATION
 
     def _generate(self, sources: list[str], search: Search, batch_size: int | None) -> list[Translation]:
-        segments = [Segment(unicodedata.normalize("NFC", text), at) for at, text in enumerate(sources)]
+        return self._translate([Segment(text, at) for at, text in enumerate(sources)], search, batch_size)
+
+    def translate_segments(
+        self,
+        segments: Sequence[Segment],
+        search: str | None = None,
+        batch_size: int | None = None,
+        **settings: Any,
+    ) -> list[Translation]:
+        """As `translations`, for texts that come with a plural form's number."""
+        if batch_size is not None and batch_size < 1:
+            raise BleuprintError(f"the batch size must be at least 1, not {batch_size}")
+        return self._translate(segments, self.search(search, **settings), batch_size)
+
+    def _translate(
+        self, segments: Sequence[Segment], search: Search, batch_size: int | None
+    ) -> list[Translation]:
+        segments = [replace(segment, text=unicodedata.normalize("NFC", segment.text)) for segment in segments]
         # The runners-up stand by, in case a text step rejects the best.
         n_best = search.n_best if isinstance(search, Sample) else max(search.n_best, search.beam_size)
         model = partial(self._search, search.replace(n_best=n_best), batch_size)
         translations = translate_through(self.config.text_steps, segments, self.step_context, model)
-        return [_finished(translation, search.n_best) for translation in translations]
+        return [self._finished(translation, search.n_best) for translation in translations]
 
     def _search(
         self, search: Search, batch_size: int | None, segments: Sequence[Segment]
@@ -53,8 +73,8 @@ class Translator(Generator):
                 segment.text,
                 outcome,
                 tokenizer.decode,
+                partial(damaged_words, tokenizer),
                 unknown_characters=tokenizer.unknown in ids,
-                lost_characters=tokenizer.unknown in outcome.hypotheses[0].tokens,
             )
             for segment, ids, outcome in zip(segments, sources, outcomes, strict=True)
         ]
@@ -65,6 +85,20 @@ class Translator(Generator):
                 cause = TooLongError(number, len(ids), self._max_tokens).cause
                 raise InputError(data, f"source {number + 1} ({shorten(sources[number], 40)!r}) has {cause}")
 
+    def _finished(self, translation: Translation, n_best: int) -> Translation:
+        best, config = translation.hypotheses[0], self.config
+        unchanged = bool(best.terms) and best.text.strip() == translation.source.strip()  # and was searched
+        raised = {"cut": best.cut, "unchanged": unchanged, "lost_characters": bool(best.damaged)}
+        flags = translation.flags | {flag for flag in raised if raised[flag]}
+        if config.translates:
+            languages = config.source_lang, config.target_lang
+            findings = check(translation.source, best.text, *languages, flags=flags, damaged=best.damaged)
+        else:  # a summary owes its source nothing
+            findings = check("", "", flags=flags & {"cut"}, damaged=best.damaged)
+        return replace(
+            translation, hypotheses=translation.hypotheses[:n_best], flags=flags, findings=tuple(findings)
+        )
+
     @property
     def _max_tokens(self) -> int:
         return self.checkpoint.positions or MAX_SOURCE_TOKENS
@@ -73,7 +107,8 @@ class Translator(Generator):
     def step_context(self) -> StepContext:
         longest = self.config.longest_source and min(self.config.longest_source, self._max_tokens)
         fits = (lambda text: len(self.encode([text])[0]) <= longest) if longest else None
-        return StepContext(self.config.source_lang, self.config.target_lang, fits)
+        alphabet = Alphabet(self.checkpoint.tokenizer)
+        return StepContext(self.config.source_lang, self.config.target_lang, fits, alphabet=alphabet)
 
     def encode(self, sources: Sequence[str]) -> list[list[int]]:
         return self.checkpoint.tokenizer.encode_sources(list(map(self.config.rewriting.rewrite, sources)))
@@ -99,11 +134,3 @@ class Translator(Generator):
 
     def corpus_collate(self, sources: Iterable[str]) -> Collate:
         return self.collate
-
-
-def _finished(translation: Translation, n_best: int) -> Translation:
-    best = translation.hypotheses[0]
-    searched = bool(best.terms)
-    flags = {"cut": best.cut, "unchanged": searched and best.text == translation.source.strip()}
-    raised = translation.flags | {flag for flag in flags if flags[flag]}
-    return replace(translation, hypotheses=translation.hypotheses[:n_best], flags=raised)

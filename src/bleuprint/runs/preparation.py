@@ -10,6 +10,7 @@ import torch
 from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checkpoints.lstm import CaptionerCheckpoint, LstmCheckpoint
+from bleuprint.checkpoints.vocabulary import CannotExtendError, extend_vocabulary
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
 from bleuprint.data.examples import ReadReport
@@ -24,7 +25,9 @@ from bleuprint.runs.command import Command
 from bleuprint.runs.folder import FORMAT, Run, write_log
 from bleuprint.runs.resuming import Inputs
 from bleuprint.runs.splits import Splits
-from bleuprint.text.languages import language_of
+from bleuprint.text.checks.language import other_language
+from bleuprint.text.languages import english_name, language_of
+from bleuprint.text.steps import default_steps
 from bleuprint.text.steps.placeholders import STAND_IN_LETTERS
 from bleuprint.text.steps.sentences import split_line
 from bleuprint.text.subwords import Subwords
@@ -39,6 +42,9 @@ _PARAGRAPH_SHARE = 0.1  # of sources with many sentences, from which a model is 
 def prepare_run(run: Run, command: Command, splits: Splits, console: Console) -> None:
     """Store all that training needs. The log comes last, so it means that the rest is whole."""
     generator, overlap = _starting_model(splits, console), set[int]()
+    _warn_of_other_languages(splits, generator.config, console)
+    if splits.recipe.start_from is not None:
+        generator = _with_every_character(generator, splits, console)
     data = splits.recipe.data
     for names, examples in ((data.valid or data.train, splits.valid), (data.test or data.train, splits.test)):
         generator.check_lengths([example.source for example in examples], ", ".join(names))
@@ -63,6 +69,33 @@ def prepare_run(run: Run, command: Command, splits: Splits, console: Console) ->
         "digests": splits.digests,
     }
     write_log(run, [event | _summary(splits, report, overlap, console)])
+
+
+def _warn_of_other_languages(splits: Splits, config: ModelConfig, console: Console) -> None:
+    for split, examples in (("train", splits.survey.sample), ("valid", splits.valid), ("test", splits.test)):
+        sides = {"targets": (config.target_lang, (example.targets[0] for example in examples))}
+        if not splits.task.sources_are_files:
+            sides = {"sources": (config.source_lang, (example.source for example in examples))} | sides
+        for side, (stated, texts) in sides.items():
+            if split in splits.reports and (found := other_language(texts, stated)):
+                console.warn(f"the {split} {side} seem to be in {english_name(found)}, not in {stated}")
+
+
+def _with_every_character(generator: Generator, splits: Splits, console: Console) -> Generator:
+    config, reads_text = generator.config, not splits.task.sources_are_files
+    examples = generator.prepare(splits.training_examples(set()))
+    pairs = ((example.source * reads_text, target) for example in examples for target in example.targets)
+    try:
+        checkpoint, added = extend_vocabulary(
+            generator.checkpoint, pairs, (config.source_lang, config.target_lang)
+        )
+    except CannotExtendError as error:
+        console.warn(str(error))
+        return generator
+    if added:
+        shown = " ".join(text if text.isprintable() else f"U+{ord(text):04X}" for text in added[:30])
+        console.info(f"added {len(added):,} characters to the vocabulary: {shown}{' …' * (len(added) > 30)}")
+    return replace(generator, checkpoint=checkpoint)
 
 
 def _summary(splits: Splits, train: ReadReport, overlap: set[int], console: Console) -> dict[str, Any]:
@@ -114,13 +147,20 @@ def _config(splits: Splits, inherited: ModelConfig) -> ModelConfig:
     paragraphs = sum(
         len(split_line(example.source, data.source_lang, lambda _: True)) > 1 for example in sample
     )
+    source_lang = data.source_lang or inherited.source_lang
+    longest_source = None if paragraphs > _PARAGRAPH_SHARE * len(sample) else inherited.longest_source
+    if source_lang and target_lang:
+        translates = source_lang != target_lang
+    else:  # as a Marian model does, whose languages need not be named
+        translates = recipe.start_from is not None and "edges" in inherited.steps
     config = ModelConfig(
-        source_lang=data.source_lang or inherited.source_lang,
+        source_lang=source_lang,
+        steps=default_steps(translates, whole=longest_source is None),
         target_lang=target_lang,
         rewriting=inherited.rewriting.replace(**recipe.cleaning.rewriting.model_dump(exclude_defaults=True)),
         tokenize=recipe.validation.tokenize or inherited.tokenize or tokenize,
         lowercase=recipe.validation.lowercase or inherited.lowercase,
-        longest_source=None if paragraphs > _PARAGRAPH_SHARE * len(sample) else inherited.longest_source,
+        longest_source=longest_source,
         searches=inherited.searches,
     )
     return config.replace(

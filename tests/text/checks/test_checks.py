@@ -82,9 +82,7 @@ def test_what_a_translator_writes_passes(source, output):
 def test_a_lost_letter_is_shown_in_its_word():
     tokenizer = Subwords.learn(["mon coeur bat"], 20)
     damaged = damaged_words(tokenizer, tokenizer.encode_targets(["mon cœur bat"])[0][:-1])
-    (finding,) = check(
-        "my heart beats", "mon cur bat", "en", "fr", flags={"lost_characters"}, damaged=damaged
-    )
+    (finding,) = check("my heart beats", "mon cur bat", "en", "fr", damaged=damaged)
     assert (finding.kind, "`c?ur`" in finding.message) == ("characters", True)
 
 

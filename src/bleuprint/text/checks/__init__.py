@@ -6,7 +6,7 @@ from bleuprint.text.checks import markup, wording
 from bleuprint.text.checks.base import Finding, Pair, listed
 from bleuprint.text.tokenizer import Tokenizer
 
-__all__ = ["Finding", "check", "damaged_words"]
+__all__ = ["CUT", "Finding", "check", "damaged_words"]
 
 _CHECKS = (
     markup.check_icu,
@@ -20,11 +20,11 @@ _CHECKS = (
     wording.check_repetition,
     wording.check_untranslated,
 )
+CUT = Finding("cut", "the model reached the length limit without ending")
 _FINDINGS_OF_FLAGS = {
-    "cut": Finding("cut", "the model reached the length limit without ending"),
+    "cut": CUT,
     "pieced": Finding("pieced", "translated piece by piece between its placeholders; check the word order"),
     "unknown_characters": Finding("characters", "the source has characters that the model cannot read"),
-    "lost_characters": Finding("characters", "the model cannot write a character, which is missing"),
 }
 
 
@@ -40,7 +40,6 @@ def check(
     """`flags` are the translation's, and `damaged` its `damaged_words`: what the text itself cannot show."""
     findings = [finding for flag, finding in _FINDINGS_OF_FLAGS.items() if flag in flags]
     if damaged:
-        findings = [finding for finding in findings if finding is not _FINDINGS_OF_FLAGS["lost_characters"]]
         findings.append(Finding("characters", f"the model cannot write a character of {listed(damaged)}"))
     pair = Pair(source, output, source_lang, target_lang)
     return findings + [finding for check_one in _CHECKS for finding in check_one(pair)]
@@ -48,6 +47,8 @@ def check(
 
 def damaged_words(tokenizer: Tokenizer, tokens: Sequence[int]) -> tuple[str, ...]:
     """The words of an output in which the model wrote its unknown token, with `?` in its place."""
+    if tokenizer.unknown not in tokens:
+        return ()
     words = []
     for place, token in enumerate(tokens):
         if token == tokenizer.unknown:

@@ -6,7 +6,7 @@ from bleuprint.text.steps.accelerators import Accelerator
 from bleuprint.text.steps.base import Blank, StepContext, TextStep
 from bleuprint.text.steps.capitals import Capitals
 from bleuprint.text.steps.edges import Edges
-from bleuprint.text.steps.lines import Lines, Wrapping
+from bleuprint.text.steps.lines import EachLine, Lines, Wrapping
 from bleuprint.text.steps.markup import Markup
 from bleuprint.text.steps.placeholders import Placeholders
 from bleuprint.text.steps.plurals import Plurals
@@ -27,7 +27,8 @@ STEPS: dict[str, type[TextStep]] = {
     "markup": Markup,
     "capitals": Capitals,
     "length": Length,
-    # Only models of release 1 have these two.
+    # Only models of release 1 have these.
+    "each-line": EachLine,
     "placeholders": Placeholders,
     "sentences": Sentences,
 }
@@ -42,7 +43,7 @@ def default_steps(translates: bool, whole: bool) -> tuple[str, ...]:
     """
     if not translates:
         return ("blank",) if whole else ("plurals", "accelerator", "markup", "length")
-    left_out = {"blank", "placeholders", "sentences"} | ({"each-sentence"} if whole else set())
+    left_out = {"blank", "each-line", "placeholders", "sentences"} | ({"each-sentence"} if whole else set())
     return tuple(name for name in STEPS if name not in left_out)
 
 

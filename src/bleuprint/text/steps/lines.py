@@ -101,3 +101,11 @@ class Wrapping(TextStep):
                 pieces += [output[at:space], wrap]
                 at = space + 1
         return "".join(pieces) + output[at:]
+
+
+class EachLine(Split):
+    """How a model of release 1 translates a catalog's entry: line by line, with its spacing kept."""
+
+    @staticmethod
+    def cut(text: str, language: str | None) -> list[tuple[int, int]]:
+        return [line.span() for line in regex.finditer(r"\S(?:[^\n\t]*\S)?", text)]
