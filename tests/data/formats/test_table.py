@@ -83,6 +83,10 @@ def table(header, kinds):
         ("File,Text,Translation", "place s t"),
         ("English,German comment,German", "s remark t"),
         ("text_a,text_b", "s t"),
+        ("0,1", "s t"),
+        ("From,To", "s t"),
+        ("eng_Latn,deu_Latn", "s t"),
+        ("English - en,German version", "s t"),
         ("", "key s t"),
         ("", "number label s t place"),
     ],
@@ -154,6 +158,11 @@ def test_a_third_column_of_text_after_a_pair_is_warned_of(tmp_path):
     found, report = pairs_and_report(written(tmp_path, "a.csv", table("", "s t remark")))
     assert found == PAIRS
     assert "--source-column" in report.warnings[0]
+
+
+def test_a_first_record_that_lacks_a_field_does_not_decide(tmp_path):
+    records = [{"en": "Untranslated"}, *({"en": source, "de": target} for source, target in PAIRS)]
+    assert pairs(written(tmp_path, "a.json", json.dumps(records))) == PAIRS
 
 
 def test_a_column_gives_the_context(tmp_path):

@@ -50,7 +50,7 @@ def is_table(file: DataFile) -> bool:
         rows = [row for row in _rows(lines, separator, 0, _ANY) if row.filled]
         width = _usual_width(rows)
         alike = [row for row in rows if len(row.cells) == width > 1]
-        header = find_header(rows, ReadOptions()) if len(alike) > 1 else None
+        header = find_header(rows, ReadOptions()) if len(alike) >= max(2, len(rows) / 2) else None
         if header and header[0] in alike and len(alike) >= 0.8 * len(rows[rows.index(header[0]) :]):
             return True
         alike = [row for row in alike if len(row.filled) > 1]

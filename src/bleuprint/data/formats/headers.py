@@ -23,10 +23,10 @@ _WORDS = {
         occurrence screenshot domain category tag label length limit fuzzy score url license split type origin
         kommentar kontext bemerkung anmerkung hinweis beschreibung commentaire contexte remarque comentario contexto""",
     # These two put a pair of columns in order, and do not outweigh other names.
-    "first": "document article dialogue question prompt",
-    "second": "summary highlight headline tldr answer response completion",
+    "first": "document article dialogue question prompt front before default",
+    "second": "summary highlight headline tldr answer response completion meaning definition back after localized localised",
     "text": """text sentence segment string phrase term word value content message language lang column col field
-        title abstract hypothesis prediction texte texto satz wert valeur valor spalte sprache langue""",
+        version title abstract hypothesis prediction texte texto satz wert valeur valor spalte sprache langue""",
 }
 _ROLES = {word: role for role, words in _WORDS.items() for word in words.split()}
 _PHOTO = re.compile(r"(image|img|photo|picture)([ _-]?(file[ _-]?name|name|file|path|id))?")
@@ -41,6 +41,9 @@ _LANGUAGES_OF_HEADERS = "en de fr es it pt nl pl cs ru uk ja zh ko sv da nb fi t
 class Row(NamedTuple):
     line: int
     cells: Sequence[str]
+
+    def cell(self, index: int) -> str:
+        return self.cells[index] if index < len(self.cells) else ""
 
     @property
     def filled(self) -> list[int]:
@@ -71,7 +74,7 @@ def meaning(cell: str) -> Name:
         return Name("photo" if _PHOTO.fullmatch(name) else "file")
     if key := re.fullmatch(r"(?:(?:text|sentence)[ _])?(id|no|nr)(?:[ _]text)?|#", name):
         return Name("key", key[1], doubtful=name == "no")  # or Indonesian, Norwegian and Ndebele
-    main, *aside = re.split(r"\s*[(\[]", name, maxsplit=1)
+    main, *aside = re.split(r"\s*[(\[]| - ", name, maxsplit=1)
     remark = meaning(aside[0].rstrip(")]")) if aside else Name()
     if language := _language(name) or _language(main):
         # "En" and "Fr" head many tables; "Da" and "Es" start many rows.
@@ -137,6 +140,8 @@ def _is_header(row: Row, options: ReadOptions, opens: bool) -> bool:
         if not name.doubtful
         or (name.language and (is_backed or any(matching(tag, [name.language]) for tag in wanted)))
     ]
+    if opens and cells in (["from", "to"], list(map(str, range(len(cells))))):  # pandas numbers its columns
+        return True
     if not opens:
         has_photos = any(name.role in ("photo", "file") for name in names)
         telling = (
@@ -189,7 +194,9 @@ def _meaning_of_words(words: list[str]) -> Name:
 
 def _language(name: str) -> str | None:
     """The tag of a column, which is its name if that is a tag or English."""
-    if is_common_language(name) and ("-" in standard_tag(name) or not re.search("[-_][a-z]{3}", name)):
+    from langcodes import tag_is_valid
+
+    if is_common_language(name) and (not re.search("[-_][a-z]{3}", name) or tag_is_valid(name)):
         return name
     if len(name) < 2 or (len(name) < 4 and name.isascii()):
         return None

@@ -4,6 +4,7 @@ import copy
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,7 @@ class Segment:
     def text(self) -> str:
         return self._written({tag: number for number, tag in enumerate(self._tags, start=1)})
 
-    @property
+    @cached_property
     def words(self) -> str:
         """The text without tags, protected text included."""
         return self._written({}).strip()
@@ -61,7 +62,7 @@ class Segment:
     def text_beside(self, source: "Segment") -> str:
         """With the numbers of the source's tags. A tag that the source lacks is dropped: no model could know it."""
         numbers: dict[_Tag, int] = {}
-        for identity in _IDENTITIES:
+        for identity in _IDENTITIES if self._tags else ():
             free: dict[object, list[int]] = {}
             taken = set(numbers.values())
             for number, tag in reversed(list(enumerate(source._tags, start=1))):

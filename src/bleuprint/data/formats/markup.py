@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from html.entities import html5
 from pathlib import Path
 from typing import Any
@@ -25,13 +26,21 @@ _FORBIDDEN_OR_REFERRED = re.compile(
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*\?>")
 
 
+@lru_cache(maxsize=1024)
+def _local(name: str) -> str:
+    return name.rpartition("}")[2].lower()
+
+
 def local_name(element: Any) -> str:
-    return element.tag.rpartition("}")[2].lower() if isinstance(element.tag, str) else ""
+    return _local(element.tag) if isinstance(element.tag, str) else ""
 
 
 def attribute(element: Any, name: str) -> str | None:
     """By its lower-case name, in whatever namespace."""
-    return next((value for key, value in element.items() if key.rpartition("}")[2].lower() == name), None)
+    for key, value in element.items():
+        if _local(key) == name:
+            return str(value)
+    return None
 
 
 def children(element: Any, name: str) -> list[Any]:

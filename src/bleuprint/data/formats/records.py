@@ -1,12 +1,13 @@
 """Records with named fields to examples, for JSON and Parquet."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from bleuprint.data.examples import Example, ReadOptions, ReadReport, SourceText
-from bleuprint.data.formats.columns import Columns
+from bleuprint.data.formats.column_choice import ColumnChoice
 from bleuprint.data.formats.headers import ROWS_SAMPLED, Row
 from bleuprint.errors import InputError
 
@@ -14,13 +15,13 @@ from bleuprint.errors import InputError
 def read_records(
     path: Path, records: Iterable[tuple[int, Any]], options: ReadOptions, report: ReadReport
 ) -> Iterator[Example]:
-    """`records` come with their lines. The first one's fields are the columns."""
+    """`records` come with their lines. The usual fields of the first ones are the columns."""
     flat = ((line, _fields(path, line, record)) for line, record in records)
     if not (top := list(islice(flat, ROWS_SAMPLED))):
         return
-    header = Row(top[0][0], list(top[0][1]))
+    header = Row(top[0][0], list(Counter(tuple(fields) for _, fields in top).most_common(1)[0][0]))
     rows = [Row(line, [_sample(fields.get(name)) for name in header.cells]) for line, fields in top]
-    chooser = Columns(path, header, rows, options, report)
+    chooser = ColumnChoice(path, header, rows, options, report)
     source, targets = chooser.by_name(in_order=False)
     context = None if chooser.context is None else header.cells[chooser.context]
     columns = [header.cells[index] for index in (source, *targets)]

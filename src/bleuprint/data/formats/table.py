@@ -5,7 +5,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from bleuprint.data.examples import Example, ReadOptions, ReadReport, SourceText
-from bleuprint.data.formats.columns import Columns
+from bleuprint.data.formats.column_choice import ColumnChoice
 from bleuprint.data.formats.headers import ROWS_SAMPLED, Row, find_header
 from bleuprint.errors import InputError
 
@@ -33,15 +33,17 @@ def read_table(
             row.cells for row in top if header.line <= row.line <= last.line
         ]  # in files joined with `cat`
         top = [row for row in top if row.line > last.line and row.cells not in repeated]
-        columns = Columns(path, header, top, options, report)
+        columns = ColumnChoice(path, header, top, options, report)
         source, targets = columns.by_name(in_order=True)
     else:
-        columns = Columns(path, None, top[first:], options, report)
+        columns = ColumnChoice(path, None, top[first:], options, report)
         source, targets = columns.by_position()
     context = columns.context
     for row in chain(top, rows):
         if row.cells not in repeated:
-            cells = [row.cells[index] if index < len(row.cells) else "" for index in (source, *targets)]
-            if context is not None and context < len(row.cells):
-                cells[0] = SourceText(cells[0], row.cells[context].strip())
-            yield Example(cells[0], tuple(cells[1:]))
+            text = (
+                row.cell(source)
+                if context is None
+                else SourceText(row.cell(source), row.cell(context).strip())
+            )
+            yield Example(text, tuple(map(row.cell, targets)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -120,9 +121,15 @@ def languages_of(unit: Any) -> tuple[str | None, str | None]:
 def _read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     """Each `<file>` has its own languages. Those in others than the wanted are counted."""
     directions: dict[tuple[str | None, str | None], bool | NotThereError] = {}
-    passed_over = 0
+    passed_over, parent = 0, None
     for unit in elements(file, report, UNITS):
-        if (languages := languages_of(unit)) not in directions:
+        if parent is None or unit.getparent() is not parent:  # its siblings inherit the same
+            parent, languages, date = (
+                unit.getparent(),
+                languages_of(unit),
+                parse_date(inherited(unit, "date")),
+            )
+        if languages not in directions:
             try:
                 directions[languages] = is_flipped(file.path, *languages, options, report)
             except NotThereError as error:
@@ -130,7 +137,7 @@ def _read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[
         if isinstance(flipped := directions[languages], NotThereError):
             passed_over += 1
         elif options.inline_tags:
-            yield from _confirmed_pairs(file.path, unit, flipped, report)
+            yield from _confirmed_pairs(file.path, unit, flipped, date, report)
         else:
             yield from _whole_unit(file.path, unit, flipped, options, report)
     faults = [fault for fault in directions.values() if isinstance(fault, NotThereError)]
@@ -140,8 +147,9 @@ def _read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[
         report.left_out["in other languages"] += passed_over
 
 
-def _confirmed_pairs(path: Path, unit: Any, flipped: bool, report: ReadReport) -> Iterator[Example]:
-    date = parse_date(inherited(unit, "date"))
+def _confirmed_pairs(
+    path: Path, unit: Any, flipped: bool, date: datetime | None, report: ReadReport
+) -> Iterator[Example]:
     for pair in pairs_of(path, unit):
         source, target = Segment(path, pair.source), Segment(path, pair.target)
         if not pair.is_translatable or (pair.is_locked and target.words in ("", source.words)):
