@@ -1,3 +1,5 @@
+import operator
+
 import pytest
 import torch
 import transformers as hf
@@ -21,12 +23,27 @@ def test_the_printed_lines_load_a_model_that_translates_as_ours(form, precision,
     program = {}
     exec(exported.usage, program)
     ours = bleuprint.load(transformer_run).translate(lines, search="greedy")
-    same = sum(own == other for own, other in zip(ours, program["translate"](lines), strict=True))
-    assert same == exported.same
+    same = sum(map(operator.eq, ours, program["translate"](lines)))
+    assert same == exported.converted
     if precision == "float32":
         assert same == len(lines)
     elif torch.cpu._is_vnni_supported():  # without it, CTranslate2's int8 can be far off, as export reports
         assert same >= 0.8 * len(lines)
+
+
+def test_the_check_compares_with_translate_and_says_what_the_export_lacks(transformer_run, tmp_path, capsys):
+    lines = ["hund sieht katze", "hund mag %s und fisch", "HUND JAGT VOGEL", "alt vogel mag fisch"]
+    (tmp_path / "sample").write_text("\n".join(lines))
+    exported = bleuprint.export_model(
+        transformer_run, format="transformers", out=tmp_path / "out", sample=tmp_path / "sample"
+    )
+    program = {}
+    exec(exported.usage, program)
+    same = sum(
+        map(operator.eq, bleuprint.load(transformer_run).translate(lines), program["translate"](lines))
+    )
+    assert exported.same == same <= 2
+    assert "lacks the model's search (sqd)" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", NAMES)

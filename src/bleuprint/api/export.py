@@ -1,11 +1,14 @@
 """`bleuprint.export_model`."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from operator import eq
 from pathlib import Path
 from typing import Any
 
+from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.console import Console
 from bleuprint.data.cleaning import Rewriting
@@ -46,7 +49,9 @@ class Exported:
     """Python that loads the export and defines `translate(lines)`. It is what was run for the comparison."""
     compared: int
     same: int
-    """Sentences whose greedy translation is the same text as ours."""
+    """Lines for which that gives the text that `translate` gives."""
+    converted: int
+    """Lines for which it gives the bare network's greedy output, as all should in float32."""
 
 
 def export_model(
@@ -83,24 +88,35 @@ def export_model(
     lines = _SENTENCES.get(language_of(config.source_lang or "") or "", _SENTENCES["en"])
     if sample is not None:
         lines = list(islice(filter(str.strip, read_lines(Path(sample), ReadReport())), _MOST_COMPARED))
-    lines = [one_line(config.rewriting.rewrite(line)) for line in lines]
-
-    with atomic_folder(out) as draft:
+    with atomic_folder(out) as draft, quiet_transformers():
         writer.write(checkpoint, draft, precision)
         program: dict[str, Any] = {}
-        with quiet_transformers():
-            exec(writer.usage(checkpoint, draft), program)
-            theirs = [one_line(text) for text in program["translate"](lines)] if lines else []
-    outcomes = generator.engine.search(generator.encode(lines), generator.search("greedy"))
-    ours = [checkpoint.tokenizer.decode(outcome.hypotheses[0].tokens) for outcome in outcomes]
-    differing = [(text, other) for text, other in zip(ours, theirs, strict=True) if text != other]
-    console.info(
-        f"Wrote {out}. Its greedy text is the same as ours on {len(lines) - len(differing)} of {len(lines)} sentences."
+        exec(writer.usage(checkpoint, draft), program)
+        theirs = [one_line(text) for text in program["translate"](lines)] if lines else []
+    ours = generator.translate(lines)
+    outcomes = generator.engine.search(checkpoint.tokenizer.encode_sources(lines), generator.search("greedy"))
+    bare = [checkpoint.tokenizer.decode(outcome.hypotheses[0].tokens) for outcome in outcomes]
+    exported = Exported(
+        writer.usage(checkpoint, out), len(lines), sum(map(eq, ours, theirs)), sum(map(eq, bare, theirs))
     )
-    for text, other in differing[:3]:
-        console.info(f"  ours:   {text}\n  export: {other}")
+    console.info(
+        f"Wrote {out}. Used as printed, it gives the text of `translate` on {exported.same} of {len(lines)} lines."
+    )
+    for line, text, other in islice(
+        (row for row in zip(lines, ours, theirs, strict=True) if row[1] != row[2]), 3
+    ):
+        console.info(f"  source:    {line}\n  translate: {text}\n  export:    {other}")
+    console.info(
+        f"The conversion itself is exact on {exported.converted}, by the bare network's greedy output."
+    )
+    console.info(f"The export lacks {'; '.join(_lacking(config))}.")
+    return exported
+
+
+def _lacking(config: ModelConfig) -> Iterator[str]:
+    if config.search != "greedy":
+        yield f"the model's search ({config.search}), and decodes greedily as printed"
+    yield "the text steps, which protect placeholders and markup and split long lines"
     if config.rewriting != Rewriting():
-        console.warn(
-            f"this model expects its input rewritten ({config.rewriting}), which the export does not do"
-        )
-    return Exported(writer.usage(checkpoint, out), len(lines), len(lines) - len(differing))
+        yield f"the rewriting of its input that this model expects ({config.rewriting})"
+    yield "the checks, and any translation memory or glossary"
