@@ -10,11 +10,11 @@ from lxml import html
 from support import toy
 
 import bleuprint
-from bleuprint.report.analysis import by_length, changes, marked
+from bleuprint.report.analysis import by_length, changes, effort, marked
 from bleuprint.report.curves import phase_lines
 from bleuprint.report.pages import report
-from bleuprint.report.results import Outputs, RunResults
-from bleuprint.report.verdict import verdict
+from bleuprint.report.results import Estimate, Outputs, RunResults
+from bleuprint.report.verdict import against, verdict
 from bleuprint.runs.results import results_of
 
 MARKUP = """</dd><script>document.title = "ran"</script><img src=x> &amp; "{{ 1 + 1 }}" $x$"""
@@ -66,6 +66,37 @@ def test_the_verdict_says_what_the_test_supports(run, opening, more):
     assert page.findtext(".//h1").startswith(opening)
     assert more in " ".join(verdict(run))
     assert "1,234 duplicates" in page.text_content()
+
+
+def test_a_large_difference_on_few_sentences_is_not_called_a_tie():
+    sentence = against(
+        Estimate(52.9, 30, 70, gain=28.2, p=0.12), "Phase b", "phase a", "BLEU", "on 5 test sentences"
+    )
+    assert sentence.startswith(
+        "Phase b cannot be told from phase a on so little data: 52.90 BLEU against 24.70"
+    )
+
+
+def test_the_effort_that_is_left_is_counted_against_the_nearest_reference():
+    outputs = replace(evidence(ce=(1, GOOD)).outputs, references=[["Open", "Open it"], ["Save as", "Store"]])
+    assert effort(outputs, ["Open it", "Save"]) == pytest.approx((50, 100 * 3 / 14))
+
+
+def test_a_report_has_each_phases_findings_and_a_table_without_holes(lstm_run, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("bleuprint.runs.evaluation._BEAM_COST", 1e9)  # no time for any search but greedy
+    (tmp_path / "test.tsv").write_text(
+        "hund sieht rot katze\tdog sees red cat\nhund mag 17 und 42\tdog likes 17 and 42\n"
+    )
+    options = toy.options(corpus, 2, minutes=10) | {"test": tmp_path / "test.tsv"}
+    page = html.fromstring(
+        bleuprint.train(start_from=lstm_run, out=tmp_path / "run", **options).report.read_text()
+    )
+    searches, editing, *_ = (
+        [[cell.text for cell in row] for row in table.iter("tr")] for table in page.iter("table")
+    )
+    assert searches[0] == ["Phase", "Minutes", "Greedy decoding"]
+    assert [row[0] for row in editing[1:]] == ["start", "cross-entropy", "debleu"]
+    assert (editing[1][1], editing[1][3]) == ("50.0%", "1")
 
 
 def test_differences_are_found_by_length_by_sentence_and_by_word():

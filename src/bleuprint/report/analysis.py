@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.report.results import Outputs
@@ -31,6 +32,24 @@ class Change(NamedTuple):
     before: Marked
     after: Marked
     gain: float
+
+
+class Effort(NamedTuple):
+    """What is left for a translator to do, in per cent."""
+
+    unedited: float
+    """Outputs that equal a reference."""
+    edit_distance: float
+    """Characters to insert, delete or replace, of those in the nearest references."""
+
+
+def effort(outputs: Outputs, texts: Sequence[str]) -> Effort:
+    nearest = [
+        min((Levenshtein.distance(text.strip(), reference), len(reference)) for reference in references)
+        for text, references in zip(texts, outputs.references, strict=True)
+    ]
+    distances, lengths = np.array(nearest).T
+    return Effort(100 * float(np.mean(distances == 0)), 100 * float(distances.sum() / max(lengths.sum(), 1)))
 
 
 def by_length(outputs: Outputs, before: Sequence[str], after: Sequence[str]) -> list[Band]:

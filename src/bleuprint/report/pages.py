@@ -75,7 +75,10 @@ def _tables(run: RunResults) -> dict[str, Any]:
         "minutes": {phase: (ends[phase] - starts[phase]) / 60 for phase in ends},
         "own": outputs.estimate(texts[run.kept][OWN]) if OWN in texts[run.kept] else None,
         "signature": outputs.scorer.signatures()[run.metric],
+        "columns": [name for name in SEARCHES if any(name in by_search for by_search in texts.values())],
         "counted_with": search,
+        "efforts": {phase: analysis.effort(outputs, by_search[search]) for phase, by_search in texts.items()},
+        "findings": {phase: outputs.findings.get(phase, {}).get(search) for phase in texts},
         "counts": {phase: (length_ratio(counts), precisions(counts)) for phase, counts in totals.items()},
     }
     if run.challenger is not None:

@@ -1,7 +1,7 @@
 """What a report is made from: a run's log, and its phases' outputs on held-out data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -42,6 +42,8 @@ class Outputs:
     texts: dict[str, dict[str, list[str]]]
     """By phase and search."""
     metric: str
+    findings: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
+    """By phase and search: how many outputs have a finding of each kind, and of "any"."""
 
     @property
     def scoring(self) -> Scoring:

@@ -1,17 +1,18 @@
 """After training: running each phase's model with each search on held-out data, for the report."""
 
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import Any
 
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.console import Console
 from bleuprint.data.examples import Example, Split
 from bleuprint.inference.generator import Generator
+from bleuprint.inference.translation import Translation
 from bleuprint.metrics.corpus import scores_line
-from bleuprint.report.results import OWN, SEARCHES, Outputs
+from bleuprint.report.results import OWN, Outputs
 from bleuprint.runs.folder import Run
 from bleuprint.runs.results import results_of
 
@@ -23,36 +24,44 @@ def held_out_outputs(
     generator: Generator,
     split: Split,
     examples: Sequence[Example],
-    known: Mapping[str, list[str]],
+    known: Mapping[str, list[Translation]],
     greedy_seconds: float,
     seconds: float,
 ) -> Outputs:
     """Takes the greedy outputs that are `known` by phase, and what one such pass takes.
 
-    Greedy decoding always runs, and with test data the kept model's own search does. The rest run
-    while `seconds` last, the most telling first.
+    Greedy decoding always runs, and with test data the kept model's own search does. Another search runs
+    on every phase or on none, as `seconds` allow, so that the report's table is full.
     """
     deadline, results, config = time.monotonic() + seconds, results_of(run), generator.config
     sources, phases = [example.source for example in examples], list(results.best_scores)
-    texts = {phase: {"greedy": known[phase]} if phase in known else {} for phase in phases}
-    needed = [*product(phases, ["greedy"]), *[(results.kept, OWN)] * (split == "test")]
-    pair = [results.baseline, results.challenger or results.baseline]
-    wanted = [*product(pair, ["sqd"]), (results.kept, OWN), *product(phases, SEARCHES)]
+    found: dict[str, dict[str, list[Translation]]] = {phase: {} for phase in phases}
+
+    def decode(phase: str, search: str) -> None:
+        generator.checkpoint.load_weights(run.phases[phase])
+        model, name = generator, None
+        if search != OWN:
+            model, name = replace(generator, config=ModelConfig.read(run.phases[phase])), search
+        found[phase][search] = model.generate(sources, name)
+        if phase == results.kept and model.search(name) == generator.search():
+            found[phase][OWN] = found[phase][search]
+
+    for phase in phases:
+        if phase in known:
+            found[phase]["greedy"] = known[phase]
+        else:
+            decode(phase, "greedy")
     cost = _BEAM_COST * greedy_seconds
-    for phase, search in dict.fromkeys(needed + wanted):
-        started, folder = time.monotonic(), run.phases[phase]
-        if search in texts[phase] or ((phase, search) not in needed and started + cost > deadline):
-            continue
-        generator.checkpoint.load_weights(folder)
-        model, name = (
-            (generator, None)
-            if search == OWN
-            else (replace(generator, config=ModelConfig.read(folder)), search)
-        )
-        texts[phase][search] = [output.text for output in model.generate(sources, name)]
-        if model.search(name) == generator.search() and phase == results.kept:
-            texts[phase][OWN] = texts[phase][search]
-        cost = cost if search == "greedy" else time.monotonic() - started
+    for search in ("sqd", OWN, "beam"):
+        started, due = time.monotonic(), [results.kept] if search == OWN else phases
+        # The scores on test data need the kept model's own search, so its time is set aside.
+        owed = split == "test" and OWN not in found[results.kept]
+        if search not in found[results.kept] and (
+            (owed and search == OWN) or started + cost * (len(due) + owed) <= deadline
+        ):
+            for phase in due:
+                decode(phase, search)
+            cost = (time.monotonic() - started) / len(due)
     return Outputs(
         split=split,
         photos=generator.task.sources_are_files,
@@ -61,9 +70,21 @@ def held_out_outputs(
         own_search=config.search,
         sources=list(map(str, sources)),
         references=generator.references(examples),
-        texts=texts,
+        texts={
+            phase: {search: [output.text for output in outputs] for search, outputs in found[phase].items()}
+            for phase in phases
+        },
+        findings={
+            phase: {search: _count_findings(outputs) for search, outputs in found[phase].items()}
+            for phase in phases
+        },
         metric=config.metric,
     )
+
+
+def _count_findings(outputs: Sequence[Translation]) -> dict[str, int]:
+    kinds = Counter(kind for output in outputs for kind in {finding.kind for finding in output.findings})
+    return {"any": sum(bool(output.findings) for output in outputs), **dict(kinds.most_common())}
 
 
 def score_test(

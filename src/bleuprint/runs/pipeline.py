@@ -74,7 +74,9 @@ class Pipeline:
             options = replace(options, default_langs=trained_languages(outline.start_from))
         elif started:
             data = load_recipe(self.run.recipe, {}).data
-            options = replace(options, default_langs=(data.source_lang, data.target_lang), inline_tags=self.run.format > 1)
+            options = replace(
+                options, default_langs=(data.source_lang, data.target_lang), inline_tags=self.run.format > 1
+            )
         with self.console.progress("reading the data"):
             examples, report = open_data(outline.data.train, options)
             recipe = self.command.recipe(task_of(report))

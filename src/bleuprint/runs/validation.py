@@ -10,6 +10,7 @@ from accelerate.utils import gather_object
 from bleuprint.data.examples import Example
 from bleuprint.errors import BleuprintError
 from bleuprint.inference.generator import Generator
+from bleuprint.inference.translation import Translation
 from bleuprint.runs.folder import Run, write_log
 from bleuprint.training.state import PhaseRecord
 
@@ -21,8 +22,8 @@ class RunValidator:
         self._run, self._generator, self._accelerator = run, generator, accelerator
         self._scorer = generator.scorer(valid)
         self._sources = list(enumerate(example.source for example in valid))
-        self._latest: list[str] = []
-        self.outputs: dict[str, list[str]] = {}
+        self._latest: list[Translation] = []
+        self.outputs: dict[str, list[Translation]] = {}
         """Each phase's best validation outputs, as far as they were made since this process started."""
 
     def validate(self) -> dict[str, float]:
@@ -30,8 +31,9 @@ class RunValidator:
         share = dict(self._sources[self._accelerator.process_index :: self._accelerator.num_processes])
         outputs = self._generator.generate(share.values(), "greedy")
         self._generator.packer.drop()
-        gathered = gather_object([(place, output.text) for place, output in zip(share, outputs, strict=True)])
-        texts = self._latest = [text for _, text in sorted(gathered)]
+        gathered = dict(gather_object(list(zip(share, outputs, strict=True))))
+        self._latest = [gathered[place] for place in sorted(gathered)]
+        texts = [output.text for output in self._latest]
         commonest = max(Counter(texts).values())
         return self._scorer.scores(texts) | {"commonest": commonest / len(texts) * (commonest > 1)}
 
