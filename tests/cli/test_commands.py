@@ -87,7 +87,7 @@ def test_one_line_comes_out_for_each_line_in(search, cli, lstm_run, tmp_path):
     assert len(output[6].split()) > 24  # the toy has learnt to stop within 12 words, so this took pieces
     assert output[7].count("%s") == output[7].count("{name}") == 1
     assert "2 of 8 lines were split" in done.err
-    assert "characters that the tokenizer does not know (the first is 5)" in done.err
+    assert output[4].endswith("Ω")  # which the model cannot read, and so never sees
 
 
 def test_json_has_each_hypothesis_with_its_score_and_terms(cli, lstm_run, corpus, tmp_path):
@@ -105,7 +105,7 @@ def test_json_has_each_hypothesis_with_its_score_and_terms(cli, lstm_run, corpus
         == [each["text"] for each in record["hypotheses"]] + [""] * 3
     )
     assert (
-        "1 of 2 lines reached the length limit"
+        "in:1: the model reached the length limit"
         in cli("translate", lstm_run.folder, source, "--max-length", 1).err
     )
 

@@ -42,7 +42,10 @@ def test_ter_refuses_a_very_long_line_and_the_other_scores_are_given():
 def test_short_references_choose_the_model_by_chrf(corpus, tmp_path):
     terms = tmp_path / "terms.tsv"
     terms.write_text("".join(f"{de}\t{en}\n" for de, en in toy.WORDS.items() if " " not in en))
-    run = bleuprint.train(out=tmp_path / "run", **toy.options(corpus, 120, **{"phases.1.validate_every": 5}) | {"train": terms, "valid": terms})
+    run = bleuprint.train(
+        out=tmp_path / "run",
+        **toy.options(corpus, 120, **{"phases.1.validate_every": 5}) | {"train": terms, "valid": terms},
+    )
     validations = [event for event in run.log if event["event"] == "validation"]
     assert {event["bleu"] for event in validations} == {0}
     assert validations[0]["chrf"] < run.log[-1]["chrf"] == 100

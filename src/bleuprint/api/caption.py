@@ -13,7 +13,7 @@ from bleuprint.data.examples import ReadReport
 from bleuprint.errors import InputError
 from bleuprint.files import check_output, text_output
 from bleuprint.inference.generator import Generator
-from bleuprint.inference.streaming import Summary
+from bleuprint.inference.summary import Summary
 from bleuprint.inference.translation import Translation
 from bleuprint.report.pages import caption_sheet
 from bleuprint.runs.folder import Run
@@ -37,7 +37,8 @@ def caption_files(
     settings: dict[str, Any],
 ) -> None:
     """`generator` is the loaded `model`. `places` are photos and folders. The ending of `output` chooses its format."""
-    console, report, summary = Console(), ReadReport(), Summary("photo")
+    console, report = Console(), ReadReport()
+    summary = Summary(console, "photo")
     generator.captions([], **settings)  # faulty settings, or a model for text, are refused before any work
     paths = [str(path) for place in places for path in _photos_at(place)]
     check_output(output, [*map(Path, paths), *Run(Path(model)).files()])
@@ -49,16 +50,16 @@ def caption_files(
         with console.progress("captioning") as show:
             for chunk in in_chunks(photos, settings.get("batch_size", _AT_ONCE)):
                 for caption in generator.captions(chunk, **settings):
-                    summary.add(caption)
+                    summary.add(caption, caption.source)
                     yield caption
-                show(summary.lines / len(photos), f"{summary.lines:,} of {len(photos):,} photos")
+                show(summary.count / len(photos), f"{summary.count:,} of {len(photos):,} photos")
 
     write = _WRITERS.get(
         output.suffix.lower() if output else "", _write_json_lines if as_json else _write_lines
     )
     with text_output(output) as file:
         write(captions(), file)
-    summary.print(console)
+    summary.print()
 
 
 def _photos_at(place: Path) -> list[Path]:

@@ -1,101 +1,105 @@
-"""Translating a stream of lines or a catalog's gaps, and keeping a summary of them."""
+"""Translating a file's lines or a catalog's gaps as a stream, in bounded memory."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bleuprint.chunks import in_chunks
-from bleuprint.console import Console
-from bleuprint.data.formats import gettext, xliff
+from bleuprint.data.catalog import Catalog, Gap
 from bleuprint.errors import InputError
-from bleuprint.inference.generator import Generator
-from bleuprint.inference.translation import FLAGS, Translation
-from bleuprint.inference.translator import TooLongError
+from bleuprint.inference.steps import Segment
+from bleuprint.inference.summary import Summary
+from bleuprint.inference.translation import Candidate, Translation
+from bleuprint.inference.translator import TooLongError, Translator
 from bleuprint.search import Search
-from bleuprint.text.steps.placeholders import Masked
-
-Catalog = gettext.Catalog | xliff.Catalog
+from bleuprint.text.checks.language import other_language
+from bleuprint.text.languages import english_name
+from bleuprint.text.syntax.fences import Fences
 
 _BATCHES_SORTED_TOGETHER = 16
-_SPACING = re.compile(r"(\A\s+|(?<!\s)(?:\s*[\n\t]\s*|\s+\Z))")
+_UNUSABLE = {
+    "placeholders",
+    "tags",
+    "icu",
+    "cut",
+}  # in a catalog, these could crash the program that loads it
+
+
+class Entry(NamedTuple):
+    """A text to translate, and where it stands in its file."""
+
+    text: str
+    line: int | None
+    gap: Gap | None = None
+    plural_count: int | None = None
+    is_code: bool = False
+    """It is part of a Markdown code block."""
 
 
 @dataclass
-class Summary:
-    """What happened to the lines, and the SQD paper's analysis of what the search went back to."""
-
-    noun: str = "line"
-    lines: int = 0
-    flags: Counter[str] = field(default_factory=Counter)
-    first_flagged: dict[str, int] = field(default_factory=dict)
-    steps_back: Counter[int] = field(default_factory=Counter)
-
-    def add(self, translation: Translation) -> None:
-        self.lines += 1
-        self.flags.update(translation.flags)
-        self.first_flagged = dict.fromkeys(translation.flags, self.lines) | self.first_flagged
-        self.steps_back.update(translation.recovered)
-
-    def print(self, console: Console) -> None:
-        for flag, meaning in FLAGS.items():
-            if self.flags[flag]:
-                console.warn(
-                    f"{self.flags[flag]:,} of {self.lines:,} {self.noun}s {meaning} (the first is {self.first_flagged[flag]})"
-                )
-        if recovered := self.steps_back.total():
-            mean = sum(steps * count for steps, count in self.steps_back.items()) / recovered
-            console.info(
-                f"The search recovered {recovered / self.lines:.1f} hypotheses per {self.noun}, "
-                f"from {mean:.1f} steps back on average and {max(self.steps_back)} at most."
-            )
-
-
-@dataclass
-class StreamTranslator:
-    """A model with the user's search options, translating a stream in bounded memory."""
-
-    generator: Generator
+class FileTranslator:
+    translator: Translator
     options: dict[str, Any]
-    """For `Generator.translations`."""
+    """The search and its settings."""
     path: Path
-    """Where the texts come from, for messages."""
-    summary: Summary = field(default_factory=Summary)
+    summary: Summary
 
-    def in_chunks(self, texts: Iterable[str]) -> Iterator[list[str]]:
-        return in_chunks(texts, _BATCHES_SORTED_TOGETHER * self.options.get("batch_size", Search.batch_size))
+    @property
+    def chunk_size(self) -> int:
+        return _BATCHES_SORTED_TOGETHER * int(self.options.get("batch_size", Search.batch_size))
 
-    def stream(self, chunks: Iterable[list[str]]) -> Iterator[Translation]:
-        for chunk in chunks:
-            try:
-                translations = self.generator.translations(chunk, **self.options)
-            except TooLongError as error:
-                raise InputError(self.path, error.cause, self.summary.lines + error.index + 1) from None
-            for translation in translations:
-                self.summary.add(translation)
-                yield translation
-
-    def fill(self, catalog: Catalog) -> int:
-        """Returns the gaps filled. A text's lines are translated one by one, and its spacing is kept."""
-        lines = (
-            line for sources in catalog.gaps for source in sources for line in _SPACING.split(source)[0::2]
+    def lines(self, chunks: Iterable[list[str]]) -> Iterator[tuple[Entry, Translation]]:
+        numbers, fences = count(1), Fences()
+        return self._translate(
+            self.translator,
+            ([Entry(text, next(numbers), is_code=fences.holds(text)) for text in chunk] for chunk in chunks),
         )
-        translations, filled = self.stream(self.in_chunks(lines)), 0
-        for number, sources in enumerate(catalog.gaps):
-            targets = [_reassembled(source, translations) for source in sources]
-            if all(targets):
-                catalog.fill(number, targets)
-                filled += 1
-        return filled
+
+    def gaps(self, gaps: Sequence[Gap]) -> Iterator[tuple[Entry, Translation]]:
+        """One translation for each source of each gap."""
+        translator, steps = self.translator, self.translator.config.steps
+        if "lines" not in steps:  # its steps would lose an entry's line breaks and the spaces at its ends
+            translator = replace(translator, config=translator.config.replace(steps=("each-line", *steps)))
+        entries = (
+            Entry(source, gap.line, gap, number)
+            for gap in gaps
+            for source, number in zip(gap.sources, gap.counts, strict=True)
+        )
+        return self._translate(translator, in_chunks(entries, self.chunk_size))
+
+    def _translate(
+        self, translator: Translator, chunks: Iterable[list[Entry]]
+    ) -> Iterator[tuple[Entry, Translation]]:
+        for number, entries in enumerate(chunks):
+            segments = [
+                Segment(entry.text, at, entry.plural_count)
+                for at, entry in enumerate(entries)
+                if not entry.is_code
+            ]
+            stated = translator.config.source_lang
+            if number == 0 and (found := other_language((segment.text for segment in segments), stated)):
+                self.summary.console.warn(
+                    f"{self.path} seems to be in {english_name(found)}, not in {stated}"
+                )
+            try:
+                translations = iter(translator.translate_segments(segments, **self.options))
+            except TooLongError as error:
+                raise InputError(self.path, error.cause, entries[error.index].line) from None
+            for entry in entries:
+                translation = (
+                    Translation(entry.text, [Candidate(entry.text)]) if entry.is_code else next(translations)
+                )
+                self.summary.code_lines += entry.is_code
+                place = f"{self.path}:{entry.line}" if entry.line else str(self.path)
+                self.summary.add(translation, f"{place}: {entry.gap.place}" if entry.gap else place)
+                yield entry, translation
 
 
-def _reassembled(source: str, translations: Iterator[Translation]) -> str:
-    """The next translations in the places of `source`'s lines, or nothing if the result is unsound."""
-    parts = _SPACING.split(source)
-    own = [next(translations) for _ in parts[0::2]]
-    parts[0::2] = [each.text for each in own]
-    target = "".join(parts)
-    whole = not any("cut" in each.flags or (each.source and not each.text) for each in own)
-    return target if whole and Masked.of(source).has_same_placeholders(target) else ""
+def fill_gap(catalog: Catalog, gap: Gap, translations: Sequence[Translation], strict: bool) -> bool:
+    """Enter the translations with their findings as notes. Returns False if the entry stays empty."""
+    findings = dict.fromkeys(finding for translation in translations for finding in translation.findings)
+    texts = [translation.text for translation in translations]
+    rejected = not all(texts) or any(strict or finding.kind in _UNUSABLE for finding in findings)
+    return catalog.fill(gap, () if rejected else texts, [finding.message for finding in findings])

@@ -23,16 +23,21 @@ def translate(
     max_length: options.MaxLength = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
+    strict: Annotated[
+        bool, Option("--strict", help="Leave outputs with findings empty, and fail if there are any.")
+    ] = False,
     trace: Annotated[
         Path | None, Option(metavar="FILE.svg", help="Draw the first line's search trees.")
     ] = None,
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
+    encoding: options.Encoding = None,
     device: options.Device = None,
     precision: options.Precision = "float32",
 ) -> None:
     """Translate lines of text, or fill the gaps in a catalog."""
     from bleuprint.api.translate import Output, translate_file
+    from bleuprint.runs.folder import Run
 
     settings = options.parse_settings(
         assignments,
@@ -52,4 +57,6 @@ def translate(
             precision=precision,
         )
 
-    translate_file(model, load, file, Output(output, as_json, trace), settings)
+    translate_file(
+        load, Run(Path(model)).files(), file, encoding, Output(output, as_json, trace, strict), settings
+    )

@@ -26,7 +26,7 @@ def other_language(texts: Iterable[str], stated: str | None) -> str | None:
     telling = telling_words(expected)
     if sum(word in telling and len(word) > 1 for word in words) >= _LEAST_TELLING_SHARE * len(words):
         return None
-    import py3langid  # type: ignore[import-untyped]
+    import py3langid
 
     text = " ".join(words)
     scores: dict[str | None, float] = {}
