@@ -12,7 +12,10 @@ import pytest
 from support.reading import pairs, pairs_and_report, written
 
 from bleuprint import BleuprintError, InputError
+from bleuprint.data.catalog import open_catalog
+from bleuprint.data.examples import ReadReport
 from bleuprint.data.formats.detect import FORMATS, Format
+from bleuprint.data.io.lines import DataFile
 
 PAIRS = [
     ("Ready, set?", "Prêt ; partez ?"),
@@ -270,12 +273,22 @@ def read(file, options, report):
     for line in list(file.lines(report))[1:]:
         source, target = line.split(" => ")
         yield Example(source, (target,))
+
+class Catalog:
+    def __init__(self, file, report):
+        self.languages = ("en", "fr")
 """
     monkeypatch.syspath_prepend(written(tmp_path, "code/arrows.py", reader).parent)
     path = written(tmp_path, "data/a.txt", "ARROWS\ncat => chat\n")
-    arrows = Format("a list of arrows", lambda file: file.start.startswith("ARROWS"), "arrows:read")
+    arrows = Format(
+        "a list of arrows",
+        lambda file: file.start.startswith("ARROWS"),
+        "arrows:read",
+        catalog="arrows:Catalog",
+    )
     monkeypatch.setitem(FORMATS, "arrows", arrows)
     assert pairs(path) == pairs(path.parent) == [("cat", "chat")]
+    assert open_catalog(DataFile(path), ReadReport()).languages == ("en", "fr")
 
 
 LAUGHS = (

@@ -59,9 +59,7 @@ def open_catalog(file: DataFile, report: ReadReport) -> Catalog | None:
     """None for lines of text. Anything else is refused, since translating it as lines would break it."""
     format = input_format(file)
     if format.catalog:
-        catalog: Catalog = imported(
-            ".po_catalog:PoCatalog" if format is FORMATS["po"] else ".xliff_catalog:XliffCatalog"
-        )(file, report)
+        catalog: Catalog = imported(format.catalog)(file, report)
         return catalog
     if format.side:
         return None

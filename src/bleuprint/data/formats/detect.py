@@ -84,12 +84,14 @@ FORMATS = {
     "captions": Format("a JSON object of captions", _is_caption_map, ".caption_map:read", photos=True),
     "coco": Format("COCO's JSON", _is_coco, ".coco:read", photos=True),
     "karpathy": Format("Karpathy's split file", _is_karpathy, ".karpathy:read", photos=True),
-    "po": Format("a PO catalog", _is_po, ".gettext:read", (".po", ".pot"), catalog=".former:Catalog"),
+    "po": Format("a PO catalog", _is_po, ".gettext:read", (".po", ".pot"), catalog=".po_catalog:PoCatalog"),
     "talks": Format("one side of IWSLT's train.tags", _starts(_TALKS), side=".campaign:transcript"),
     "sgm": Format("one side of a WMT or IWSLT set", _is_segments, None, (".sgm",), side=".campaign:segments"),
     "wmt": Format("WMT's XML", _root("dataset"), ".campaign:read"),
     "tmx": Format("TMX", _root("tmx"), ".tmx:read", (".tmx",)),
-    "xliff": Format("XLIFF", _root("xliff"), ".xliff:read", (".xlf", ".xliff"), catalog=".former:Catalog"),
+    "xliff": Format(
+        "XLIFF", _root("xliff"), ".xliff:read", (".xlf", ".xliff"), catalog=".xliff_catalog:XliffCatalog"
+    ),
     "mo": Format(
         "an MO catalog", _magic(b"\xde\x12\x04\x95", b"\x95\x04\x12\xde"), ".gettext:read", (".mo",)
     ),

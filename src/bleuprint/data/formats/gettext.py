@@ -10,7 +10,6 @@ import polib
 from bleuprint.data.direction import is_flipped
 from bleuprint.data.examples import Example, ReadOptions, ReadReport, SourceText, parse_date
 from bleuprint.data.formats import po
-from bleuprint.data.formats.former import Catalog as Catalog
 from bleuprint.data.formats.plurals import plural_rule
 from bleuprint.data.io.containers import open_bytes
 from bleuprint.data.io.lines import DataFile

@@ -9,7 +9,6 @@ from typing import Any
 
 from bleuprint.data.direction import OtherRegionError, is_flipped, preferring_region
 from bleuprint.data.examples import Example, NotThereError, ReadOptions, ReadReport, SourceText, parse_date
-from bleuprint.data.formats.former import Catalog as Catalog
 from bleuprint.data.formats.inline import Segment
 from bleuprint.data.formats.markup import attribute, children, elements, local_name, text_of
 from bleuprint.data.io.lines import DataFile
