@@ -1,4 +1,6 @@
 import copy
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -12,6 +14,7 @@ import bleuprint
 from bleuprint.interface import Source
 from bleuprint.models.cpu import products
 from bleuprint.models.cpu.products import has_onednn, packed_linear
+from bleuprint.models.packed_transformer import PackedTransformer
 from bleuprint.models.packing import Packer
 from bleuprint.search import Sqd
 from bleuprint.search.top_k import top_log_probs
@@ -115,3 +118,19 @@ def test_an_operator_that_fails_its_self_check_gives_way_to_the_plain_product(fa
     with torch.no_grad():
         assert products.linear(inputs, weight).equal(F.linear(inputs, weight))
     assert packed_linear(weight, None, "float32")(inputs).equal(F.linear(inputs, weight))
+
+
+def test_threads_share_one_packed_copy(transformer_run, monkeypatch):
+    copies, pack = [], PackedTransformer.__init__
+
+    def slowly(self, *arguments):
+        copies.append(self)
+        time.sleep(0.2)  # long enough for every thread to ask
+        pack(self, *arguments)
+
+    batches = [[source for source, _ in toy.pairs(5, seed)] for seed in range(4)]
+    expected = list(map(bleuprint.load(transformer_run).translate, batches))
+    monkeypatch.setattr(PackedTransformer, "__init__", slowly)
+    with ThreadPoolExecutor(len(batches)) as pool:
+        assert list(pool.map(bleuprint.load(transformer_run).translate, batches)) == expected
+    assert len(copies) == 1

@@ -1,3 +1,6 @@
+import copy
+
+import pytest
 import torch
 from accelerate import Accelerator
 from support.networks import lstm, random_rows
@@ -29,3 +32,17 @@ def test_a_state_restores_a_network_whose_parameters_come_in_another_order():
     for learner in (unbroken, resumed):
         learner.update(data, 0.01, 1)
     torch.testing.assert_close(resumed.tensors(), unbroken.tensors())
+
+
+def test_accelerates_float16_leaves_no_scale_on_the_gradient(monkeypatch):
+    network, data = lstm(), batches()
+    plain, accelerator = learner_for(copy.deepcopy(network)), Accelerator(cpu=True)
+    plain.update(data, 0.01, 0)
+    accelerator.scaler = torch.amp.GradScaler(
+        "cpu"
+    )  # as `accelerate launch --mixed_precision fp16` has on a GPU
+    monkeypatch.setattr(Accelerator, "mixed_precision", "fp16")
+    with pytest.warns(UserWarning, match="mixed_precision=fp16 has no effect"):
+        scaled = learner_for(network, accelerator)
+    scaled.update(data, 0.01, 0)
+    torch.testing.assert_close(scaled.tensors(), plain.tensors())

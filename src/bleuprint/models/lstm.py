@@ -157,9 +157,10 @@ class Lstm(LstmDecoder):
 
 
 def _fused(lstm: nn.LSTM, inputs: Tensor, *first: Tensor) -> Any:
-    """In float32 on a processor without bfloat16, where oneDNN's LSTM would fail under autocast."""
-    if inputs.is_cpu and torch.is_autocast_enabled("cpu") and not has_fast_bfloat16(inputs.device):
-        with torch.autocast("cpu", enabled=False):
+    """Under autocast, cuDNN's LSTM takes float16, which needs loss scaling, and oneDNN's needs bfloat16 hardware."""
+    kind = inputs.device.type
+    if torch.is_autocast_enabled(kind) and not (inputs.is_cpu and has_fast_bfloat16(inputs.device)):
+        with torch.autocast(kind, enabled=False):
             return _fused(lstm, inputs.float(), *(part.float() for part in first))
     return lstm(inputs, first or None)
 

@@ -1,8 +1,9 @@
 """A throwaway copy of a network for searching, with its matrix products packed. It is remade when a weight changes."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
+from threading import Lock
 
 import torch
 
@@ -18,10 +19,14 @@ class Packer:
     precision: Precision = "float32"
     _fingerprint: object = None
     _copy: Model | None = None
+    _lock: Lock = field(default_factory=Lock, compare=False)
 
-    @torch.no_grad()
     def __call__(self, network: Network) -> Model:
-        """`network` in evaluation mode, or a faster twin of it."""
+        """`network` in evaluation mode, or a faster twin of it. Threads share the twin, which no search changes."""
+        with self._lock, torch.no_grad():
+            return self._packed(network)
+
+    def _packed(self, network: Network) -> Model:
         tensors = list(chain(network.parameters(), network.buffers()))
         if network.training or any(tensor.grad is not None for tensor in tensors):
             self.drop()  # it has been learning, and fused optimizers do not count their writes

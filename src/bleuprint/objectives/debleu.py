@@ -45,8 +45,10 @@ class Debleu(Settings):
         orders = len(self.order_weights)
         log_matches, slots = log_counts(softmax, labels, orders, IGNORE, given, self.overhang, references)
         # Sums must leave the logarithm to add up; float64 has room for the smallest of them.
+        log_matches = log_matches.cpu() if log_matches.is_mps else log_matches  # Apple's GPUs have no float64
         return {"matches": log_matches.double().exp().sum(0), "slots": slots.sum(0)}
 
     def loss(self, sums: Sums) -> Tensor:
         log_matches = sums["matches"].clamp(min=torch.finfo(torch.float64).tiny).log()
-        return loss_from_counts(log_matches, sums["slots"], self.order_weights).float()
+        loss = loss_from_counts(log_matches, sums["slots"].to(log_matches.device), self.order_weights)
+        return loss.float().to(sums["slots"].device)

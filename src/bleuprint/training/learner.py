@@ -1,5 +1,6 @@
 """What changes from step to step within a phase: weights, optimizer, average and random state."""
 
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -20,6 +21,9 @@ class Learner:
         self._criterion, self._phase, self._accelerator = criterion, phase, accelerator
         self._weights = {name: value for name, value in criterion.named_parameters() if value.requires_grad}
         # accelerate fixes its mixed precision once per process; a recipe chooses it per run.
+        if accelerator.mixed_precision not in ("no", "bf16" if bfloat16 else "no"):
+            ignored = f"accelerate's mixed_precision={accelerator.mixed_precision}"
+            warnings.warn(f"{ignored} has no effect: the recipe's precision decides", stacklevel=2)
         criterion.autocast = partial(torch.autocast, accelerator.device.type, torch.bfloat16, bfloat16)
         self._module = accelerator.prepare_model(criterion)
         self._optimizer = torch.optim.AdamW(

@@ -71,5 +71,5 @@ def backward(
     for number, part in enumerate(parts, start=1):
         with nullcontext() if number == len(parts) else accelerator.no_sync(module):
             loss = loss_of(pool.next_sums(lambda part=part: module(part)))  # type: ignore[misc]
-            accelerator.backward(loss)
+            loss.backward()  # accelerate's would scale it for float16, which no pass here uses
     return loss.detach()

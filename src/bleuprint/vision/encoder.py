@@ -49,5 +49,6 @@ class ImageEncoder(nn.Module):
         else:
             count = pixels.shape[1] // self.model.config.patch_size
             whole, patches = states[:, 0], states[:, -count * count :].mT.unflatten(2, (count, count))
-        regions = F.adaptive_avg_pool2d(patches, self.grid).flatten(2).mT
+        patches = patches.cpu() if patches.is_mps else patches  # Apple's GPUs pool only into equal parts
+        regions = F.adaptive_avg_pool2d(patches, self.grid).flatten(2).mT.to(whole.device)
         return torch.cat([whole[:, None], regions], dim=1)
