@@ -1,15 +1,32 @@
-"""Loading through transformers: quietly, and with one clear message when it fails."""
+"""Loading and saving through transformers: quietly, and with one message that names the file when it fails."""
 
-from collections.abc import Iterator
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import torch
 import transformers
 from huggingface_hub.constants import HF_HUB_DISABLE_PROGRESS_BARS
 from huggingface_hub.errors import LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import enable_progress_bars
+from safetensors import SafetensorError, safe_open
+from sentencepiece import SentencePieceProcessor
 
-from bleuprint.errors import BleuprintError, InputError
+from bleuprint.errors import BleuprintError, InputError, WriteError
+from bleuprint.files import writing
+
+_NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_READERS: dict[str, Callable[[Path], object]] = {
+    "*.safetensors": lambda path: safe_open(path, "pt"),
+    "pytorch_model*.bin": lambda path: torch.load(path, "meta", weights_only=True),
+    "*.spm": lambda path: SentencePieceProcessor(model_file=str(path)),
+    "*.model": lambda path: SentencePieceProcessor(model_file=str(path)),
+    "*.json": lambda path: json.loads(path.read_bytes()),
+    "merges.txt": lambda path: path.read_bytes()[0],
+}
 
 
 class UnavailableError(BleuprintError):
@@ -17,7 +34,11 @@ class UnavailableError(BleuprintError):
 
 
 @contextmanager
-def fetching(name: str) -> Iterator[None]:
+def fetching(name: str, needed: Sequence[str] = ()) -> Iterator[None]:
+    """Around loading from a folder or the Hub. If it fails, one of the `needed` files may be missing."""
+    # Given only a .bin file, transformers starts a thread that downloads a converted copy, and exit waits for it.
+    was_set = _NO_CONVERSION in os.environ
+    os.environ.setdefault(_NO_CONVERSION, "1")
     try:
         yield
     except BleuprintError:
@@ -25,10 +46,50 @@ def fetching(name: str) -> Iterator[None]:
     except Exception as error:  # each file format and the Hub's client raise errors of their own
         reason = str(error).strip().split("\n")[0]
         if Path(name).exists():
+            check_files(Path(name), needed)
             raise InputError(name, f"cannot be loaded: {reason}") from error
         if isinstance(error.__cause__, LocalEntryNotFoundError):  # raised for a refusal too
             reason = "the Hub cannot be reached, or refused the download"
         raise UnavailableError(f"{name}: no such folder, and not available from the Hub: {reason}") from error
+    finally:
+        if not was_set:
+            os.environ.pop(_NO_CONVERSION, None)
+
+
+def check_files(folder: Path, needed: Sequence[str] = ()) -> None:
+    """Name the first file of a model's folder that is damaged or missing. transformers' errors rarely do."""
+    if not folder.is_dir():  # a name on the Hub
+        return
+    if path := _damaged_file(folder):
+        cause = "it is cut short, or holds something else" if path.stat().st_size else "it is empty"
+        raise InputError(path, f"cannot be loaded: {cause}")
+    if not any(any(folder.glob(f"{name}*")) for name in _WEIGHTS):
+        needed = (*needed, _WEIGHTS[0])
+    for name in ("config.json", *needed):
+        if not (folder / name).is_file():
+            raise InputError(folder / name, "this file of the model is missing")
+
+
+def _damaged_file(folder: Path) -> Path | None:
+    for pattern, read in _READERS.items():
+        for path in sorted(folder.glob(pattern)):
+            try:
+                read(path)
+            except Exception:  # each reader has errors of its own
+                return path
+    return None
+
+
+@contextmanager
+def saving(folder: Path) -> Iterator[None]:
+    """Around `save_pretrained`. A failed write names the file, which transformers does not."""
+    try:
+        with writing(folder), quiet_transformers():
+            yield
+    except WriteError as error:
+        is_weights = isinstance(error.__cause__, SafetensorError)  # which leaves no part of its file behind
+        error.filename = str(folder / _WEIGHTS[0] if is_weights else _damaged_file(folder) or folder)
+        raise
 
 
 @contextmanager

@@ -144,7 +144,9 @@ def test_a_multilingual_marian_tag_is_one_token_on_every_piece_of_a_split_line(t
 @pytest.mark.parametrize(
     ("name", "asked", "message"),
     [
-        ("nllb", {"source_lang": "de", "target_lang": "zh"}, "ambiguous.*zho_Hans, zho_Hant"),
+        ("nllb", {"source_lang": "de", "target_lang": "sr-Latn"}, "does not know --target-lang sr-Latn"),
+        ("mbart50", {"source_lang": "de", "target_lang": "zh-TW"}, "does not know --target-lang zh-TW"),
+        ("madlad", {"target_lang": "fr"}, "does not know --target-lang fr; it supports de, en, zh, zh_Hant"),
         ("m2m100", {"source_lang": "de"}, "needs --target-lang; it supports af, "),
         (
             "mbart",
@@ -152,7 +154,11 @@ def test_a_multilingual_marian_tag_is_one_token_on_every_piece_of_a_split_line(t
             "does not know --source-lang is; it supports ar_AR",
         ),
         ("marian", {"source_lang": "fr"}, "does not know --source-lang fr; it supports de"),
-        ("t5", {"source_lang": "en", "target_lang": "ja"}, "does not know en-ja; it supports en-de"),
+        (
+            "t5",
+            {"source_lang": "en", "target_lang": "ja"},
+            "en-ja; it supports en-de. Try Helsinki-NLP/opus-mt-en-ja",
+        ),
     ],
 )
 def test_an_unsupported_language_is_named_with_what_is_supported(name, asked, message, tmp_path):
@@ -237,7 +243,6 @@ def test_fine_tuning_never_teaches_the_unknown_token(corpus, tmp_path):
         settings=settings,
         quiet=True,
     )
-    assert run.log[0]["train"] == {
-        "kept": len(lines),
-        "left_out": {"with characters that the tokenizer lacks": 1},
-    }
+    tokenizer = bleuprint.load(run).checkpoint.tokenizer
+    assert run.log[0]["train"]["kept"] == len(lines) + 1
+    assert tokenizer.unknown not in tokenizer.encode_targets(["Être"])[0]

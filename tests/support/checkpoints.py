@@ -10,11 +10,13 @@ import transformers as hf
 from support import toy
 from support.networks import transformers_model
 
+NLLB_CODES = ["eng_Latn", "deu_Latn", "zho_Hans", "zho_Hant", "srp_Cyrl", "arb_Arab", "arz_Arab", "pes_Arab"]
+NLLB_CODES += ["prs_Arab", "nob_Latn", "nno_Latn"]
 LINES = ["hund sieht katze", "alt vogel mag klein fisch und rot hund", "katze", "fisch jagt vogel sofort"]
 
 
 def _pieces(path, side, **ids):
-    texts = [pair[side] for pair in toy.pairs(50, 0)] + ["translate English to German French: Z1"]
+    texts = [pair[side] for pair in toy.pairs(50, 0)] + ["translate English to German French: Z1", "\"'-"]
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(texts),
@@ -48,11 +50,18 @@ def _marian(folder, tags):
 
 def _tokenizer(name, folder):
     if name.startswith("marian"):
-        return _marian(folder, [">>fra<<", ">>ita<<"] if name == "marian-multilingual" else [])
+        return _marian(
+            folder, [">>fra<<", ">>ita<<", ">>pob<<", ">>por<<"] if name == "marian-multilingual" else []
+        )
     scored = _pieces(folder / "pieces.model", 0)
     letters = sorted({letter for piece, _ in scored for letter in piece})
     fairseq = ["<s>", "<pad>", "</s>", "<unk>"]
-    if name in ("t5", "flan-t5"):
+    if name == "madlad":
+        tags = [(f"<2{code}>", 0.0) for code in ("de", "en", "zh", "zh_Hant", "translate")]
+        return hf.T5Tokenizer(
+            vocab=[("<pad>", 0.0), ("</s>", 0.0), ("<unk>", 0.0), *tags, *scored], extra_ids=0
+        )
+    if name.endswith("t5"):
         return hf.T5Tokenizer(vocab=[("<pad>", 0.0), ("</s>", 0.0), ("<unk>", 0.0), *scored], extra_ids=0)
     if name == "m2m100":
         vocabulary = _vocabulary(folder / "vocab.json", fairseq + [piece for piece, _ in scored])
@@ -61,9 +70,7 @@ def _tokenizer(name, folder):
         return tokenizer
     if name == "nllb":
         vocabulary = {token: number for number, token in enumerate(fairseq + letters)}
-        return hf.NllbTokenizer(
-            vocab=vocabulary, merges=[], extra_special_tokens=["eng_Latn", "deu_Latn", "zho_Hans", "zho_Hant"]
-        )
+        return hf.NllbTokenizer(vocab=vocabulary, merges=[], extra_special_tokens=NLLB_CODES)
     if name == "bart":
         tokens = [*fairseq, *(letter.replace("▁", "Ġ") for letter in letters), "<mask>"]
         return hf.BartTokenizer(vocab={token: number for number, token in enumerate(tokens)}, merges=[])
@@ -76,8 +83,9 @@ def _tokenizer(name, folder):
     )
 
 
-FAMILY_OF = {"marian-multilingual": "marian", "nllb": "m2m100", "mbart50": "mbart"}
+FAMILY_OF = {"marian-multilingual": "marian", "nllb": "m2m100", "mbart50": "mbart", "madlad": "flan-t5"}
 NAMES = ["marian", "marian-multilingual", "t5", "flan-t5", "bart", "mbart", "mbart50", "m2m100", "nllb"]
+NAMES += ["mt5", "madlad"]
 
 
 def languages(name):
@@ -90,7 +98,7 @@ def write(name, folder, **changes):
     torch.manual_seed(0)
     tokenizer = _tokenizer(name, folder)
     family, size = FAMILY_OF.get(name, name), max(tokenizer.get_vocab().values()) + 1
-    if family not in ("t5", "flan-t5"):
+    if not family.endswith("t5"):
         changes = {"max_position_embeddings": 300, "encoder_attention_heads": 4} | changes
     model = transformers_model(family, **{"vocab_size": size} | changes)
     if name == "mbart50":

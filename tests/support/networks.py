@@ -34,6 +34,7 @@ CONFIGS = {
     "marian": (hf.MarianConfig, {**_BART_LIKE, "scale_embedding": True, "activation_function": "swish"}),
     "t5": (hf.T5Config, _T5),
     "flan-t5": (hf.T5Config, {**_T5, "feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}),
+    "mt5": (hf.MT5Config, _T5),
     "bart": (hf.BartConfig, _BART_LIKE),
     "mbart": (hf.MBartConfig, {**_BART_LIKE, "scale_embedding": True, "decoder_start_token_id": 2}),
     "m2m100": (hf.M2M100Config, _BART_LIKE),
@@ -49,7 +50,7 @@ def transformers_model(name, spread=0.4, **changes):
         values = {"pad_token_id": padding, "decoder_start_token_id": padding, "eos_token_id": 0} | values
         values["decoder_vocab_size"] = values["vocab_size"]
     model = hf.AutoModelForSeq2SeqLM.from_config(kind(**values)).eval()
-    if name == "flan-t5":
+    if name in ("flan-t5", "mt5"):
         model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.lm_head.weight))
     with torch.no_grad():
         for weight in model.parameters():

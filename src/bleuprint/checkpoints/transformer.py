@@ -1,6 +1,7 @@
 """Transformers in their family's own format, which transformers reads and writes for us."""
 
 import tempfile
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,16 +10,19 @@ import torch
 import transformers
 
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.hub import fetching, quiet_transformers
+from bleuprint.hub import check_files, fetching, quiet_transformers, saving
 from bleuprint.interface import Tokens
-from bleuprint.models.families import FAMILIES, marian
-from bleuprint.models.families.base import LanguagePair
+from bleuprint.models.families import FAMILIES, marian, t5
+from bleuprint.models.families.base import FineTuning, LanguagePair, UnknownLanguageError
 from bleuprint.models.sizes import TransformerSettings
 from bleuprint.models.transformer import Transformer
-from bleuprint.stored import write_json
-from bleuprint.text.pretrained import PretrainedTokenizer
+from bleuprint.stored import read_json, write_json
+from bleuprint.text.languages import language_of
+from bleuprint.text.pretrained import PretrainedTokenizer, plain_punctuation
 from bleuprint.text.subwords import Subwords
 from bleuprint.text.tokenizer import END
+
+_M2M100_FILES = ["vocab.json", "sentencepiece.bpe.model"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,12 @@ class TransformerCheckpoint:
         positions: int | None = getattr(self.model.config, "max_position_embeddings", None)
         return positions and positions - len(self.network.tokens.forced)
 
+    @property
+    def fine_tuning(self) -> FineTuning:
+        """The learning rate and warm-up that suit this checkpoint."""
+        from_scratch = isinstance(self.tokenizer, Subwords)
+        return FineTuning() if from_scratch else FAMILIES[self.model.config.model_type].fine_tuning
+
     @classmethod
     def create(cls, settings: TransformerSettings, tokenizer: Subwords) -> Self:
         banned = (tokenizer.unknown, tokenizer.target_size - 1)
@@ -47,44 +57,58 @@ class TransformerCheckpoint:
         return cls(marian.MARIAN.network(model, tokens), tokenizer, model)
 
     @classmethod
-    def load(cls, name: str, pair: LanguagePair) -> Self:
-        """From a folder or the Hub. No code of the checkpoint's is run."""
-        model = _load_model(name)
+    def load(cls, name: str, pair: LanguagePair, revision: str | None = None) -> Self:
+        """From a folder, or from a `revision` (a branch, tag or commit) on the Hub. No code of its own is run."""
+        if revision is not None and Path(name).exists():
+            raise InputError(name, "a revision is for a name on the Hub, and this is a folder")
+        model = _load_model(name, revision)
+        if pair.for_training:
+            _unmap(model)
         if Subwords.is_in(Path(name)):
+            check_files(Path(name))  # SentencePiece opens an empty file, and fails later
             return cls._from_scratch(model, Subwords.load(Path(name)))
-        with quiet_transformers(), fetching(name):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        family = FAMILIES[model.config.model_type]
+        tokenizer, family = _load_tokenizer(name, revision, model.config), FAMILIES[model.config.model_type]
         try:
             prompt = family.prompt_format(model, tokenizer, pair)
         except BleuprintError as error:
-            raise InputError(name, str(error)) from None
+            advice = _opus_mt_advice(pair, name) if isinstance(error, UnknownLanguageError) else ""
+            raise InputError(name, f"{error}{advice}") from None
         known = max(*tokenizer.get_vocab().values(), *prompt.source_prefix, *prompt.forced) + 1
         embedded = len(model.get_input_embeddings().weight)
         if known - (tokenizer.mask_token_id == known - 1) > embedded:  # bart-large-cnn dropped its <mask>
+            check_files(Path(name), ["tokenizer_config.json"])
             cause = f"the tokenizer has {known:,} tokens, but the model {embedded:,} embeddings"
             raise InputError(name, cause)
+        if family is marian.MARIAN and marian.has_lost_its_tie(model):
+            cause = (
+                "lm_head differs from the embeddings that it should be tied to, so outputs may be nonsense"
+            )
+            warnings.warn(f"{name}: {cause}; another revision on the Hub may mend that", stacklevel=2)
         # T5 rounds its vocabulary up with ids that spell nothing. M2M100's spare ids are never likely.
-        spare = range(known, embedded) if model.config.model_type == "t5" else ()
+        spare = range(known, embedded) if family is t5.T5 else ()
         banned = (model.config.pad_token_id, *spare)
         tokens = Tokens(prompt.start, tokenizer.eos_token_id, prompt.forced, banned)
         network = family.network(model, tokens, len(prompt.source_prefix))
-        prompted = PretrainedTokenizer(tokenizer, prompt.source_prefix, prompt.source_suffix)
+        replacements = (
+            plain_punctuation(tokenizer) if isinstance(tokenizer, transformers.NllbTokenizer) else {}
+        )
+        prompted = PretrainedTokenizer(tokenizer, prompt.source_prefix, prompt.source_suffix, replacements)
         return cls(network, prompted, model, prompt.prefix_text)
 
     def load_weights(self, folder: Path) -> None:
         self.model.load_state_dict(_load_model(str(folder)).state_dict())
 
     def save(self, folder: Path) -> None:
-        with quiet_transformers():
+        with saving(folder):
             self.model.save_pretrained(folder)
-            self.save_tokenizer(folder)
+        self.save_tokenizer(folder)
 
     def save_tokenizer(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        self.tokenizer.save(folder)
-        if isinstance(self.tokenizer, Subwords):
-            _save_as_marian(self.tokenizer, folder)
+        with saving(folder):
+            self.tokenizer.save(folder)
+            if isinstance(self.tokenizer, Subwords):
+                _save_as_marian(self.tokenizer, folder)
 
     def search_settings(self, translates: bool) -> dict[str, Any]:
         """The checkpoint's generation settings under our names. A translation's limit follows its source."""
@@ -105,19 +129,57 @@ def fetch(name: str) -> None:
     _load_model(name)
 
 
-def _load_model(name: str) -> Any:
+def _load_model(name: str, revision: str | None = None) -> Any:
+    if (path := Path(name, "generation_config.json")).exists():
+        read_json(path)  # transformers passes over a damaged one in silence
     with quiet_transformers(), fetching(name):
-        config, _ = transformers.PreTrainedConfig.get_config_dict(name)
+        config, _ = transformers.PreTrainedConfig.get_config_dict(name, revision=revision)
         if (kind := config.get("model_type")) not in FAMILIES:
-            supported = "Marian (OPUS-MT), T5, FLAN-T5, BART, mBART, M2M100 and NLLB"
+            if kind is None:
+                check_files(Path(name))
+            supported = "Marian (OPUS-MT), T5, FLAN-T5, mT5, MADLAD-400, BART, mBART, M2M100 and NLLB"
             advice = "for others, use bleuprint.hf in your own script"
             raise InputError(name, f"the architecture is {kind}; supported are {supported}; {advice}")
+        safely: dict[str, Any] = {"weights_only": True, "trust_remote_code": False}
         model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            name, dtype=torch.float32, weights_only=True, trust_remote_code=False, output_loading_info=True
+            name, revision=revision, dtype=torch.float32, output_loading_info=True, **safely
         )
     if missing := sorted(report["missing_keys"]):
         raise InputError(name, f"{len(missing)} of its weights are missing, {missing[0]} among them")
     return model
+
+
+def _unmap(model: Any) -> None:
+    """Loaded tensors map their file, and on NFS a run could then not delete its copy of the starting model."""
+    for weight in model.parameters():
+        weight.data = weight.data.clone()
+    for module in model.modules():
+        for name, buffer in list(module.named_buffers(recurse=False)):
+            setattr(module, name, buffer.clone())  # a view would keep its base alive
+
+
+def _load_tokenizer(name: str, revision: str | None, config: Any) -> Any:
+    folder, needed = Path(name), ["tokenizer_config.json"]
+    if config.model_type == "marian":
+        needed = ["source.spm", "target.spm", "vocab.json", *needed]
+    elif config.model_type == "m2m_100" and not (folder / "tokenizer.json").exists():
+        is_m2m100 = any((folder / file).exists() for file in _M2M100_FILES)
+        needed += _M2M100_FILES if is_m2m100 else ["tokenizer.json"]
+    with quiet_transformers(), fetching(name, needed):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            name, revision=revision, trust_remote_code=False
+        )
+    # Without its files, transformers makes a tokenizer that knows only the special tokens.
+    files = ("tokenizer.json", *tokenizer.vocab_files_names.values())
+    if not any((folder / file).exists() for file in files):
+        check_files(folder, ["tokenizer.json"])
+    return tokenizer
+
+
+def _opus_mt_advice(pair: LanguagePair, name: str) -> str:
+    source, target = language_of(pair.source_lang or ""), language_of(pair.target_lang or "")
+    model = f"Helsinki-NLP/opus-mt-{source or 'SOURCE'}-{target or 'TARGET'}"
+    return "" if source == target or model == name else f". Try {model}: OPUS-MT has a model for most pairs"
 
 
 def _save_as_marian(tokenizer: Subwords, folder: Path) -> None:

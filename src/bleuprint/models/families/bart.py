@@ -6,7 +6,7 @@ from typing import Any
 
 from transformers.activations import ACT2FN
 
-from bleuprint.models.families.base import Family, LanguagePair, PromptFormat, choose_code
+from bleuprint.models.families.base import Family, FineTuning, LanguagePair, PromptFormat, choose_code
 from bleuprint.models.transformer import StackSize, TransformerConfig
 
 NAMES = {
@@ -78,7 +78,10 @@ def _mbart_format(model: Any, tokenizer: Any, pair: LanguagePair) -> PromptForma
     return coded_format(model, tokenizer, pair, codes_like("[a-z]{2}_[A-Z]{2}", tokenizer))
 
 
-BART = Family(_bart_config, lambda config: NAMES, _bart_format)
-MBART = Family(
-    lambda config: replace(_bart_config(config), norm_first=True), lambda config: NAMES, _mbart_format
-)
+def _mbart_config(config: Any) -> TransformerConfig:
+    return replace(_bart_config(config), norm_first=True)
+
+
+# The rates are those of fairseq's recipes: BART on CNN/DailyMail, and mBART on WMT16.
+BART = Family(_bart_config, lambda config: NAMES, _bart_format, FineTuning(3e-5, 500))
+MBART = Family(_mbart_config, lambda config: NAMES, _mbart_format, FineTuning(3e-5, 2500))

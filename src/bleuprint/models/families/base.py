@@ -37,6 +37,18 @@ class PromptFormat:
 
 
 @dataclass(frozen=True)
+class FineTuning:
+    """Where fine-tuning starts. The defaults were chosen on t5-small and on models trained from scratch."""
+
+    learning_rate: float = 5e-4
+    warmup_steps: int = 10
+
+
+class UnknownLanguageError(BleuprintError):
+    """A checkpoint does not translate the languages asked for."""
+
+
+@dataclass(frozen=True)
 class Family:
     config: Callable[[Any], TransformerConfig]
     """From a transformers configuration."""
@@ -44,6 +56,7 @@ class Family:
     """From a configuration: patterns that, applied in order, turn our weights' names into theirs."""
     prompt_format: Callable[[Any, Any, LanguagePair], PromptFormat]
     """From a transformers model and tokenizer. It also sets both up to be saved for that pair."""
+    fine_tuning: FineTuning
 
     def network(self, model: Any, tokens: Tokens, prefix_length: int = 0) -> Transformer:
         """Our Transformer on the very parameters of `model`: training one trains the other."""
@@ -72,5 +85,7 @@ def choose_code(option: str, wanted: str | None, codes: Iterable[str]) -> str:
     if matches:
         choices = ", ".join(matches)
         raise BleuprintError(f"{option} {wanted} is ambiguous for this model; choose from {choices}")
-    fault = f"does not know {option} {wanted}" if wanted else f"needs {option}"
-    raise BleuprintError(f"this model {fault}; it supports {', '.join(codes)}")
+    supported = f"it supports {', '.join(codes)}"
+    if wanted:
+        raise UnknownLanguageError(f"this model does not know {option} {wanted}; {supported}")
+    raise BleuprintError(f"this model needs {option}; {supported}")

@@ -24,4 +24,4 @@ def _prompt_format(model: Any, tokenizer: Any, pair: LanguagePair) -> PromptForm
     return bart.coded_format(model, tokenizer, pair, ids)
 
 
-M2M100 = Family(_config, lambda config: _NAMES, _prompt_format)
+M2M100 = Family(_config, lambda config: _NAMES, _prompt_format, bart.MBART.fine_tuning)  # alike in size

@@ -11,9 +11,15 @@ import torch
 from torch import nn
 from transformers import MarianConfig, MarianMTModel
 
-from bleuprint.errors import BleuprintError
 from bleuprint.models.families import bart
-from bleuprint.models.families.base import Family, LanguagePair, PromptFormat, choose_code
+from bleuprint.models.families.base import (
+    Family,
+    FineTuning,
+    LanguagePair,
+    PromptFormat,
+    UnknownLanguageError,
+    choose_code,
+)
 from bleuprint.models.sizes import TransformerSettings
 from bleuprint.models.transformer import TransformerConfig
 from bleuprint.text.languages import language_of, matching
@@ -35,9 +41,16 @@ def _prompt_format(model: Any, tokenizer: Any, pair: LanguagePair) -> PromptForm
             # A name such as `ROMANCE` or `mul` stands for a group whose members are not listed.
             is_one = len(language_of(known) or "") == 2 and "+" not in known
             if wanted and is_one and not matching(wanted, [known]):
-                raise BleuprintError(f"this model does not know --{side}-lang {wanted}; it supports {known}")
+                fault = f"this model does not know --{side}-lang {wanted}"
+                raise UnknownLanguageError(f"{fault}; it supports {known}")
     prefix, text = tuple(tokenizer.convert_tokens_to_ids(tags)), "".join(f"{tag} " for tag in tags)
     return PromptFormat(model.config.decoder_start_token_id, prefix, (tokenizer.eos_token_id,), (), text)
+
+
+def has_lost_its_tie(model: Any) -> bool:
+    """Some uploads hold an `lm_head` that their conversion never filled, and transformers then leaves it untied."""
+    embeddings = model.get_decoder().embed_tokens.weight
+    return bool(model.config.tie_word_embeddings and model.lm_head.weight is not embeddings)
 
 
 def untrained(settings: TransformerSettings, size: int, end: int, banned: tuple[int, ...]) -> Any:
@@ -75,4 +88,5 @@ def untrained(settings: TransformerSettings, size: int, end: int, banned: tuple[
     return model
 
 
-MARIAN = Family(_config, lambda config: bart.NAMES, _prompt_format)
+# The rate is that of Hugging Face's course, which fine-tunes an OPUS-MT model.
+MARIAN = Family(_config, lambda config: bart.NAMES, _prompt_format, FineTuning(2e-5))

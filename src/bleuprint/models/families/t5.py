@@ -1,15 +1,24 @@
-"""T5 and FLAN-T5: relative positions, no biases, and the task named in words before each source."""
+"""T5, FLAN-T5, mT5 and MADLAD-400: relative positions, no biases, and the task named before each source."""
 
+import re
 from typing import Any
 
 from transformers.activations import ACT2FN
 
 from bleuprint.errors import BleuprintError
-from bleuprint.models.families.base import Family, LanguagePair, PromptFormat
+from bleuprint.models.families.base import (
+    Family,
+    FineTuning,
+    LanguagePair,
+    PromptFormat,
+    UnknownLanguageError,
+    choose_code,
+)
 from bleuprint.models.transformer import StackSize, TransformerConfig
 from bleuprint.text.languages import english_name, language_of
 
 _TASK = "translation_{}_to_{}"
+_TAG = re.compile(r"<2([a-z]{2,3}(?:[_-]\w+)?)>")
 
 
 def _config(config: Any) -> TransformerConfig:
@@ -27,7 +36,7 @@ def _config(config: Any) -> TransformerConfig:
         norm_first=True,
         rms_norm=True,
         norm_epsilon=config.layer_norm_epsilon,
-        output_scale=config.d_model**-0.5 if config.scale_decoder_outputs else 1.0,
+        output_scale=config.d_model**-0.5 if getattr(config, "scale_decoder_outputs", False) else 1.0,
         scale_attention=False,
         relative_distance=config.relative_attention_max_distance,
     )
@@ -54,11 +63,21 @@ def _names(config: Any) -> dict[str, str]:
 
 
 def _prompt_format(model: Any, tokenizer: Any, pair: LanguagePair) -> PromptFormat:
-    text = _task_prefix(model.config, pair)
+    text = _language_tag(model.config, tokenizer, pair) or _task_prefix(model.config, pair)
     prefix = tuple(tokenizer.encode(text.strip(), add_special_tokens=False))
     start = getattr(model.config, "decoder_start_token_id", None)
     start = model.config.pad_token_id if start is None else start
     return PromptFormat(start, prefix, (tokenizer.eos_token_id,), prefix_text=text)
+
+
+def _language_tag(config: Any, tokenizer: Any, pair: LanguagePair) -> str:
+    """MADLAD-400 has a token for each target language, and is not told the source's."""
+    languages = (pair.source_lang or "", pair.target_lang or "")
+    tasks = getattr(config, "task_specific_params", None) or {}
+    if not any(languages) or _TASK.format(*map(language_of, languages)) in tasks:  # it was tuned on a prefix
+        return ""
+    codes = [match[1] for match in map(_TAG.fullmatch, tokenizer.get_vocab()) if match]
+    return f"<2{choose_code('--target-lang', pair.target_lang, codes)}> " if codes else ""
 
 
 def _task_prefix(config: Any, pair: LanguagePair) -> str:
@@ -76,9 +95,9 @@ def _task_prefix(config: Any, pair: LanguagePair) -> str:
         names = [english_name(language) for language in languages]
         # FLAN-T5 lists T5's three pairs too, but it follows any instruction.
         if None in names or (pairs and not config.is_gated_act and not pair.for_training):
-            raise BleuprintError(f"this model does not know {'-'.join(languages)}{supported}")
+            raise UnknownLanguageError(f"this model does not know {'-'.join(languages)}{supported}")
         config.task_specific_params = tasks | {task: {"prefix": "translate {} to {}: ".format(*names)}}
     return str(config.task_specific_params[task]["prefix"])
 
 
-T5 = Family(_config, _names, _prompt_format)
+T5 = Family(_config, _names, _prompt_format, FineTuning())
