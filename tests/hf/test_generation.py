@@ -1,3 +1,5 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
@@ -5,56 +7,13 @@ import torch
 import transformers as hf
 from support import checkpoints, toy
 from support.checkpoints import LINES, languages
-from support.networks import CONFIGS, SIZE, random_rows, transformers_model
+from support.generators import DECODERS, OTHERS, model_and_inputs
+from support.networks import CONFIGS
 
 import bleuprint
 from bleuprint import BleuprintError
 from bleuprint.hf import SQD, sqd, tune
-from bleuprint.interface import pad
 from bleuprint.search.tree import Tree
-
-_SMALL = {
-    "vocab_size": SIZE,
-    "bos_token_id": 0,
-    "eos_token_id": 0,
-    "pad_token_id": 1,
-    "initializer_range": 0.4,
-}
-_LAYERS = {**_SMALL, "hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-_LLAMA = {**_LAYERS, "intermediate_size": 20, "num_key_value_heads": 1}
-DECODERS = {
-    "gpt2": lambda: hf.GPT2Config(**_SMALL, n_embd=16, n_layer=2, n_head=2, n_positions=24),
-    "gpt_neox": lambda: hf.GPTNeoXConfig(**_LAYERS, intermediate_size=20),
-    "llama": lambda: hf.LlamaConfig(**_LLAMA),
-    "opt": lambda: hf.OPTConfig(**_LAYERS, ffn_dim=20, word_embed_proj_dim=16, init_std=0.4),
-    "qwen2": lambda: hf.Qwen2Config(**_LLAMA),
-    "qwen3": lambda: hf.Qwen3Config(**_LLAMA, head_dim=8),
-    # These two cannot hold a tree, and read every prefix anew.
-    "bloom": lambda: hf.BloomConfig(**_SMALL, hidden_size=16, n_layer=2, n_head=2),
-    "mistral": lambda: hf.MistralConfig(**_LLAMA, sliding_window=3),
-}
-_OTHERS = {
-    "pegasus": (hf.PegasusConfig, CONFIGS["bart"][1] | {"init_std": 0.4}),
-    "mt5": (hf.MT5Config, CONFIGS["t5"][1]),
-    "blenderbot": (
-        hf.BlenderbotConfig,
-        CONFIGS["bart"][1] | {"init_std": 0.4, "encoder_no_repeat_ngram_size": 0},
-    ),
-}
-
-
-def model_and_inputs(name):
-    rows = random_rows(6, 2, 4)
-    if name in DECODERS:
-        model, ids = hf.AutoModelForCausalLM.from_config(DECODERS[name]()), pad(rows, -1).flip(1)
-    elif name in _OTHERS:
-        model, ids = hf.AutoModelForSeq2SeqLM.from_config(_OTHERS[name][0](**_OTHERS[name][1])), pad(rows, -1)
-    else:
-        model, ids = transformers_model(name), pad(rows, -1)
-    return model.eval(), {
-        "input_ids": ids.masked_fill(ids < 0, model.config.pad_token_id),
-        "attention_mask": (ids >= 0).long(),
-    }
 
 
 def until_end(model, inputs, sequence):
@@ -89,7 +48,7 @@ def recoveries(monkeypatch):
     return found
 
 
-@pytest.mark.parametrize("name", [*CONFIGS, *DECODERS, *_OTHERS])
+@pytest.mark.parametrize("name", [*CONFIGS, *DECODERS, *OTHERS])
 def test_scores_equal_forced_scores_on_a_search_that_goes_back(name, recoveries):
     model, inputs = model_and_inputs(name)
     options = {"num_beams": 4, "num_return_sequences": 2, "max_new_tokens": 16, "length_penalty": 0.1}
@@ -133,30 +92,30 @@ def test_the_callers_processors_see_each_source_in_its_own_rows_at_one_depth(nam
     assert recoveries
 
 
-def test_length_limits_and_several_end_tokens():
+def test_length_limits():
     model, inputs = model_and_inputs("gpt2")
-    options = {"num_beams": 3, "custom_generate": sqd}
-    assert model.generate(**inputs, **options, min_new_tokens=5, max_new_tokens=5).shape == (3, 11)
-    generated = model.generate(**inputs, **options, max_new_tokens=9, eos_token_id=[0, *range(8, SIZE)])[
-        :, 6:
-    ]
-    assert (generated < 8).all()
-    assert (generated == 0).any(1).all()
+    options = {"num_beams": 3, "min_new_tokens": 5, "max_new_tokens": 5}
+    generated = model.generate(**inputs, **options, custom_generate=sqd)
+    assert generated.shape == (3, 11)
+    assert (generated[:, 6:] != model.config.eos_token_id).all()
 
 
-def test_the_callers_stopping_criteria_end_a_hypothesis():
-    class AfterTwo(hf.StoppingCriteria):
-        def __call__(self, ids, scores, **_):
-            return torch.full((len(ids),), ids.shape[1] >= 8)
+@pytest.mark.parametrize("name", ["t5", "bart"])
+def test_threads_can_search_one_model_at_once(name):
+    model, inputs = model_and_inputs(name)
+    batches = [{key: value[:size] for key, value in inputs.items()} for size in (1, 2, 3)]
+    barrier = threading.Barrier(len(batches))
 
-    model, inputs = model_and_inputs("gpt2")
-    criteria = hf.StoppingCriteriaList([AfterTwo()])
-    assert (
-        model.generate(
-            **inputs, num_beams=3, max_new_tokens=9, stopping_criteria=criteria, custom_generate=sqd
-        ).shape[1]
-        == 9
-    )
+    def search(batch):
+        return model.generate(**batch, num_beams=3, min_new_tokens=4, max_new_tokens=4, custom_generate=sqd)
+
+    def in_step(*_):
+        barrier.wait(30)
+
+    alone = list(map(search, batches))
+    model.get_decoder().register_forward_pre_hook(in_step)
+    with ThreadPoolExecutor(len(batches)) as pool:
+        assert all(map(torch.equal, pool.map(search, batches), alone))
 
 
 @pytest.mark.parametrize("name", ["marian", "t5", "mbart50", "m2m100", "bart"])

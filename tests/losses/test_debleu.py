@@ -2,6 +2,8 @@ import json
 import math
 from collections import Counter
 from functools import reduce
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -9,6 +11,7 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
+import bleuprint
 from bleuprint import debleu_loss, expected_matches
 from bleuprint.interface import pad
 from bleuprint.losses.debleu import log_counts
@@ -158,3 +161,13 @@ def test_overhang_is_padding_each_sentence_with_positions_that_are_given():
             plain = plain_matches(probabilities, labels[row, :length].tolist() + [4] * (order - 1), order)
             torch.testing.assert_close(log_matches[row, order - 1].exp(), plain)
             assert slots[row, order - 1] == length
+
+
+def test_the_manuals_way_over_micro_batches_gives_the_whole_batchs_gradient():
+    page = (Path(__file__).parents[2] / "docs/transformers.md").read_text()
+    code = page.split("### Micro-batches")[1].split("```")[1].removeprefix("python")
+    model, inputs, labels = torch.nn.Embedding(5, 5), torch.randint(5, (6, 7)), torch.randint(5, (6, 7))
+    parts = [SimpleNamespace(inputs=inputs[rows], labels=labels[rows]) for rows in (slice(1), slice(1, 6))]
+    exec(code, {"torch": torch, "bleuprint": bleuprint, "model": model, "parts": parts})
+    (whole,) = torch.autograd.grad(debleu_loss(model(inputs), labels), model.weight)
+    torch.testing.assert_close(model.weight.grad, whole)

@@ -1,8 +1,7 @@
-"""A caller's logits processors, stopping criteria and end tokens, as constraints on a search."""
+"""A caller's logits processors, as a constraint on a search."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -20,28 +19,16 @@ class ProcessorConstraint:
     the batch as it began. Rows that hold no node of that depth get a filler, and are ignored.
     """
 
-    processors: Callable[[Tensor, Tensor], Tensor] | None
-    criteria: Any
+    processors: Callable[[Tensor, Tensor], Tensor]
     prompts: Tensor  # [B, P]
     beams: int
-    ends: Sequence[int]
     padding: int
 
     def __call__(self, log_probs: Tensor, nodes: Nodes, tree: Tree) -> Tensor:
         allowed = log_probs.clone()
-        for here, rows, ids in self._by_depth(nodes, tree) if self.processors or self.criteria else ():
+        for here, rows, ids in self._by_depth(nodes, tree):
             scores = log_probs.new_zeros(len(ids), log_probs.shape[-1]).index_copy_(0, rows, log_probs[here])
-            if self.processors:
-                scores = self.processors(ids, scores)
-            if self.criteria and ids.shape[1] > self.prompts.shape[1]:
-                stopped = self.criteria(ids, scores)
-                scores[stopped] = -torch.inf
-                scores[stopped, self.ends[0]] = 0
-            allowed[here] = scores[rows]
-        if len(self.ends) > 1:  # a search knows one end token, which stands for them all
-            ending = allowed[..., self.ends].logsumexp(-1)
-            allowed[..., self.ends] = -torch.inf
-            allowed[..., self.ends[0]] = ending
+            allowed[here] = self.processors(ids, scores)[rows]
         return allowed
 
     def _by_depth(self, nodes: Nodes, tree: Tree) -> Iterator[tuple[Tensor, Tensor, Tensor]]:

@@ -1,25 +1,25 @@
 """Single-queue decoding for `generate(custom_generate=...)`."""
 
 import os
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 from torch import Tensor
-from transformers.generation.utils import GenerateBeamDecoderOnlyOutput, GenerateBeamEncoderDecoderOutput
 
 from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.loading import load_predictor
 from bleuprint.checkpoints.saving import PREDICTORS_FILE
 from bleuprint.errors import BleuprintError
-from bleuprint.hf.request import prepare_call
-from bleuprint.interface import exactly, pad
+from bleuprint.hf.call import prepare_call
+from bleuprint.hf.output import as_output
+from bleuprint.hf.stopping import GenerateTree, NeverEarly
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Sqd
-from bleuprint.search.tree import Tree
 
 _GENERATE_NAMES = {"beam_size": "num_beams", "n_best": "num_return_sequences", "max_length": "max_new_tokens"}
-_OUTPUTS: dict[bool, Any] = {True: GenerateBeamEncoderDecoderOutput, False: GenerateBeamDecoderOnlyOutput}
 
 
 class SQD:
@@ -68,10 +68,8 @@ class SQD:
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         """From a `folder` that `save` or `bleuprint tune` wrote."""
-        folder = Path(folder)
-        settings = ModelConfig.read(folder).searches.get("sqd", {})
-        path = folder / PREDICTORS_FILE
-        return cls._fitted(settings, LengthHeads.load(path) if path.exists() else None)
+        config = ModelConfig.read(Path(folder))
+        return cls._fitted(config.searches.get("sqd", {}), load_predictor(Path(folder), config))
 
     @classmethod
     def _fitted(cls, settings: dict[str, Any], predictor: LengthHeads | None) -> Self:
@@ -84,23 +82,26 @@ class SQD:
         self,
         model: Any,
         input_ids: Tensor,
+        logits_processor: Any,
+        stopping_criteria: Any,
         generation_config: Any,
-        inputs_tensor: Tensor | None = None,  # `generate` passes it only to a method that names it
-        **arguments: Any,
+        inputs_tensor: Tensor,  # `generate` passes these two only to a method that names them
+        stop_strings: str | list[str] | None = None,
+        **model_kwargs: Any,
     ) -> Any:
-        arguments |= {"generation_config": generation_config, "inputs_tensor": inputs_tensor}
-        call = prepare_call(model, input_ids, **arguments)
-        wanted, device = generation_config.num_return_sequences, input_ids.device
-        search = Sqd.parse(call.settings | self.settings | {"n_best": wanted})
-        context = replace(call.context, predictor=self._predictor and self._predictor.to(device))
-        outcomes = search.explore(Tree(call.model, call.source, call.state, search, context))
-        chosen = [hypothesis for outcome in outcomes for hypothesis in exactly(wanted, outcome.hypotheses)]
-        outputs = pad((hypothesis.ended_by(call.model.tokens.end) for hypothesis in chosen), call.padding)
-        sequences = torch.cat([call.prompts.repeat_interleave(wanted, dim=0), outputs.to(device)], dim=1)
-        if not generation_config.return_dict_in_generate:
-            return sequences
-        scores = torch.tensor([hypothesis.score for hypothesis in chosen], device=device)
-        return _OUTPUTS[model.config.is_encoder_decoder](sequences=sequences, sequences_scores=scores)
+        """A decoding method, for `generate` to call."""
+        config, wanted = generation_config, generation_config.num_return_sequences
+        arguments = (input_ids, logits_processor, stopping_criteria, config)
+        if config.do_sample and model.config.model_type == "whisper":  # its fallback for a poor transcript
+            warnings.warn("Whisper samples at a temperature above 0, in place of searching", stacklevel=2)
+            return model._sample(*arguments, **model_kwargs)
+        with_predictors = bool(self.settings.get("beta") or self.settings.get("length_weight"))
+        call = prepare_call(model, *arguments, inputs_tensor, stop_strings, with_predictors, **model_kwargs)
+        kind = NeverEarly if config.early_stopping == "never" else Sqd
+        search = kind.parse(call.settings | self.settings | {"n_best": wanted})
+        context = replace(call.context, predictor=self._predictor and self._predictor.to(input_ids.device))
+        outcomes = search.explore(GenerateTree(call.model, call.source, call.state, search, context))
+        return as_output(call, outcomes, logits_processor)
 
 
 sqd = SQD()

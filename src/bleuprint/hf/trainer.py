@@ -1,16 +1,18 @@
 """`Seq2SeqTrainer` with our objectives for training and our search for evaluation."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
-from torch import Tensor, nn
+from accelerate import DistributedType
+from torch import nn
 from transformers import Seq2SeqTrainer
 
 from bleuprint.errors import BleuprintError, unknown
+from bleuprint.hf.batch import read_batch
 from bleuprint.hf.generation import SQD, sqd
-from bleuprint.interface import IGNORE, Batch, Source, Tokens
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.models.wrapped import WrappedModel
@@ -60,13 +62,33 @@ class SequenceTrainer(Seq2SeqTrainer):
         self._search = sqd if isinstance(search, str) else search
         self._rewards = Rewards(Scoring(tokenizer_for(target_lang)))
         if self._criterion is not None:
-            if not self.model.config.is_encoder_decoder:
-                raise BleuprintError(
-                    "objective= needs an encoder-decoder; call debleu_loss in compute_loss_func instead"
-                )
+            self._criterion = self._with_arguments(self._criterion)
             self.loss_is_scaled_for_ga = True
         if self._search is not None:
             self.args.predict_with_generate = True
+
+    def _with_arguments(self, objective: Objective) -> Objective:
+        """Honour the trainer's arguments that concern the loss, or say why they cannot be."""
+        if not self.model.config.is_encoder_decoder:
+            advice = "call debleu_loss in compute_loss_func instead"
+            raise BleuprintError(f"objective= needs an encoder-decoder; {advice}")
+        if self.compute_loss_func is not None:
+            raise BleuprintError("compute_loss_func and objective= both give the loss; pass one of them")
+        if getattr(getattr(self.model, "active_peft_config", None), "is_prompt_learning", False):
+            raise BleuprintError(
+                "objective= cannot train the virtual tokens of prompt or prefix tuning; use LoRA"
+            )
+        if self.args.n_gpu > 1:  # DataParallel would split a batch, and not its cache
+            warnings.warn("objective= runs on one GPU under DataParallel; launch with torchrun", stacklevel=3)
+        if self.args.torch_compile:
+            warnings.warn("torch_compile has no effect on the passes of objective=", stacklevel=3)
+        if not (factor := self.args.label_smoothing_factor):
+            return objective
+        if not _has_cross_entropy(objective):
+            warnings.warn(
+                "label_smoothing_factor has no effect: the objective has no CrossEntropy", stacklevel=3
+            )
+        return _smoothed(objective, factor)
 
     def get_batch_samples(
         self, epoch_iterator: Any, num_batches: int, device: torch.device
@@ -106,19 +128,14 @@ class SequenceTrainer(Seq2SeqTrainer):
         return super().prediction_step(model, inputs, prediction_loss_only, ignore_keys, **gen_kwargs)
 
     def _sums(self, wrapper: nn.Module, batch: dict[str, Any]) -> Sums:
-        assert self._criterion is not None
-        inputs = self._prepare_inputs(batch)
-        config, ids = self.model.config, inputs["input_ids"]
-        mask = inputs["attention_mask"].bool() if "attention_mask" in inputs else ids != config.pad_token_id
-        prompts, labels = _split_labels(config, inputs["labels"])
-        banned = (config.pad_token_id,) if config.model_type == "marian" else ()
-        tokens = Tokens(int(prompts[0, -1]), config.eos_token_id, banned=banned)
-        model = WrappedModel(self.model, tokens, prompts)
-        if not isinstance(wrapper, nn.DataParallel):  # which would split a batch, and not its cache
-            model.call = wrapper.__call__
-        step = Step(model, Batch(Source(ids, mask), labels), self._decode, self._rewards)
+        criterion, inputs = self._criterion, self._prepare_inputs(batch)
+        assert criterion is not None
+        tokens, prompts, examples = read_batch(self.model.config, inputs)
+        step = Step(WrappedModel(self.model, tokens, prompts), examples, self._decode, self._rewards)
         with self.accelerator.autocast():
-            return self._criterion.sums(step)
+            if self.accelerator.distributed_type == DistributedType.NO:
+                return criterion.sums(step)
+            return _as_one_pass(wrapper, self.model, lambda: criterion.sums(step), inputs)
 
     def _decode(self, ids: Sequence[int]) -> str:
         tokenizer = self.processing_class or getattr(self.data_collator, "tokenizer", None)
@@ -127,22 +144,38 @@ class SequenceTrainer(Seq2SeqTrainer):
         return str(tokenizer.decode(list(ids), skip_special_tokens=True))  # type: ignore[union-attr]
 
 
-def _split_labels(config: Any, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """The decoder's prompts [B, P] and the labels that are scored. Language codes are fed, never rewarded.
+def _as_one_pass(wrapper: nn.Module, model: Any, compute: Callable[[], Sums], inputs: dict[str, Any]) -> Sums:
+    """Run `compute` in place of the `model`'s forward pass, inside one call of its distributed `wrapper`.
 
-    `models/families` builds a prompt from a pair of languages. Here there is none: the caller's
-    tokenizer has put the codes into the labels, and they may differ from row to row.
+    Each call of the wrapper waits for the other processes, and an objective calls the model as often
+    as its own batch is long.
     """
-    labels = labels.masked_fill(labels == config.pad_token_id, IGNORE)
-    last = ((labels != IGNORE).sum(1, keepdim=True) - 1).clamp(min=0)
-    if config.model_type == "mbart":
-        # It starts from a label's last token: the end token or, in the first mBART, the language code.
-        start = labels.gather(1, last)
-        if (start != config.eos_token_id).all():
-            return start, labels.scatter(1, last, IGNORE)[:, :-1]
-    else:
-        start = torch.full_like(last, config.decoder_start_token_id)
-    opens_with_bos = config.model_type == "bart" and bool((labels[:, 0] == config.bos_token_id).all())
-    if opens_with_bos or config.model_type in ("mbart", "m2m_100"):
-        return torch.cat([start, labels[:, :1]], dim=1), labels[:, 1:]
-    return start, labels
+    forward = model.forward
+
+    def once(**_: Any) -> Sums:
+        model.forward = forward
+        return compute()
+
+    model.forward = torch.compiler.disable(once)
+    try:
+        return cast(Sums, wrapper(**inputs))
+    finally:
+        model.forward = forward
+
+
+def _smoothed(objective: Objective, factor: float) -> Objective:
+    """With the trainer's label smoothing in each cross-entropy."""
+    if isinstance(objective, Mixture):
+        return Mixture(*((weight, _smoothed(part, factor)) for weight, part in objective.parts))
+    if not isinstance(objective, CrossEntropy):
+        return objective
+    if "label_smoothing" in objective.model_fields_set and objective.label_smoothing != factor:
+        stated = f"CrossEntropy(label_smoothing={objective.label_smoothing})"
+        raise BleuprintError(f"label_smoothing_factor={factor} contradicts {stated}; give one of them")
+    return objective.replace(label_smoothing=factor)
+
+
+def _has_cross_entropy(objective: Objective) -> bool:
+    if isinstance(objective, Mixture):
+        return any(_has_cross_entropy(part) for _, part in objective.parts)
+    return isinstance(objective, CrossEntropy)

@@ -12,9 +12,9 @@ from torch import Tensor
 
 from bleuprint.chunks import in_chunks
 from bleuprint.errors import BleuprintError
+from bleuprint.hf.call import GenerateCall, prepare_call, task_prefixes
 from bleuprint.hf.generation import SQD
-from bleuprint.hf.request import GenerateCall, prepare_call
-from bleuprint.interface import IGNORE, Batch, pad
+from bleuprint.interface import IGNORE, Batch, Tokens, pad
 from bleuprint.metrics.scoring import References, Scoring, tokenizer_for
 from bleuprint.models.wrapped import WrappedModel
 from bleuprint.search import Sqd
@@ -73,8 +73,9 @@ def tune(
         fitting, trials, checks = (
             list(encoded(part)) for part in (pairs[:quarter], pairs[quarter:-quarter], pairs[-quarter:])
         )
-        network = WrappedModel(model, calls[0].model.tokens, None, calls[0].model.prefixes)
-        fit = partial(fit_predictors, network, labelled(fitting), labelled(trials), calls[0].context)
+        network = WrappedModel(model, _tokens(calls[0]), None, task_prefixes(model, tokenizer))
+        context = replace(calls[0].context, stops=None)  # its criteria know one batch's prompts
+        fit = partial(fit_predictors, network, labelled(fitting), labelled(trials), context)
         starts, seconds = {"sqd": Sqd.parse(calls[0].settings)}, max(deadline - time.monotonic(), 1e-3)
         predictor, tuned = tune_searches(starts, fit, (trials, checks), "bleu", seconds)
     finally:
@@ -98,6 +99,13 @@ def _prepared_call(model: Any, tokenizer: Any, texts: list[str], options: dict[s
             **{"num_beams": 5} | options,
         )
     return call
+
+
+def _tokens(call: GenerateCall) -> Tokens:
+    """The predictors are fitted without processors, so a forced first token must be part of the prompt."""
+    forced = call.replayed.generation_config.forced_bos_token_id
+    is_first = forced is not None and call.replayed.prompts.shape[1] == 1
+    return replace(call.model.tokens, forced=(forced,) if is_first else ())
 
 
 def _labels(tokenizer: Any, references: References) -> Tensor:

@@ -9,6 +9,7 @@ import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from threading import get_ident
 from typing import Any, cast
 
 import torch
@@ -75,8 +76,6 @@ class WrappedModel(Network):
         """
         super().__init__(tokens)
         self.model, self.prompts, self.prefixes = model, prompts, prefixes
-        self.call: Callable[..., Any] = model.__call__
-        """The forward pass. A trainer puts that of DistributedDataParallel here."""
 
     def pack(self, precision: Precision) -> None:
         """The model's code may read its layers' weights, so they stay as they are."""
@@ -101,7 +100,7 @@ class WrappedModel(Network):
             summary = masked_mean(prompt, prompt_mask)
         lengths, tree = lengths.clamp(min=1), TreeMask.empty(len(lengths), lengths.device)
         state = WrappedState(lengths, summary, prompt, prompt_mask, encoded, source.mask, prompt[:, :0], tree)
-        if _can_cache_a_tree(self.model):
+        if can_cache_a_tree(self.model):
             cache = DynamicCache()
             state.cache = cache if encoded is None else EncoderDecoderCache(cache, DynamicCache())
             if prompt.shape[1] > 1:
@@ -162,10 +161,10 @@ class WrappedModel(Network):
             encoded = BaseModelOutput(last_hidden_state=state.encoded)
             arguments |= {"decoder_inputs_embeds": inputs, "decoder_attention_mask": mask}
             arguments |= {"encoder_outputs": encoded, "attention_mask": state.source_mask}
-        return cast(Tensor, self.call(**arguments).logits)
+        return cast(Tensor, self.model(**arguments).logits)
 
 
-def _can_cache_a_tree(model: Any) -> bool:
+def can_cache_a_tree(model: Any) -> bool:
     """Whether the model's cache can hold nodes of mixed depths behind a mask."""
     config = model.config
     known = _ADD_POSITIONS | _RELATIVE if config.is_encoder_decoder else _TAKE_POSITION_IDS
@@ -183,15 +182,18 @@ def _decoder_positions(model: Any, new: Tensor, cached: Tensor) -> Iterator[None
 
     Encoder-decoders accept `position_ids` and ignore them: they count from the cache's length. So hooks set them.
     """
-    decoder = model.get_decoder()
+    decoder, thread = model.get_decoder(), get_ident()
+
+    def here(hook: Callable[..., Any]) -> Callable[..., Any]:
+        """Other threads may be calling the same model."""
+        return lambda *arguments: hook(*arguments) if get_ident() == thread else None
+
     if model.config.model_type in _RELATIVE:
         attention = decoder.block[0].layer[0].SelfAttention  # the later layers take its bias
         table, farthest = attention.relative_attention_bias.weight, attention.relative_attention_max_distance
         bias = relative_bias(table, new, cached, farthest, causal=True)
-        hook = attention.register_forward_pre_hook(
-            lambda _, args, kwargs: (args, kwargs | {"position_bias": bias}), with_kwargs=True
-        )
-        with hook:
+        with_bias = here(lambda _, args, kwargs: (args, kwargs | {"position_bias": bias}))
+        with attention.register_forward_pre_hook(with_bias, with_kwargs=True):
             yield
         return
     module = decoder.embed_positions
@@ -205,7 +207,7 @@ def _decoder_positions(model: Any, new: Tensor, cached: Tensor) -> Iterator[None
         return (*args[:-1], 0), kwargs
 
     with (
-        module.register_forward_pre_hook(from_the_start, with_kwargs=True),
-        module.register_forward_hook(lambda *_: embedded),
+        module.register_forward_pre_hook(here(from_the_start), with_kwargs=True),
+        module.register_forward_hook(here(lambda *_: embedded)),
     ):
         yield
