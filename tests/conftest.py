@@ -96,7 +96,8 @@ def torchrun():
             *meeting,
             *map(str, arguments),
         ]
-        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "GLOO_SOCKET_IFNAME": "lo"}
+        path = os.pathsep.join([str(Path(__file__).parent), str(Path(bleuprint.__file__).parents[1])])
+        environment = os.environ | {"PYTHONPATH": path, "GLOO_SOCKET_IFNAME": "lo"}
         return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
 
     return run

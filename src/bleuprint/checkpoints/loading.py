@@ -36,7 +36,7 @@ def load_model(
     if not own and not (folder / "config.json").exists():
         raise InputError(folder, f"this model lacks its {LSTM_FILE}, {CAPTIONER_FILE} or config.json")
     config = ModelConfig.read(folder)
-    predictor, trained = load_predictor(folder, config), (config.source_lang, config.target_lang)
+    predictor, trained = load_predictor(folder), (config.source_lang, config.target_lang)
     wanted = languages[0] or trained[0], languages[1] or trained[1]
     redirected = any(
         old and new and not matching(new, [old]) for old, new in zip(trained, wanted, strict=True)
@@ -76,11 +76,8 @@ def _load_pretrained(
     )
 
 
-def load_predictor(folder: Path, config: ModelConfig) -> LengthHeads | None:
-    needed = any(
-        settings.get("beta") or settings.get("length_weight") for settings in config.searches.values()
-    )
-    if not needed and not (folder / PREDICTORS_FILE).exists():
+def load_predictor(folder: Path) -> LengthHeads | None:
+    if not (folder / PREDICTORS_FILE).exists():
         return None
     with reading(folder / PREDICTORS_FILE) as path:
         return LengthHeads.load(path)

@@ -32,7 +32,7 @@ class _DecoderCheckpoint:
 
     network: LstmDecoder
     tokenizer: Subwords | Words
-    positions = None
+    positions = fine_tuning = None
 
     def load_weights(self, folder: Path) -> None:
         with reading(folder / WEIGHTS_FILE) as path:

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from bleuprint.data.reading import files_of
-from bleuprint.data.tasks import Task
+from bleuprint.data.tasks import TRANSLATION, Task
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction
 from bleuprint.recipes.loading import BUILT_IN, load_recipe
 from bleuprint.recipes.schema import Recipe
+
+_WARMUP_SHARE = 0.1  # a family's published warm-up is for runs of days
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,26 @@ class Command:
             self.recipe_name or (task.fine_tuning_recipe if self.outline.start_from else task.recipe)
         )
 
-    def applied_to(self, name: str | Path) -> Recipe:
-        return load_recipe(name, self.changes).for_objective(self.objective)
+    def for_family(self, recipe: Recipe, learning_rate: float, warmup_steps: int) -> Recipe:
+        """`recipe`, or if it is the built-in `fine-tune`, that with its first phase at this rate and the rest in proportion."""
+        if not self.is_built_in or self.recipe_name not in (None, TRANSLATION.fine_tuning_recipe):
+            return recipe
+        first, *_ = phases = load_recipe(TRANSLATION.fine_tuning_recipe, {}).phases
+        defaults: dict[str, Any] = {}
+        for phase in (
+            phases if (learning_rate, warmup_steps) != (first.learning_rate, first.warmup_steps) else ()
+        ):
+            defaults[f"phases.{phase.name}.learning_rate"] = learning_rate * (
+                phase.learning_rate / first.learning_rate
+            )
+            defaults[f"phases.{phase.name}.warmup_steps"] = (
+                warmup_steps * phase.warmup_steps // first.warmup_steps
+            )
+            defaults[f"phases.{phase.name}.warmup_share"] = _WARMUP_SHARE
+        return recipe.replace(phases=self.applied_to(TRANSLATION.fine_tuning_recipe, defaults).phases)
+
+    def applied_to(self, name: str | Path, defaults: Mapping[str, Any] | None = None) -> Recipe:
+        return load_recipe(name, {**(defaults or {}), **self.changes}).for_objective(self.objective)
 
     def digest(self, more_files: Iterable[Path]) -> str | None:
         """Of the arguments and the bytes of every file that they name. None if a file is a pipe, or is gone."""

@@ -45,6 +45,10 @@ def prepare_run(run: Run, command: Command, splits: Splits, console: Console) ->
     _warn_of_other_languages(splits, generator.config, console)
     if splits.recipe.start_from is not None:
         generator = _with_every_character(generator, splits, console)
+        if usual := generator.checkpoint.fine_tuning:
+            splits = replace(
+                splits, recipe=command.for_family(splits.recipe, usual.learning_rate, usual.warmup_steps)
+            )
     data = splits.recipe.data
     for names, examples in ((data.valid or data.train, splits.valid), (data.test or data.train, splits.test)):
         generator.check_lengths([example.source for example in examples], ", ".join(names))

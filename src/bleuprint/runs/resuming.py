@@ -70,9 +70,7 @@ def resumed_recipe(run: Run, command: Command, recipe: Recipe, console: Console)
         advice = f"choose another --out, or resume it with the recipe {run.recipe}"
         raise InputError(run.folder, f"this run began with other settings ({'; '.join(changed)}); {advice}")
     if changed:
-        console.warn(
-            f"{run.recipe} stays in force, though the built-in recipe differs ({'; '.join(changed)})"
-        )
+        console.warn(f"{run.recipe} stays in force where the built-in recipe differs ({'; '.join(changed)})")
     return stored
 
 

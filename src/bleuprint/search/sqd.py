@@ -136,5 +136,7 @@ def _log_length_ratio(nodes: Nodes, expected: Gaussian) -> Tensor:
 
 def _predictor(tree: Tree) -> LengthPredictor:
     if tree.context.predictor is None:
-        raise BleuprintError("beta and length_weight need the model's length predictors, which tuning fits")
+        raise BleuprintError(
+            "beta and length_weight need the model's predictors.safetensors, which tuning writes"
+        )
     return tree.context.predictor

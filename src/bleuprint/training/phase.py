@@ -18,6 +18,8 @@ class Phase(Settings):
     """Batches per update, on each process."""
     learning_rate: PositiveFloat = 1e-3
     warmup_steps: NonNegativeInt = 0
+    warmup_share: float | None = Field(None, gt=0, le=1)
+    """The part of the phase's minutes or steps by which the warm-up ends at the latest."""
     cooldown: float = Field(0.0, ge=0, le=1)
     """The last part of the phase's minutes or steps, over which the rate falls towards 0."""
     decay: float = Field(1.0, gt=0, le=1)
@@ -37,6 +39,8 @@ class Phase(Settings):
         """For a step counted from 0, after `stalls` in all, with `progress` of the budget spent."""
         rate = max(self.learning_rate * self.decay**stalls, min(self.min_learning_rate, self.learning_rate))
         warming = min(1, (step + 1) / (self.warmup_steps + 1))
+        if self.warmup_share:
+            warming = max(warming, min(1, progress / self.warmup_share))
         cooling = min(1, max(0, 1 - progress) / self.cooldown) if self.cooldown else 1
         return rate * warming * cooling
 
