@@ -137,6 +137,6 @@ def _log_length_ratio(nodes: Nodes, expected: Gaussian) -> Tensor:
 def _predictor(tree: Tree) -> LengthPredictor:
     if tree.context.predictor is None:
         raise BleuprintError(
-            "beta and length_weight need the model's predictors.safetensors, which tuning writes"
+            "beta and length_weight need the model's length predictors (predictors.safetensors), which tuning fits"
         )
     return tree.context.predictor
