@@ -13,7 +13,7 @@ from pathlib import Path
 import polib
 from lxml import etree
 
-from bleuprint.text.steps.placeholders import Masked
+from bleuprint.text.syntax.spans import find_spans
 
 
 def po_entries(path):
@@ -65,7 +65,11 @@ with tempfile.TemporaryDirectory() as scratch:
     before, after = map(po_entries if is_gettext else xliff_entries, (half, filled))
 pairs = list(zip(before, after, strict=True))
 kept = [old == new for old, new in pairs if old[1]]
-held = [bool(new[1]) for old, new in pairs if not old[1] and Masked.of(old[0]).placeholders]
+held = [
+    bool(new[1])
+    for old, new in pairs
+    if not old[1] and any(span.kind in ("placeholder", "tag") for span in find_spans(old[0]))
+]
 print(
     f"{sum(kept)} of {len(kept)} human entries unchanged; {sum(held)} of {len(held)} missing entries with placeholders filled"
 )
