@@ -61,9 +61,19 @@ def test_a_saved_search_in_generate(folder):
         assert output["scores"] == pytest.approx(expected["scores"], abs=ROUNDING)
 
 
+def test_training_starts_from_the_weights_of_a_stored_t5_and_adds_what_its_data_needs():
+    options = {"train": "data/valid", "valid": "data/valid", "steps": 2, "settings": {"tuning.minutes": 0}}
+    run = bleuprint.train(start_from="t5-model", out="adapted", quiet=True, **options)
+    old, new = (bleuprint.load(model).checkpoint for model in ("t5-model", run.phases["start"]))
+    weights, known = new.model.state_dict(), len(old.tokenizer.tokenizer)
+    for name, weight in old.model.state_dict().items():
+        assert weights[name][:known].equal(weight[:known]), name
+    assert run.log[0]["train"]["left_out"] == {}
+    assert run.finished
+
+
 @pytest.mark.parametrize(
-    ("model", "data"),
-    [("lstm-model", "data/valid"), ("t5-model", "data/valid"), ("captioner-model", "data/photos")],
+    ("model", "data"), [("lstm-model", "data/valid"), ("captioner-model", "data/photos")]
 )
 def test_training_starts_from_a_stored_model(model, data):
     (scores,) = bleuprint.evaluate([model], test=data, search="greedy", metrics=["bleu"], quiet=True)

@@ -107,7 +107,7 @@ class Translator(Generator):
     def step_context(self) -> StepContext:
         longest = self.config.longest_source and min(self.config.longest_source, self._max_tokens)
         fits = (lambda text: len(self.encode([text])[0]) <= longest) if longest else None
-        alphabet = Alphabet(self.checkpoint.tokenizer)
+        alphabet = Alphabet(self.checkpoint.tokenizer, self.config.rewriting.rewrite)
         return StepContext(self.config.source_lang, self.config.target_lang, fits, alphabet=alphabet)
 
     def encode(self, sources: Sequence[str]) -> list[list[int]]:

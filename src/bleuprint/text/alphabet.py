@@ -1,6 +1,7 @@
 """Which characters a tokenizer can read and write."""
 
 import unicodedata
+from collections.abc import Callable
 
 import regex
 
@@ -23,8 +24,9 @@ def can_write(tokenizer: Tokenizer, character: str) -> bool:
 class Alphabet:
     """Remembers what a tokenizer said of each character."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
+    def __init__(self, tokenizer: Tokenizer, rewrite: Callable[[str], str] = str) -> None:
+        """`rewrite` is what happens to a text between the steps and the tokenizer, such as lower-casing."""
+        self._tokenizer, self._rewrite = tokenizer, rewrite
         self._asked: set[str] = set()
         self._lacking: set[str] = set()
 
@@ -37,15 +39,14 @@ class Alphabet:
             self._asked |= new
         if self._lacking.isdisjoint(text):
             return []
-        places = []
-        for word in _WORD_OR_CHARACTER.finditer(text):
-            if not self._lacking.isdisjoint(word[0]):
-                places.append(word.span())
-        return places
+        return [
+            word.span() for word in _WORD_OR_CHARACTER.finditer(text) if not self._lacking.isdisjoint(word[0])
+        ]
 
     def _passes(self, character: str) -> bool:
+        if character.isspace() or character == "’":  # a stand-in for an apostrophe would break up its word
+            return True
         # Letters and punctuation are translated; a symbol or a fraction has to come out as it went in.
         is_copied = unicodedata.category(character) in ("Sc", "Sk", "Sm", "So", "No")
-        return character.isspace() or (
-            can_read(self._tokenizer, character) and (not is_copied or can_write(self._tokenizer, character))
-        )
+        is_read = can_read(self._tokenizer, self._rewrite(character))
+        return is_read and (not is_copied or can_write(self._tokenizer, character))

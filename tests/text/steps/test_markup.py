@@ -77,3 +77,9 @@ def test_what_the_model_cannot_read_is_carried_past_it():
     alphabet = Alphabet(Subwords.learn(["Ask for mZ 0123456789"], 30))
     result = translation("Ask Łukasz for ½ m", {"Ask Z1 for Z2 m": "Z2 m de Z1"}, alphabet=alphabet)
     assert (result.text, result.flags) == ("½ m de Łukasz", {"unknown_characters"})
+
+
+def test_a_model_that_lowers_its_sources_can_read_capitals():
+    tokenizer = Subwords.learn(["ask anna"], 12)
+    assert Alphabet(tokenizer).find_unreadable("ask Anna") == [(4, 8)]
+    assert Alphabet(tokenizer, str.lower).find_unreadable("ask Anna") == []

@@ -68,6 +68,13 @@ def test_under_a_model_that_copies_the_message_says_the_same(text, restored):
     assert not check(text, output, "en", "en")
 
 
+def test_the_edges_stay_outside_and_each_branch_has_its_accelerator():
+    text = "\n&Delete {n, plural, one { file } other { files }}now\n"
+    output = translated(text, lambda part: part.replace("Delete", "Drop"))
+    assert output == "\n{n, plural, one {&Drop file now} other {&Drop files now}}\n"
+    assert not check(text, output)
+
+
 def test_an_apostrophe_does_not_quote_what_follows():
     table = {"Of 1 cat": "D'1 chat d'", "Of 25 cats": "L'un des 25"}
     output = translated("{n, plural, one {Of # cat} other {Of # cats}}", table)

@@ -53,6 +53,8 @@ def damaged_words(tokenizer: Tokenizer, tokens: Sequence[int]) -> tuple[str, ...
     for place, token in enumerate(tokens):
         if token == tokenizer.unknown:
             before, after = (map(tokenizer.piece, side) for side in (tokens[:place], tokens[place + 1 :]))
-            word = "".join(before).rpartition("▁")[2] + "?" + "".join(after).partition("▁")[0]
+            start, rest = "".join(before).rpartition("▁")[2], "".join(after).split("▁")
+            # A character that is a word by itself is shown with the next.
+            word = f"{start}?{rest[0]}" if start or rest[0] else " ".join(["?", *rest[1:2]])
             words.append(word.replace(tokenizer.piece(token), "?"))
     return tuple(dict.fromkeys(words))

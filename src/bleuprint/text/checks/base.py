@@ -26,17 +26,22 @@ class Finding:
 class Side:
     """A source or an output. Of an ICU message, the checks read the `other` branches."""
 
-    def __init__(self, written: str, accelerator: int | None) -> None:
-        self.written = written
-        self.text = written if accelerator is None else without_accelerator(written, accelerator)
+    def __init__(self, written: str, source: "Side | None" = None) -> None:
         self.message: icu.Message | None = None
         self.error: str | None = None
         if icu.has_choice(written):
             try:
-                self.message = icu.parse(self.text)
-                self.text = icu.general_form(self.message)
+                self.message = icu.parse(written)
+                written = icu.general_form(self.message)
             except icu.MessageError as error:
                 self.error = str(error)
+        place = find_accelerator(written) if source is None or source.accelerators else None
+        places = [] if place is None else [place]
+        if source and source.accelerators:
+            places = find_markers(written, source.accelerators[0]) or places
+        self.accelerators: list[str] = [written[place] for place in places]
+        """Their markers."""
+        self.text = without_accelerator(written, places[0]) if places else written
         self.spans: tuple[Span, ...] = find_spans(self.text)
         self.language = language_only(self.text)
         self.words: list[str] = _WORD.findall(self.language)
@@ -52,11 +57,8 @@ class Side:
 class Pair:
     def __init__(self, source: str, output: str, source_lang: str | None, target_lang: str | None) -> None:
         self.source_lang, self.target_lang = source_lang, target_lang
-        place = find_accelerator(source)
-        self.marker = None if place is None else source[place]
-        self.markers = find_markers(output, self.marker) if self.marker else []
-        """Where the output has the marker of the source's accelerator."""
-        self.source, self.output = Side(source, place), Side(output, next(iter(self.markers), None))
+        self.source = Side(source)
+        self.output = Side(output, self.source)
 
 
 def listed(texts: Iterable[str]) -> str:

@@ -7,7 +7,6 @@ import regex
 
 from bleuprint.text.checks.base import Finding, Pair, listed
 from bleuprint.text.syntax import icu
-from bleuprint.text.syntax.accelerators import find_accelerator
 from bleuprint.text.syntax.spans import (
     POSITION,
     Span,
@@ -102,7 +101,6 @@ def check_symbols(pair: Pair) -> Iterator[Finding]:
 
 
 def check_accelerator(pair: Pair) -> Iterator[Finding]:
-    if pair.marker and len(pair.markers) != 1 and find_accelerator(pair.output.written) is None:
-        yield Finding(
-            "accelerator", f"needs one `{pair.marker}` before a letter, and has {len(pair.markers)}"
-        )
+    ours, theirs = pair.source.accelerators, pair.output.accelerators
+    if ours and len(theirs) != 1:
+        yield Finding("accelerator", f"needs one `{ours[0]}` before a letter, and has {len(theirs)}")

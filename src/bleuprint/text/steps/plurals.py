@@ -140,6 +140,8 @@ class _Leaf:
                 placeholder = f"{{#{[*self._nodes, node].index(node)}}}"
                 number = numbers.get(node.variable.name) if isinstance(node, Count) else None
                 text += marked_with_count(placeholder, number)
+        if self.chosen:  # the spaces around a choice meet those in its branch
+            text = regex.sub(" {2,}", " ", text)
         if self._innermost and not COUNT_MARK.search(text) and len(tags := _TAG_AS_NUMBER.findall(text)) == 1:
             text = text.replace(tags[0], marked_with_count(tags[0], numbers[self._innermost.name]))
         return text
@@ -166,13 +168,15 @@ def _sentences(message: Message, language: str | None) -> Iterator[Message]:
     nodes = [
         piece for node in message for piece in (node if isinstance(node, str) and node[0] != "{" else [node])
     ]
-    samples = [icu.general_form([node]) or " " for node in nodes]
-    edges = {place for bounds in find_sentences("".join(samples), language) for place in bounds}
+    samples = [icu.general_form([node]) or "x" for node in nodes]
+    text = "".join(samples)
+    edges = {place for bounds in find_sentences(text, language) for place in bounds}
+    edges |= {len(text) - len(text.lstrip()), len(text.rstrip())}
     sentence: Message = []
     at = 0
-    for node, text in zip(nodes, samples, strict=True):
+    for node, sample in zip(nodes, samples, strict=True):
         sentence.append(node)
-        at += len(text)
+        at += len(sample)
         if at in edges:
             yield sentence
             sentence = []

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 _CHOICE = re.compile(r"\{\s*([\w.-]+)\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*(\d+))?")
 _KEY = re.compile(r"\s*(=?[\w.-]+)\s*\{")
 _CLOSE = re.compile(r"\s*\}")
-_ARGUMENT = re.compile(r"\{\s*[\w.-]+\s*(?:,[^{}]*)?\}|\{\{[^{}]*\}\}(?!\})")
+_ARGUMENT = re.compile(r"\{\s*[\w.-]+\s*(?:,[^{}]*)?\}|\{\{[^{}]*\}\}")
 _QUOTED = re.compile(r"'[{}](?:''|[^'])*+'?")
 _QUOTED_IN_PLURAL = re.compile(r"'[{}#](?:''|[^'])*+'?")
 _TEXT = re.compile(r"<\w[^<>{}]*>|[^{}#'<]+|[#'<]")
