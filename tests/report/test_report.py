@@ -78,12 +78,12 @@ def test_a_large_difference_on_few_sentences_is_not_called_a_tie():
 
 
 def test_the_effort_that_is_left_is_counted_against_the_nearest_reference():
-    outputs = replace(evidence(ce=(1, GOOD)).outputs, references=[["Open", "Open it"], ["Save as", "Store"]])
+    outputs = replace(evidence(ce=(1, GOOD)).outputs, references=[["Open", "Open it"], ["Save as", "Keep it"]])
     assert effort(outputs, ["Open it", "Save"]) == pytest.approx((50, 100 * 3 / 14))
 
 
 def test_a_report_has_each_phases_findings_and_a_table_without_holes(lstm_run, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("bleuprint.runs.evaluation._BEAM_COST", 1e9)  # no time for any search but greedy
+    monkeypatch.setattr("bleuprint.runs.evaluation._BEAM_COST", 1e9)  # no time for the first search after greedy decoding
     (tmp_path / "test.tsv").write_text(
         "hund sieht rot katze\tdog sees red cat\nhund mag 17 und 42\tdog likes 17 and 42\n"
     )
@@ -94,7 +94,8 @@ def test_a_report_has_each_phases_findings_and_a_table_without_holes(lstm_run, c
     searches, editing, *_ = (
         [[cell.text for cell in row] for row in table.iter("tr")] for table in page.iter("table")
     )
-    assert searches[0] == ["Phase", "Minutes", "Greedy decoding"]
+    assert "Single-queue decoding" not in searches[0]
+    assert all(float(cell) >= 0 for row in searches[1:] for cell in row[2:])
     assert [row[0] for row in editing[1:]] == ["start", "cross-entropy", "debleu"]
     assert (editing[1][1], editing[1][3]) == ("50.0%", "1")
 

@@ -69,7 +69,7 @@ class SQD:
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         """From a `folder` that `save` or `bleuprint tune` wrote."""
         config = ModelConfig.read(Path(folder))
-        return cls._fitted(config.searches.get("sqd", {}), load_predictor(Path(folder), config))
+        return cls._fitted(config.searches.get("sqd", {}), load_predictor(Path(folder)))
 
     @classmethod
     def _fitted(cls, settings: dict[str, Any], predictor: LengthHeads | None) -> Self:
