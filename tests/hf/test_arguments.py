@@ -63,6 +63,8 @@ SETTINGS = {
     "several end tokens": {"eos_token_id": [2, *range(8, 14)]},
     "criteria": {"stopping_criteria": hf.StoppingCriteriaList([AtSomeTokens()])},
     "all stop at once": {"stopping_criteria": hf.StoppingCriteriaList([hf.MaxTimeCriteria(0)])},
+    "a length criterion": {"stopping_criteria": hf.StoppingCriteriaList([hf.MaxLengthCriteria(7)])},
+    "an end criterion": {"stopping_criteria": hf.StoppingCriteriaList([hf.EosTokenCriteria([0, 2, 7, 18])])},
     "forced tokens": {"forced_bos_token_id": 5, "forced_eos_token_id": 4, **LIKELY_END},
     "early": {"early_stopping": True, **LIKELY_END},
     "never early": {"early_stopping": "never", "length_penalty": 2.0, **LIKELY_END, "max_new_tokens": 12},

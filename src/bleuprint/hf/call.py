@@ -80,7 +80,7 @@ def prepare_call(
         searched, state = replayed, replayed.start(source)
 
     padding = tokens.end if config._pad_token_tensor is None else int(config._pad_token_tensor)
-    criteria = _other_criteria(stopping_criteria, stop_strings, tokenizer)
+    criteria = _other_criteria(stopping_criteria, config, stop_strings, tokenizer)
     context = SearchContext(
         constraints=[ProcessorConstraint(logits_processor, prompts, beams, padding)]
         if logits_processor
@@ -115,7 +115,7 @@ def _unusual_input(model: Any, config: Any, model_kwargs: dict[str, Any], source
     if has_virtual_tokens(model):
         return "PEFT's virtual tokens"
     hooks = (hook for module in model.modules() for hook in module._forward_pre_hooks.values())
-    if any(isinstance(hook, partial) and hook.func.__module__.startswith("peft.") for hook in hooks):
+    if any(isinstance(hook, partial) and str(hook.func.__module__).startswith("peft.") for hook in hooks):
         return "PEFT's choice of adapters by row or by token"
     given = {name: value for name, value in model_kwargs.items() if value is not None and name not in _PLAIN}
     given |= {name: True for name in ("cache_implementation", "prefill_chunk_size") if getattr(config, name)}
@@ -134,10 +134,16 @@ def _unusual_input(model: Any, config: Any, model_kwargs: dict[str, Any], source
 
 
 def _other_criteria(
-    criteria: Any, stop_strings: str | list[str] | None, tokenizer: Any
+    criteria: Any, config: Any, stop_strings: str | list[str] | None, tokenizer: Any
 ) -> StoppingCriteriaList:
-    """Those that are not the end tokens or the length limit."""
-    others = [rule for rule in criteria if not isinstance(rule, EosTokenCriteria | MaxLengthCriteria)]
+    """Those that say more than the settings' end tokens and length limit, which a search knows."""
+
+    def is_known(rule: Any) -> bool:
+        if isinstance(rule, EosTokenCriteria):
+            return bool(rule.eos_token_id.tolist() == config._eos_token_tensor.tolist())
+        return isinstance(rule, MaxLengthCriteria) and rule.max_length >= config.max_length
+
+    others = [rule for rule in criteria if not is_known(rule)]
     if stop_strings is not None:
         if tokenizer is None:
             raise BleuprintError("stop_strings needs the tokenizer: pass tokenizer= to generate")
