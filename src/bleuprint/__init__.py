@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bleuprint.api.demo import demo
     from bleuprint.api.evaluate import evaluate
     from bleuprint.api.export import export_model
+    from bleuprint.api.learn import export_memory, learn
     from bleuprint.api.report import write_report
     from bleuprint.api.score import score
     from bleuprint.api.train import train
@@ -29,7 +30,9 @@ __all__ = [
     "demo",
     "evaluate",
     "expected_matches",
+    "export_memory",
     "export_model",
+    "learn",
     "load",
     "read",
     "score",
@@ -43,7 +46,9 @@ _HOMES = {
     "demo": "api.demo",
     "evaluate": "api.evaluate",
     "expected_matches": "losses.debleu",
+    "export_memory": "api.learn",
     "export_model": "api.export",
+    "learn": "api.learn",
     "load": "inference.loading",
     "read": "api.data",
     "score": "api.score",

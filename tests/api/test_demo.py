@@ -21,7 +21,8 @@ def test_without_a_network_the_demo_trains_from_nothing_on_splits_that_share_no_
     run = bleuprint.demo(tmp_path / "demo")
     output = capsys.readouterr()
     assert "trained from nothing" in output.err
-    assert [line.split()[0] for line in output.out.splitlines()[1:4]] == ["phase", *run.phases]
+    assert [line.split()[0] for line in output.out.splitlines()[1:5]] == ["phase", *run.phases, "best"]
+    assert run.memory.exists()
     train, valid, test = (
         {each.source for each in bleuprint.read(tmp_path / f"demo-data/{split}.jsonl")}
         for split in ("train", "valid", "test")

@@ -38,6 +38,10 @@ COMMANDS = {
     "memory": Command("translate run data/test.de -o {}", "out.tmx", ("data/test.de",)),
     "catalog": Command("translate run data/gaps.po -o {}", "out.po", ("run/log.jsonl",)),
     "trace": Command("translate run data/test.de --trace {}", "out.svg", ("data/test.de",)),
+    "learn": Command("learn run --export {}", "out.tmx", ("run/memory.sqlite", "run/log.jsonl")),
+    "glossary": Command(
+        "translate run data/test.de --glossary data/terms.tsv -o {}", "out.txt", ("data/terms.tsv",)
+    ),
     "caption": Command(
         "caption captioner album -o {}", "out.html", ("album/00001.png", "captioner/bleuprint.json")
     ),
@@ -67,6 +71,8 @@ def _workspace(tmp_path, monkeypatch, corpus, lstm_run, transformer_run, photo_r
         shutil.copytree(original, name)
     album.write_photos(Path("album"), 2, seed=0)
     Path("data/gaps.po").write_text(CATALOG)
+    Path("data/terms.tsv").write_text("de\ten\nhund\tdog\n")
+    bleuprint.learn("run", [("alt", "old")], quiet=True)
 
 
 def contents():

@@ -15,7 +15,13 @@ from bleuprint.search.outcome import EMPTY
 from bleuprint.search.tree import SearchContext
 
 CONTEXT = SearchContext(detokenize=lambda ids: " ".join(map(str, ids)))
-SEARCHES = [Greedy(), Beam(n_best=5), Sqd(n_best=5), Sqd(alpha=0, n_best=5), Beam(no_repeat_ngram=2)]
+SEARCHES = [
+    Greedy(),
+    Beam(n_best=5, early_stopping=False),
+    Sqd(n_best=5, early_stopping=False),
+    Sqd(alpha=0, n_best=5, early_stopping=False),
+    Beam(no_repeat_ngram=2, early_stopping=False),
+]
 
 
 class Rewards:
@@ -55,7 +61,8 @@ def with_rewards(model, size, *tables):
     def probabilities(source, prefix):
         rewards = [sum(table(source, prefix).get(token, 0) for table in tables) for token in range(size)]
         return [
-            chance * math.exp(reward) for chance, reward in zip(model.probabilities(source, prefix), rewards)
+            chance * math.exp(reward)
+            for chance, reward in zip(model.probabilities(source, prefix), rewards, strict=True)
         ]
 
     return Table(probabilities, size)
@@ -112,3 +119,10 @@ def test_the_best_of_each_bank_is_kept_although_others_score_higher(search):
 
     assert best(Rewards(table, bank=lambda prefix: int(4 in prefix))) == (4,)
     assert 4 not in search(model, sources(2), guided([0], Rewards(table)))[0].trace.tokens[:3]
+
+
+@pytest.mark.parametrize("search", [Beam(beam_size=2), Sqd(beam_size=2)])
+def test_poor_outputs_do_not_stop_a_guided_search_before_a_better_one_ends(search):
+    rows = {prefix: {1: 0.99, END: 0.01} for prefix in [(1,), (1, 1), (1, 1, 1)]}
+    (outcome,) = search(by_hand({(): {1: 1.0}} | rows, 2), sources(2), guided([0], Rewards(lambda *_: {})))
+    assert outcome.hypotheses[0].tokens == (1, 1, 1, 1)

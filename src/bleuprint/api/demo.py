@@ -42,7 +42,7 @@ def demo(out: str | os.PathLike[str] = "runs/demo") -> Run:
     console.info(f"The data is JupyterLab's French language pack (BSD licence), split into {data}.")
     console.info(f"Starting from {_STARTING_MODEL}: 240 MB from the Hugging Face Hub, unless it is cached.")
     options: dict[str, Any] = {"source_lang": "en", "target_lang": "fr", "minutes": _MINUTES, "out": out}
-    options |= {"train": data / "train.jsonl", "valid": data / "valid.jsonl"}
+    options |= {"train": data / "train.jsonl", "valid": data / "valid.jsonl", "with_memory": True}
     try:
         fetch(_STARTING_MODEL)
     except UnavailableError:
@@ -60,7 +60,7 @@ def demo(out: str | os.PathLike[str] = "runs/demo") -> Run:
     shown = splits["test"][:4]
     for example, text in zip(shown, load(run).translate([example.source for example in shown]), strict=True):
         print(f"\nEnglish    {example.source}\nbleuprint  {text}\nHuman      {example.targets[0]}")
-    console.info(f"\nTry your cell: echo 'Close all open notebooks' | bleuprint translate {run.folder}")
+    console.info(f"\nTry your own: echo 'Close all open notebooks' | bleuprint translate {run.folder}")
     print(f"\nThe report is {run.report}", flush=True)
     return run
 
@@ -87,7 +87,7 @@ def _print_scores(run: Run, test: list[Example], console: Console) -> None:
     console.info("")
     print(f"BLEU / chrF on {len(test)} held-out segments (few enough that a point or two is noise)")
     print(f"{'phase':<16}" + "".join(f"{search:>14}" for search in _SEARCHES), flush=True)
-    for name, folder in run.phases.items():
+    for name, folder in (*run.phases.items(), ("best + memory", run.folder)):
         generator = load(folder)
         scorer = generator.scorer(test)
         scores = [scorer.scores(generator.translate(sources, search=search)) for search in _SEARCHES]

@@ -1,22 +1,32 @@
 """`bleuprint.evaluate`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
 from bleuprint.api.arguments import Data, as_name, as_names
-from bleuprint.checkpoints.loading import trained_languages
+from bleuprint.checkpoints.loading import reads_inline_tags, trained_languages
 from bleuprint.chunks import in_chunks
 from bleuprint.console import Console
-from bleuprint.data.examples import ReadOptions
+from bleuprint.data.examples import Example, ReadOptions
 from bleuprint.data.reading import open_data
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.inference.generator import Generator, SearchSettings
-from bleuprint.inference.loading import load
+from bleuprint.inference.guidance import judge_terms
+from bleuprint.inference.loading import Memories, load
+from bleuprint.inference.translation import Translation
 from bleuprint.inference.translator import TooLongError
-from bleuprint.metrics.corpus import Scorer
+from bleuprint.memory.glossary_files import Glossaries
+from bleuprint.metrics import METRICS
+from bleuprint.metrics.corpus import Scorer, scores_line
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
+from bleuprint.metrics.significance import p_in_words
+from bleuprint.report.memory_gain import gain_by_band
+from bleuprint.runs.memory import match_band
+from bleuprint.text.checks.language import other_language
+from bleuprint.text.languages import english_name
 
 _SORTED_TOGETHER = 1024
 
@@ -36,6 +46,8 @@ def evaluate(
     encoding: str | None = None,
     device: str | None = None,
     precision: str = "float32",
+    memory: Memories = None,
+    glossary: Glossaries | None = None,
     quiet: bool = False,
     search: str | None = None,
     batch_size: int | None = None,
@@ -49,6 +61,7 @@ def evaluate(
         tokenize, lowercase: How text is compared. By default, as in the first model's validation.
         source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
         device, precision: As for `bleuprint.load`.
+        memory, glossary: As for `bleuprint.load`. The scores are the model's own; `guided` has those with them.
         quiet: Print no progress.
         search, batch_size, settings: As for `translate`. By default, each model's own.
     """
@@ -59,7 +72,15 @@ def evaluate(
     languages = source_lang or trained[0], target_lang or trained[1]
     found, report = open_data(
         as_names(test),
-        ReadOptions(*languages, source_column, target_column, as_name(images), "test", encoding=encoding),
+        ReadOptions(
+            *languages,
+            source_column,
+            target_column,
+            as_name(images),
+            "test",
+            encoding=encoding,
+            inline_tags=reads_inline_tags(names[0]),
+        ),
     )
     opened = partial(
         load,
@@ -67,6 +88,8 @@ def evaluate(
         target_lang=report.target_lang,
         device=device,
         precision=precision,
+        memory=memory,
+        glossary=glossary,
     )
     first = opened(names[0])
     config, examples = first.config, first.task.collect(as_names(test), found, report)
@@ -78,6 +101,8 @@ def evaluate(
         references, Scoring(tokenize, lowercase or config.lowercase), metrics or first.task.test_metrics
     )
     console.summarize("test", report)
+    _warn_of_other_languages(first, examples, console)
+    sources, guided = [example.source for example in examples], []
     outputs, searches, options = [], [], {"search": search, "batch_size": batch_size, **settings}
     for number, name in enumerate(names):
         generator = opened(name) if number else first
@@ -85,27 +110,81 @@ def evaluate(
             raise InputError(
                 name, f"cannot be compared with {names[0]}: it has another task, or rewrites text otherwise"
             )
-        generator.check_lengths([example.source for example in examples], ", ".join(as_names(test)))
+        generator.check_lengths(sources, ", ".join(as_names(test)))
         searches.append(search or generator.config.search)
-        outputs.append(_outputs(generator, [example.source for example in examples], options, console))
-    results = zip(names, searches, scorer.compare(outputs), strict=True)
+        alone = replace(generator, memory=None, glossary=None)
+        outputs.append([output.text for output in _outputs(alone, sources, options, console)])
+        guided.append(_guided(generator, examples, outputs[-1], scorer, options, console))
+    results = zip(names, searches, scorer.compare(outputs), guided, strict=True)
     console.warn(*scorer.warnings)
-    return [{"model": name, "search": used, **scores} for name, used, scores in results]
+    return [{"model": name, "search": used, **scores, **more} for name, used, scores, more in results]
+
+
+def guided_lines(result: dict[str, Any]) -> Iterator[str]:
+    """For people: what the memory and the glossary add to one of `evaluate`'s results."""
+    if not (guided := result.get("guided")):
+        return
+    yield f"{result['model']} with its {' and '.join(guided['by'])}: {scores_line(guided)}\n"
+    for row in guided["bands"]:
+        change = f"{row['alone']:6.2f} to {row['guided']:6.2f}  {row['guided'] - row['alone']:+6.2f}"
+        title = METRICS[guided["metric"]].title
+        yield f"  {row['band']:<10}{row['sentences']:>7,} sources  {title} {change}, {p_in_words(row['p'])}\n"
+    if terms := guided.get("terms"):
+        shares = (f"{terms[key] / max(terms['found'], 1):.1%}" for key in ("used", "used_alone"))
+        yield "  Of {:,} terms, {} were used, and {} without the glossary.\n".format(terms["found"], *shares)
+
+
+def _guided(
+    model: Generator,
+    examples: list[Example],
+    alone: list[str],
+    scorer: Scorer,
+    options: dict[str, Any],
+    console: Console,
+) -> dict[str, Any]:
+    """Test pairs are hidden from the memory while they are scored."""
+    memory = model.memory.without(examples) if model.memory and not model.memory.is_empty else None
+    if memory is None and model.glossary is None:
+        return {}
+    found = _outputs(
+        replace(model, memory=memory), [example.source for example in examples], options, console
+    )
+    texts = [output.text for output in found]
+    guided: dict[str, Any] = {"by": ["memory"] * bool(memory) + ["glossary"] * bool(model.glossary)}
+    guided |= scorer.scores(texts) | {"bands": []}
+    if metric := next((name for name, metric in scorer.metrics.items() if metric.by_sentence), None):
+        bands = gain_by_band(scorer.metrics[metric], alone, texts, list(map(match_band, found)))
+        guided |= {"metric": metric, "bands": bands if memory else bands[:1]}
+    if model.glossary is not None:
+        uses = [term.used for output in found for term in output.glossary]
+        pairs = zip(found, alone, strict=True)
+        used_alone = sum(len(judge_terms(model.glossary, output.source, text).used) for output, text in pairs)
+        guided["terms"] = {"found": len(uses), "used": sum(uses), "used_alone": used_alone}
+    return {"guided": guided}
+
+
+def _warn_of_other_languages(model: Generator, examples: list[Example], console: Console) -> None:
+    sides = {"targets": (model.config.target_lang, (example.targets[0] for example in examples))}
+    if not model.task.sources_are_files:
+        sides["sources"] = model.config.source_lang, (example.source for example in examples)
+    for side, (stated, texts) in sides.items():
+        if found := other_language(texts, stated):
+            console.warn(f"the test {side} seem to be in {english_name(found)}, not in {stated}")
 
 
 def _outputs(
     generator: Generator, sources: list[str], options: dict[str, Any], console: Console
-) -> list[str]:
+) -> list[Translation]:
     generator.generate([], **options)  # faulty settings are refused before any work
     generator.preload(sources, console)
-    texts: list[str] = []
+    outputs: list[Translation] = []
     with console.progress("evaluating") as show:
         for chunk in in_chunks(sources, _SORTED_TOGETHER):
             try:
-                texts += [output.text for output in generator.generate(chunk, **options)]
+                outputs += generator.generate(chunk, **options)
             except TooLongError as error:
                 raise BleuprintError(
-                    f"test source {len(texts) + error.index + 1} has {error.cause}"
+                    f"test source {len(outputs) + error.index + 1} has {error.cause}"
                 ) from None
-            show(len(texts) / len(sources), "")
-    return texts
+            show(len(outputs) / len(sources), "")
+    return outputs

@@ -73,7 +73,9 @@ def score_files(
     results = scorer.compare(outputs, tests=len(outputs) > 1)
     if not scorer.metrics:
         raise BleuprintError("; ".join(scorer.warnings))
-    Console().warn(*report.warnings, *scorer.warnings)
+    console = Console()
+    console.notify(report)
+    console.warn(*scorer.warnings)
     return [{"file": str(path), **result} for path, result in zip(hypotheses, results, strict=True)]
 
 

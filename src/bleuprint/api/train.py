@@ -35,6 +35,7 @@ def train(
     seed: int | None = None,
     settings: Mapping[str, Any] | None = None,
     objective: Objective | LossFunction | None = None,
+    with_memory: bool = False,
     source_lang: str | None = None,
     target_lang: str | None = None,
     source_column: str | None = None,
@@ -53,6 +54,7 @@ def train(
         minutes, steps, seed: The run's budget, and its seed.
         settings: Changes to the recipe by dotted key, as `--set` takes them.
         objective: Your own. It runs in the phases that have a `custom` table or, if none has, in place of DEBLEU.
+        with_memory: Also keep the training pairs in the run, as a translation memory.
         source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
         device: "cpu" or "cuda". By default, a GPU if there is one.
         quiet: Print no progress.
@@ -81,7 +83,9 @@ def train(
         raise BleuprintError("give the training data with --train")
     run, accelerator = Run(Path(out)), _accelerator(command.outline, Path(out), device)
     with claimed(run) if accelerator.is_main_process else nullcontext():
-        Pipeline(run, command, accelerator, Console(quiet or not accelerator.is_main_process), clock)()
+        Pipeline(
+            run, command, accelerator, Console(quiet or not accelerator.is_main_process), clock, with_memory
+        )()
     return run
 
 

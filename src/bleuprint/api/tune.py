@@ -1,12 +1,13 @@
 """`bleuprint.tune`."""
 
 import os
+import time
 from itertools import islice
 from pathlib import Path
 
 from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checkpoints.loading import model_folder
+from bleuprint.checkpoints.loading import model_folder, reads_inline_tags
 from bleuprint.checkpoints.saving import check_replaceable, save_tuning
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
@@ -14,7 +15,9 @@ from bleuprint.data.examples import Example, ReadOptions, Split
 from bleuprint.data.reading import open_data
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.inference.loading import load
+from bleuprint.inference.translator import Translator
 from bleuprint.runs.folder import Run
+from bleuprint.tuning.memory import fit_memory
 from bleuprint.tuning.tuner import Tuning, corpus_for, tune_generator
 
 
@@ -25,6 +28,7 @@ def tune(
     train: Data | None = None,
     minutes: float = 5.0,
     out: str | os.PathLike[str] | None = None,
+    memory: Data | None = None,
     source_lang: str | None = None,
     target_lang: str | None = None,
     source_column: str | None = None,
@@ -42,6 +46,7 @@ def tune(
         train: What the predictors learn from. By default, a run's own training data, or a third of `valid`.
         minutes: The time to take.
         out: A folder for a tuned copy. By default, the model is changed in place.
+        memory: As for `bleuprint.load`. With a memory, it is also fitted how far close matches guide the model.
         source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
         device, quiet: As for `bleuprint.train`.
     """
@@ -55,7 +60,7 @@ def tune(
             model,
             "bleuprint did not write this model, and leaves it as it is; give --out, a folder for the tuned copy",
         )
-    generator = load(model, source_lang=source_lang, target_lang=target_lang, device=device)
+    generator = load(model, source_lang=source_lang, target_lang=target_lang, device=device, memory=memory)
     config, task = generator.config, generator.task
 
     def read(data: Data, split: Split, most: int | None = None) -> list[Example]:
@@ -67,14 +72,18 @@ def tune(
             as_name(images),
             split,
             encoding=encoding,
+            inline_tags=reads_inline_tags(model),
         )
         found, report = open_data(as_names(data), options)
         examples = task.collect(as_names(data), islice(found, most), report)
-        console.warn(*report.warnings)
+        console.notify(report)
         generator.preload([example.source for example in examples], console)
         return examples
 
     examples = read(valid, "valid")
+    deadline = time.monotonic() + 60 * minutes
+    if isinstance(generator, Translator) and generator.memory and not generator.memory.is_empty:
+        generator = fit_memory(generator, examples, console)
     if train is not None:
         corpus = corpus_for(generator, list(generator.prepare(read(train, "train", task.tuning_examples))))
     elif folder and not task.sources_are_files and (stored := Run(folder.resolve().parent).corpus).exists():
@@ -82,7 +91,7 @@ def tune(
     else:
         corpus = corpus_for(generator, list(generator.prepare(examples[2::3])))
         examples = examples[0::3] + examples[1::3]
-    tuned, tuning = tune_generator(generator, examples, corpus, minutes * 60, console)
+    tuned, tuning = tune_generator(generator, examples, corpus, deadline - time.monotonic(), console)
     if out is not None:
         tuned.save(out)
     elif folder is not None:

@@ -34,6 +34,8 @@ class ModelConfig(Settings):
     """The default search."""
     searches: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Settings by search, where they differ from the defaults."""
+    memory_weights: dict[str, float] = Field(default_factory=dict)
+    """How far close matches guide this model, where tuning has fitted that. They hold no text."""
 
     @field_validator("steps")
     @classmethod

@@ -26,13 +26,19 @@ _PRETRAINED_LONGEST_SOURCE = 128  # tokens; translation checkpoints learn from s
 
 
 def load_model(
-    model: str | os.PathLike[str], languages: Languages, for_training: bool
+    model: str | os.PathLike[str], languages: Languages, for_training: bool, revision: str | None = None
 ) -> tuple[Checkpoint, ModelConfig, LengthHeads | None]:
     """With `for_training`, tuned search settings and predictors stay behind, since the weights will change."""
     folder = model_folder(model)
+    if folder is not None and revision is not None:
+        raise InputError(folder, "a revision is for a name on the Hub, and this is a folder")
+    if folder is None and "@" in os.fspath(model):
+        if revision is not None:
+            raise InputError(model, f"this names a revision already, and {revision} is given too")
+        model, revision = os.fspath(model).split("@", 1)
     own = [kind for name, kind in _OWN_FORMATS.items() if folder and (folder / name).exists()]
     if folder is None or not (own or ModelConfig.is_in(folder)):
-        return *_load_pretrained(folder or model, languages, for_training), None
+        return *_load_pretrained(folder or model, languages, for_training, revision), None
     if not own and not (folder / "config.json").exists():
         raise InputError(folder, f"this model lacks its {LSTM_FILE}, {CAPTIONER_FILE} or config.json")
     config = ModelConfig.read(folder)
@@ -55,13 +61,13 @@ def load_model(
 
 
 def _load_pretrained(
-    name: str | os.PathLike[str], languages: Languages, for_training: bool
+    name: str | os.PathLike[str], languages: Languages, for_training: bool, revision: str | None = None
 ) -> tuple[Checkpoint, ModelConfig]:
     # Importing transformers takes seconds, which an LSTM can do without.
     from bleuprint.checkpoints.transformer import TransformerCheckpoint
     from bleuprint.models.families.base import LanguagePair
 
-    checkpoint = TransformerCheckpoint.load(os.fspath(name), LanguagePair(*languages, for_training))
+    checkpoint = TransformerCheckpoint.load(os.fspath(name), LanguagePair(*languages, for_training), revision)
     translates = any(languages) or checkpoint.model.config.model_type == "marian"
     settings = checkpoint.search_settings(translates)
     return checkpoint, ModelConfig(
@@ -90,11 +96,17 @@ def trained_languages(model: str | os.PathLike[str]) -> Languages:
     return config.source_lang, config.target_lang
 
 
+def reads_inline_tags(model: str | os.PathLike[str]) -> bool:
+    """False for a model of ours that was trained on TMX and XLIFF without their tags, and is scored so."""
+    folder = model_folder(model)
+    return not (folder and ModelConfig.is_in(folder)) or "placeholders" not in ModelConfig.read(folder).steps
+
+
 def model_folder(model: str | os.PathLike[str]) -> Path | None:
     """Where the weights are, or None for a name on the Hub."""
     path = Path(model)
     if not path.exists():
-        on_hub = isinstance(model, str) and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model)
+        on_hub = isinstance(model, str) and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?", model)
         if on_hub and not ("/" in str(model) and path.parent.is_dir()):
             return None
         raise InputError(path, "no such folder")

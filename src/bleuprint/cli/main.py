@@ -15,7 +15,19 @@ import typer
 import bleuprint
 from bleuprint.errors import BleuprintError
 
-_COMMANDS = ("demo", "train", "translate", "caption", "score", "evaluate", "tune", "data", "report", "export")
+_COMMANDS = (
+    "demo",
+    "train",
+    "translate",
+    "learn",
+    "caption",
+    "score",
+    "evaluate",
+    "tune",
+    "data",
+    "report",
+    "export",
+)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 app = typer.Typer(

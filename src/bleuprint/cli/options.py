@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import tomllib
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -44,6 +44,15 @@ Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda. By defa
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
 ]
+Memory = Annotated[
+    list[str] | None,
+    Option("--memory", metavar="DATA", help="Add to the translation memory. May be repeated."),
+]
+NoMemory = Annotated[bool, Option("--no-memory", help="Do not use the run's translation memory.")]
+Glossary = Annotated[
+    list[str] | None,
+    Option("--glossary", metavar="FILE", help="Terms to use, as TBX or a table. May be repeated."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 METRICS = "Any of bleu, chrf, ter, rouge_l, meteor, cider and spice."
 Tokenize = Annotated[
@@ -58,6 +67,14 @@ Lowercase = Annotated[bool, Option("--lowercase", help="Ignore case.")]
 
 def metric_names(metrics: str) -> list[str]:
     return [name.strip().lower().replace("-", "_") for name in metrics.split(",")]
+
+
+def memory_choice(memory: list[str] | None, no_memory: bool) -> list[str] | Literal[False] | None:
+    if memory and no_memory:
+        raise BleuprintError(
+            "--memory contradicts --no-memory; to leave out only a run's own, name RUN/model"
+        )
+    return False if no_memory else memory
 
 
 def parse_settings(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:

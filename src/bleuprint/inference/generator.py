@@ -17,11 +17,14 @@ from bleuprint.console import Console
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Collate, Pair
 from bleuprint.data.examples import Example, ReadReport
-from bleuprint.data.tasks import CAPTIONING, TRANSLATION, Task
+from bleuprint.data.tasks import CAPTIONING, Task
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.inference.engine import Engine
 from bleuprint.inference.translation import Translation
 from bleuprint.interface import Source
+from bleuprint.memory.glossary import Glossary
+from bleuprint.memory.glossary_files import Glossaries
+from bleuprint.memory.retrieval import Memory
 from bleuprint.metrics.corpus import Scorer
 from bleuprint.models.length import LengthHeads
 from bleuprint.models.packing import Packer
@@ -64,6 +67,8 @@ class Generator(ABC):
     config: ModelConfig
     predictor: LengthHeads | None = None
     packer: Packer = field(default_factory=Packer)
+    memory: Memory | None = None
+    glossary: Glossary | None = None
 
     task: ClassVar[Task]
 
@@ -73,6 +78,8 @@ class Generator(ABC):
         *,
         search: str | None = None,
         batch_size: int | None = None,
+        glossary: Glossaries | None = None,
+        contexts: Iterable[str | None] | None = None,
         **settings: Unpack[SearchSettings],
     ) -> list[str]:
         """One translation for each of `texts`.
@@ -80,12 +87,14 @@ class Generator(ABC):
         Args:
             search: "greedy", "beam", "sqd", "sample" or "mbr". By default, the model's own.
             batch_size: Texts that are searched together.
+            glossary: Terms for this call, on top of the model's: a file, a mapping, or a list of those.
+            contexts: One for each text, to choose among the memory's translations of it.
             settings: The search's, on top of the model's own.
         """
-        return [
-            translation.text
-            for translation in self.translations(texts, search=search, batch_size=batch_size, **settings)
-        ]
+        translations = self.translations(
+            texts, search=search, batch_size=batch_size, glossary=glossary, contexts=contexts, **settings
+        )
+        return [translation.text for translation in translations]
 
     def translations(
         self,
@@ -93,12 +102,12 @@ class Generator(ABC):
         *,
         search: str | None = None,
         batch_size: int | None = None,
+        glossary: Glossaries | None = None,
+        contexts: Iterable[str | None] | None = None,
         **settings: Unpack[SearchSettings],
     ) -> list[Translation]:
         """As `translate`, with the `n_best` hypotheses, their scores, and what the search did."""
-        if self.task is not TRANSLATION:
-            raise BleuprintError(f"this model {self.task.action}; it cannot translate text")
-        return self.generate(texts, search, batch_size, **settings)
+        raise BleuprintError(f"this model {self.task.action}; it cannot translate text")
 
     def caption(
         self,
@@ -139,11 +148,7 @@ class Generator(ABC):
         **settings: Any,
     ) -> list[Translation]:
         """Translations or captions, whichever this model writes."""
-        if isinstance(sources, str | os.PathLike):
-            raise BleuprintError("pass a list of texts or photos, not one string")
-        if batch_size is not None and batch_size < 1:
-            raise BleuprintError(f"the batch size must be at least 1, not {batch_size}")
-        return self._generate(list(map(os.fspath, sources)), self.search(search, **settings), batch_size)
+        return self._generate(as_list(sources), self.search(search, **settings), batch_size)
 
     def search(self, name: str | None = None, **settings: Any) -> Search:
         """A search with this model's own settings, and `settings` other than None on top of them."""
@@ -212,3 +217,9 @@ class Generator(ABC):
 
     def preload(self, sources: Sequence[str], console: Console) -> None:  # noqa: B027
         """Do once whatever work would otherwise be repeated for each use of these sources."""
+
+
+def as_list(sources: Iterable[Any]) -> list[str]:
+    if isinstance(sources, str | os.PathLike):
+        raise BleuprintError("pass a list of texts or photos, not one string")
+    return list(map(os.fspath, sources))

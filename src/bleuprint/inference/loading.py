@@ -2,8 +2,10 @@
 
 import os
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import cast, get_args
+from pathlib import Path
+from typing import Literal, cast, get_args
 
 from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import ModelConfig
@@ -14,9 +16,15 @@ from bleuprint.errors import BleuprintError, unknown
 from bleuprint.inference.captioner import Captioner
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.translator import Translator
+from bleuprint.memory.glossary_files import Glossaries, load_glossary
+from bleuprint.memory.memory_files import open_store
+from bleuprint.memory.retrieval import Memory
+from bleuprint.memory.store import MEMORY_FILE, Store
 from bleuprint.models.cpu.products import Precision
 from bleuprint.models.length import LengthHeads
 from bleuprint.models.packing import Packer
+
+Memories = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Literal[False] | None
 
 
 def load(
@@ -26,6 +34,9 @@ def load(
     target_lang: str | None = None,
     device: str | None = None,
     precision: str = "float32",
+    revision: str | None = None,
+    memory: Memories = None,
+    glossary: Glossaries | None = None,
 ) -> Generator:
     """Open a model for translating or captioning.
 
@@ -34,6 +45,9 @@ def load(
         source_lang, target_lang: A multilingual checkpoint's direction. A model that we trained knows its own.
         device: "cpu" or "cuda". By default, a GPU if there is one.
         precision: "bfloat16" and "int8" are faster where the processor supports them, and change some outputs.
+        revision: A branch, tag or commit on the Hub. `NAME@REVISION` as the model says the same.
+        memory: Data or memory files to use beside a run's own memory. False turns that one off.
+        glossary: Terms for every call: a file, a mapping from terms to targets, or a list of those.
     """
     if precision not in get_args(Precision):
         raise BleuprintError(unknown("precision", precision, get_args(Precision)))
@@ -42,8 +56,30 @@ def load(
         warnings.warn(
             "this device has no instructions for bfloat16, so it is slower than float32", stacklevel=2
         )
-    generator = open_model(model, (source_lang, target_lang)).to(chosen)
-    return replace(generator, packer=Packer(cast(Precision, precision)))
+    generator = generator_for(*load_model(model, (source_lang, target_lang), False, revision)).to(chosen)
+    if not isinstance(generator, Translator) and (memory or glossary is not None):
+        raise BleuprintError(
+            f"this model {generator.task.action}; a memory and a glossary are for translating"
+        )
+    generator = replace(generator, packer=Packer(cast(Precision, precision)))
+    if not isinstance(generator, Translator):
+        return generator
+    languages = generator.config.source_lang, generator.config.target_lang
+    terms = None if glossary is None else load_glossary(glossary, languages)
+    return replace(generator, memory=_open_memory(Path(model), memory, languages), glossary=terms)
+
+
+def _open_memory(model: Path, given: Memories, languages: Languages) -> Memory | None:
+    if given is False:
+        return None
+    names = [given] if isinstance(given, str | os.PathLike) else list(given or ())
+    # A run's memory may be made while this model is loaded.
+    stores = [Store(model.absolute() / MEMORY_FILE)] if (model / "model").is_dir() else []
+    stores += (open_store(name, languages) for name in names)
+    with (
+        memory := Memory(stores, languages)
+    ).open():  # which refuses a damaged one, or one of other languages
+        return memory if stores else None
 
 
 def open_model(

@@ -14,6 +14,10 @@ class Segment:
     """The place in the batch of the user's text that this is a part of."""
     count: int | None = None
     """For one plural form of a message: a number that takes this form."""
+    context: str | None = None
+    """What chooses among a memory's translations of it, such as gettext's `msgctxt`."""
+    reusable: bool = True
+    """False where a stored translation of the same text may be of another plural form."""
 
 
 def translate_through(

@@ -73,11 +73,7 @@ class FileTranslator:
         self, translator: Translator, chunks: Iterable[list[Entry]]
     ) -> Iterator[tuple[Entry, Translation]]:
         for number, entries in enumerate(chunks):
-            segments = [
-                Segment(entry.text, at, entry.plural_count)
-                for at, entry in enumerate(entries)
-                if not entry.is_code
-            ]
+            segments = [_segment(entry, at) for at, entry in enumerate(entries) if not entry.is_code]
             stated = translator.config.source_lang
             if number == 0 and (found := other_language((segment.text for segment in segments), stated)):
                 self.summary.console.warn(
@@ -95,6 +91,12 @@ class FileTranslator:
                 place = f"{self.path}:{entry.line}" if entry.line else str(self.path)
                 self.summary.add(translation, f"{place}: {entry.gap.place}" if entry.gap else place)
                 yield entry, translation
+
+
+def _segment(entry: Entry, origin: int) -> Segment:
+    if entry.gap is None:
+        return Segment(entry.text, origin)
+    return Segment(entry.text, origin, entry.plural_count, entry.gap.context, len(entry.gap.sources) <= 2)
 
 
 def fill_gap(catalog: Catalog, gap: Gap, translations: Sequence[Translation], strict: bool) -> bool:

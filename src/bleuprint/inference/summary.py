@@ -16,6 +16,7 @@ class Summary:
     code_lines: int = 0
     _kinds: Counter[str] = field(default_factory=Counter)
     _split: int = 0
+    _reused: int = 0
     _steps_back: Counter[int] = field(default_factory=Counter)
 
     def add(self, translation: Translation, place: str) -> None:
@@ -23,6 +24,7 @@ class Summary:
         self.count += 1
         self.flagged += bool(translation.findings)
         self._kinds.update({finding.kind for finding in translation.findings})
+        self._reused += "match" in translation.flags
         self._split += "split" in translation.flags
         self._steps_back.update(translation.recovered)
 
@@ -35,6 +37,8 @@ class Summary:
             self.console.info(
                 f"{self.code_lines:,} {total} are in Markdown code fences, and were left as they are."
             )
+        if self._reused:
+            self.console.info(f"{self._reused:,} {total} came from the memory.")
         if self._split:
             self.console.info(f"{self._split:,} {total} were split, translated in pieces and joined again.")
         if recovered := self._steps_back.total():  # the SQD paper's analysis of what the search goes back to

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bleuprint.interface import Detokenize
+from bleuprint.memory.retrieval import Match
 from bleuprint.search.outcome import Outcome
 from bleuprint.text.checks import CUT, Finding
 
@@ -32,6 +33,13 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class TermUse:
+    source: str
+    targets: tuple[str, ...]
+    used: bool
+
+
+@dataclass(frozen=True)
 class Translation:
     source: str
     hypotheses: Sequence[Candidate]
@@ -42,6 +50,10 @@ class Translation:
     """Keys of `FLAGS`."""
     findings: tuple[Finding, ...] = ()
     """What is wrong with the best hypothesis, as far as a program can tell."""
+    match: Match | None = None
+    """The memory's nearest pair."""
+    glossary: tuple[TermUse, ...] = ()
+    """The glossary's terms in the source."""
 
     @classmethod
     def of(
@@ -80,10 +92,12 @@ class Translation:
             **fields,
             "flags": sorted(self.flags),
             "findings": list(fields["findings"]),
+            "glossary": [term | {"targets": list(term["targets"])} for term in fields["glossary"]],
         }
 
 
 FLAGS = {
+    "match": "came from the memory, and needed no search",
     "cut": "reached the length limit without ending",
     "split": "were split, translated in pieces and joined again",
     "unknown_characters": "hold characters that the tokenizer does not know",

@@ -5,18 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from textwrap import shorten
-from typing import Any
+from typing import Any, Unpack
 
 from bleuprint.chunks import in_chunks
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Collate, Pair
-from bleuprint.data.examples import Example, ReadReport
+from bleuprint.data.examples import Example, ReadReport, context_of
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.inference.generator import Generator
+from bleuprint.inference.generator import Generator, SearchSettings, as_list
+from bleuprint.inference.guidance import GuidedCall, Guides
 from bleuprint.inference.steps import Segment, translate_through
 from bleuprint.inference.translation import Translation
 from bleuprint.interface import Source
+from bleuprint.memory.glossary_files import Glossaries, load_glossary
+from bleuprint.memory.glossary_guide import GlossaryGuide
+from bleuprint.memory.memory_guide import MemoryGuide
 from bleuprint.search import Sample, Search
 from bleuprint.text.alphabet import Alphabet
 from bleuprint.text.checks import check, damaged_words
@@ -35,39 +39,80 @@ class TooLongError(BleuprintError):
 class Translator(Generator):
     task = TRANSLATION
 
+    def translations(
+        self,
+        texts: Iterable[str],
+        *,
+        search: str | None = None,
+        batch_size: int | None = None,
+        glossary: Glossaries | None = None,
+        contexts: Iterable[str | None] | None = None,
+        **settings: Unpack[SearchSettings],
+    ) -> list[Translation]:
+        segments = _segments(as_list(texts), contexts)
+        return self.translate_segments(segments, search, batch_size, glossary, **settings)
+
     def _generate(self, sources: list[str], search: Search, batch_size: int | None) -> list[Translation]:
-        return self._translate([Segment(text, at) for at, text in enumerate(sources)], search, batch_size)
+        return self._translate(self.guided_call(_segments(sources)), search, batch_size)
 
     def translate_segments(
         self,
         segments: Sequence[Segment],
         search: str | None = None,
         batch_size: int | None = None,
+        glossary: Glossaries | None = None,
         **settings: Any,
     ) -> list[Translation]:
-        """As `translations`, for texts that come with a plural form's number."""
-        if batch_size is not None and batch_size < 1:
-            raise BleuprintError(f"the batch size must be at least 1, not {batch_size}")
-        return self._translate(segments, self.search(search, **settings), batch_size)
+        """As `translations`, for texts that come with what their file says about them."""
+        return self._translate(
+            self.guided_call(segments, glossary), self.search(search, **settings), batch_size
+        )
 
-    def _translate(
-        self, segments: Sequence[Segment], search: Search, batch_size: int | None
-    ) -> list[Translation]:
-        segments = [replace(segment, text=unicodedata.normalize("NFC", segment.text)) for segment in segments]
+    def guided_call(self, segments: Sequence[Segment], glossary: Glossaries | None = None) -> GuidedCall:
+        terms = self.glossary
+        if glossary is not None:
+            given = load_glossary(glossary, (self.config.source_lang, self.config.target_lang))
+            terms = given if terms is None else terms.overridden_by(given)
+        texts = {
+            segment.origin: replace(segment, text=unicodedata.normalize("NFC", segment.text))
+            for segment in segments
+        }
+        return GuidedCall(self.guides, self.memory, terms, texts)
+
+    @cached_property
+    def guides(self) -> Guides:
+        tokenizer, config = self.checkpoint.tokenizer, self.config
+        # Not `self.prepare`: a model that refers to itself would outlive its last use.
+        prepare = partial(
+            self.task.prepare,
+            steps=config.text_steps,
+            context=config.training_context,
+            rewriting=config.rewriting,
+        )
+        rewrite = config.rewriting.rewrite
+        return Guides(
+            MemoryGuide(tokenizer, config.memory_weights), GlossaryGuide(tokenizer, rewrite), prepare, rewrite
+        )
+
+    def _translate(self, call: GuidedCall, search: Search, batch_size: int | None) -> list[Translation]:
         # The runners-up stand by, in case a text step rejects the best.
         n_best = search.n_best if isinstance(search, Sample) else max(search.n_best, search.beam_size)
-        model = partial(self._search, search.replace(n_best=n_best), batch_size)
-        translations = translate_through(self.config.text_steps, segments, self.step_context, model)
-        return [self._finished(translation, search.n_best) for translation in translations]
+        model = partial(self._search, call, search.replace(n_best=n_best), batch_size)
+        found = call.look_up(search.n_best)
+        rest = [segment for origin, segment in call.texts.items() if origin not in found]
+        searched = translate_through(self.config.text_steps, rest, self.step_context, model)
+        for segment, translation in zip(rest, searched, strict=True):
+            found[segment.origin] = self._finished(translation, search.n_best)
+        return [call.annotated(origin, found[origin]) for origin in call.texts]
 
     def _search(
-        self, search: Search, batch_size: int | None, segments: Sequence[Segment]
+        self, call: GuidedCall, search: Search, batch_size: int | None, segments: Sequence[Segment]
     ) -> list[Translation]:
         tokenizer, sources = self.checkpoint.tokenizer, self.encode([segment.text for segment in segments])
         for segment, ids in zip(segments, sources, strict=True):
             if len(ids) > self._max_tokens:
                 raise TooLongError(segment.origin, len(ids), self._max_tokens)
-        outcomes = self.engine.search(sources, search, batch_size)
+        outcomes = self.engine.search(sources, search, batch_size, call.guidance(segments))
         return [
             Translation.of(
                 segment.text,
@@ -134,3 +179,11 @@ class Translator(Generator):
 
     def corpus_collate(self, sources: Iterable[str]) -> Collate:
         return self.collate
+
+
+def _segments(texts: Sequence[str], contexts: Iterable[str | None] | None = None) -> list[Segment]:
+    """Without `contexts`, a text that a reader gave keeps its own."""
+    given = [context_of(Example(text, ())) for text in texts] if contexts is None else list(contexts)
+    if isinstance(contexts, str) or len(given) != len(texts):
+        raise BleuprintError(f"give a list of {len(texts)} contexts, one for each text")
+    return [Segment(text, at, context=given[at]) for at, text in enumerate(texts)]

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bleuprint.metrics.bleu import length_ratio, precisions
 from bleuprint.metrics.significance import NOISE, p_in_words
 from bleuprint.report import analysis
+from bleuprint.report.memory_gain import gain_by_band
 from bleuprint.report.results import OWN, SEARCHES, Estimate, RunResults
 from bleuprint.report.verdict import against, named, verdict
 
@@ -81,6 +82,9 @@ def _tables(run: RunResults) -> dict[str, Any]:
         "findings": {phase: outputs.findings.get(phase, {}).get(search) for phase in texts},
         "counts": {phase: (length_ratio(counts), precisions(counts)) for phase, counts in totals.items()},
     }
+    if memory := outputs.memory:
+        metric, alone = outputs.scorer.metrics[run.metric], texts[run.kept][memory["search"]]
+        tables["memory"] = gain_by_band(metric, alone, memory["texts"], memory["bands"])
     if run.challenger is not None:
         search = run.shared_search(run.baseline, run.challenger)
         pair = texts[run.baseline][search], texts[run.challenger][search]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from bleuprint.metrics import METRICS
 from bleuprint.metrics.base import Statistics
@@ -28,6 +28,15 @@ class Estimate(NamedTuple):
     p: float | None = None
 
 
+class MemoryOutputs(TypedDict):
+    """The kept model's, with the run's memory."""
+
+    search: str
+    texts: list[str]
+    bands: list[str]
+    """Of each source's similarity to its nearest match."""
+
+
 @dataclass
 class Outputs:
     """`outputs.json` in a run folder."""
@@ -44,6 +53,7 @@ class Outputs:
     metric: str
     findings: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
     """By phase and search: how many outputs have a finding of each kind, and of "any"."""
+    memory: MemoryOutputs | None = None
 
     @property
     def scoring(self) -> Scoring:

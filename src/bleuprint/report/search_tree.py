@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 _ROW, _BOX_HEIGHT, _GAP, _MARGIN, _HEADER, _LETTER = 36, 21, 10, 24, 128, 7.4
 _INK, _FAINT, _CHOSEN, _RECOVERED = "#1c2430", "#9aa5b1", "#1f5fbf", "#d9480f"
+_GUIDED = "#2b8a3e"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -20,6 +21,8 @@ class Node:
     chosen: bool
     """It lies on the path of the output."""
     recovered: bool
+    guide: str | None = None
+    """The name of a guide that favoured its token."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ def draw(source: str, panels: Sequence[Panel]) -> str:
     _line(svg, _MARGIN, 26, source, width - 2 * _MARGIN, _INK)
     _line(svg, _MARGIN, 46, "Blue: the output.", 120, _CHOSEN)
     _line(svg, _MARGIN + 120, 46, "Orange: passed over, then recovered.", 280, _RECOVERED)
+    if guides := sorted({node.guide for node in nodes if node.guide}):
+        _line(svg, _MARGIN + 400, 46, f"Green: favoured by the {' or the '.join(guides)}.", 340, _GUIDED)
     for step in range(1, steps):
         _text(svg, _MARGIN + 12, _HEADER + step * _ROW + 4, str(step), _FAINT).set("text-anchor", "end")
     for number, panel in enumerate(panels):
@@ -76,7 +81,8 @@ def _tree(svg: Element, nodes: Sequence[Node], left: float, column: int) -> None
         corner = {"x": str(x - (column - _GAP) / 2), "y": str(y - _BOX_HEIGHT / 2)}
         size = {"width": str(column - _GAP), "height": str(_BOX_HEIGHT), "rx": "4"}
         SubElement(boxes, "rect", style | corner | size, fill="#dbe8fb" if node.chosen else "white")
-        _text(boxes, x, y + 4, node.label, _INK).set("text-anchor", "middle")
+        label = _text(boxes, x, y + 4, node.label, _GUIDED if node.guide else _INK)
+        label.attrib |= {"text-anchor": "middle"} | ({"font-weight": "bold"} if node.guide else {})
 
 
 def _line(svg: Element, x: float, y: float, text: str, room: float, colour: str) -> None:

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from bleuprint.checkpoints.saving import model_files
 from bleuprint.errors import InputError
 from bleuprint.files import atomic_file, writing
+from bleuprint.memory.store import MEMORY_FILE
 from bleuprint.stored import Format
 
 _PREPARING = re.compile(
@@ -32,6 +33,10 @@ class Run:
     @property
     def model(self) -> Path:
         return self.folder / "model"
+
+    @property
+    def memory(self) -> Path:
+        return self.folder / MEMORY_FILE
 
     @property
     def recipe(self) -> Path:
@@ -100,7 +105,7 @@ class Run:
             for folder in (self.folder, self.model, *self.phases.values())
             for file in model_files(folder)
         )
-        return [self.recipe, self.log_file, self.outputs, *self.state.rglob("*"), *models]
+        return [self.recipe, self.log_file, self.outputs, self.memory, *self.state.rglob("*"), *models]
 
     def __fspath__(self) -> str:
         return str(self.folder)

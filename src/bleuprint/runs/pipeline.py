@@ -14,18 +14,25 @@ from bleuprint.data.corpus import Corpus
 from bleuprint.data.examples import Example
 from bleuprint.data.reading import open_data
 from bleuprint.data.tasks import task_of
-from bleuprint.errors import InputError
+from bleuprint.errors import BleuprintError, InputError
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.loading import open_model
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives.base import Criterion
 from bleuprint.recipes.loading import load_recipe
-from bleuprint.recipes.schema import Recipe
+from bleuprint.recipes.schema import DataSettings, Recipe
 from bleuprint.report.results import OWN
 from bleuprint.report.verdict import verdict
 from bleuprint.runs.command import Command
 from bleuprint.runs.evaluation import held_out_outputs, score_test
 from bleuprint.runs.folder import Run, write_log
+from bleuprint.runs.memory import (
+    MEMORY_COST,
+    complete_memory,
+    fill_memory,
+    memory_outputs,
+    with_fitted_memory,
+)
 from bleuprint.runs.preparation import prepare_run
 from bleuprint.runs.progress import TrainingMonitor
 from bleuprint.runs.results import results_of, save_outputs, save_report
@@ -51,11 +58,16 @@ class Pipeline:
     accelerator: Accelerator
     console: Console
     clock: Clock
+    with_memory: bool = False
 
     def __call__(self) -> None:
         started, inputs = bool(self.run.log), Inputs.stored(self.run, self.command)
         self.accelerator.wait_for_everyone()  # all have looked at the folder before the first writes to it
         inputs = inputs or self._read_and_prepare(started)
+        if self.with_memory and self.accelerator.is_main_process:
+            fill_memory(
+                self.run, self._data, [] if self.run.finished else self._set_aside(inputs), self.console
+            )
         self.accelerator.wait_for_everyone()
         if self.run.finished:
             self.console.info(f"{self.run.folder} is finished; its model is {self.run.model}.")
@@ -66,6 +78,17 @@ class Pipeline:
         if started:
             self.console.info(f"Resuming {self.run.folder} from its last validation.")
         self._carry_out(load_recipe(self.run.recipe, {}), inputs)
+
+    @property
+    def _data(self) -> DataSettings:
+        """By the command's names, in the run's languages."""
+        stored = load_recipe(self.run.recipe, {}).data
+        return self.command.outline.data.replace(
+            source_lang=stored.source_lang, target_lang=stored.target_lang
+        )
+
+    def _set_aside(self, inputs: Inputs) -> list[Example]:
+        return [] if "valid" in self.run.log[0] else inputs.valid
 
     def _read_and_prepare(self, started: bool) -> Inputs:
         outline = self.command.outline
@@ -79,6 +102,8 @@ class Pipeline:
             )
         with self.console.progress("reading the data"):
             examples, report = open_data(outline.data.train, options)
+            if self.with_memory and report.photos:
+                raise BleuprintError("--with-memory is for pairs of texts, and these are captions of photos")
             recipe = self.command.recipe(task_of(report))
             recipe = recipe.replace(
                 data=recipe.data.replace(source_lang=report.source_lang, target_lang=report.target_lang)
@@ -103,7 +128,7 @@ class Pipeline:
             min(_SPARE_SECONDS, whole / 10),
             self._tuning_seconds(recipe, generator, inputs.valid),
         )
-        reserved = spare + min(_MOST_REPORT_SECONDS, _REPORT_SHARE * whole)
+        reserved = spare + min(_MOST_REPORT_SECONDS, _REPORT_SHARE * whole) * (1 + self.run.memory.exists())
         count = min(len(inputs.valid), recipe.validation.most)
         valid = [inputs.valid[place * len(inputs.valid) // count] for place in range(count)]
         validator = RunValidator(self.run, generator, valid, self.accelerator)
@@ -115,11 +140,23 @@ class Pipeline:
         generator, events = self._tune(generator, inputs.valid, corpus, min(tuning_seconds, left))
         examples, known = (inputs.test, {}) if inputs.test else (valid, validator.outputs)
         greedy_seconds = progress.validation_seconds * len(examples) / len(valid)
+        guided, deadline = (
+            with_fitted_memory(self.run, generator, inputs.valid, self.console),
+            whole - spare if whole else math.inf,
+        )
+        memory_seconds = MEMORY_COST * greedy_seconds if guided else 0
         with self.console.progress("comparing the phases"):
-            left = whole - spare - self.clock() if whole else math.inf
+            left = deadline - self.clock() - memory_seconds
             outputs = held_out_outputs(
                 self.run, generator, "test" if inputs.test else "valid", examples, known, greedy_seconds, left
             )
+        if guided:
+            in_a_hurry = self.clock() + memory_seconds > deadline
+            outputs.memory = memory_outputs(
+                self.run, guided, progress.best_phase.name, examples, outputs, in_a_hurry
+            )
+        if self.run.memory.exists():
+            complete_memory(self.run, self._data, self._set_aside(inputs), self.console)
         save_outputs(self.run, outputs)
         if inputs.test:
             texts = outputs.texts[progress.best_phase.name][OWN]

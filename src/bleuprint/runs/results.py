@@ -35,7 +35,16 @@ def results_of(run: Run) -> RunResults:
         name=str(run.folder),
         log=run.log,
         recipe=run.recipe.read_text(encoding="utf-8"),
-        command=shlex.join(["bleuprint", "train", f"--out={run.folder}-again", "--", str(run.recipe)]),
+        command=shlex.join(
+            [
+                "bleuprint",
+                "train",
+                f"--out={run.folder}-again",
+                *["--with-memory"] * run.memory.exists(),
+                "--",
+                str(run.recipe),
+            ]
+        ),
         notes={phase.name: _note(phase) for phase in phases},
         parents={phase.name: phase.branch_from for phase in phases if phase.branch_from},
         controls=[phase.name for phase in phases if phase.is_control],

@@ -36,6 +36,8 @@ class Beam(Search):
         """[B], given the hypotheses to expand next, best first."""
         if self.early_stopping:
             enough = tree.finished_counts >= self.beam_size
+            if tree.context.guides and enough.any():  # they lead poor hypotheses to their end early
+                enough &= self.likelihood(open_nodes).amax(1) <= tree.finished_score(1)
         else:
             enough = self.likelihood(open_nodes).amax(1) <= tree.finished_score(self.beam_size)
         return enough | ~open_nodes.alive[:, 0]

@@ -57,6 +57,11 @@ class GuidedTree(Tree):
     def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
         super().finish(nodes._replace(log_probs=self.terms(nodes)["likelihood"]), terms)
 
+    def finished_score(self, rank: int) -> Tensor:
+        """Where there are banks, the best score in its place: the outputs of low banks are no mark to beat."""
+        banked = self._child_values[self.rows, ..., -1].flatten(1).any(1) & (self.finished_counts >= rank)
+        return torch.where(banked, super().finished_score(1), super().finished_score(rank))
+
     def outcomes(self, ranked: bool = True) -> list[Outcome]:
         everyone = torch.arange(len(self._parents), device=self._parents.device)
         totals = self._look_up(everyone, self._parents, self._tokens)[..., :-1]

@@ -18,6 +18,9 @@ def evaluate(
     tokenize: options.Tokenize = None,
     lowercase: options.Lowercase = False,
     as_json: options.Json = False,
+    memory: options.Memory = None,
+    no_memory: options.NoMemory = False,
+    glossary: options.Glossary = None,
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
@@ -28,6 +31,7 @@ def evaluate(
     precision: options.Precision = "float32",
 ) -> None:
     """Score models on test data, with intervals and paired tests."""
+    from bleuprint.api.evaluate import guided_lines
     from bleuprint.api.score import print_results
 
     settings = options.parse_settings(
@@ -48,5 +52,10 @@ def evaluate(
         encoding=encoding,
         device=device,
         precision=precision,
+        memory=options.memory_choice(memory, no_memory),
+        glossary=glossary,
     )
-    print_results(bleuprint.evaluate(models, **settings), "model", as_json)
+    results = bleuprint.evaluate(models, **settings)
+    print_results(results, "model", as_json)
+    for result in () if as_json else results:
+        print(*guided_lines(result), sep="", end="")

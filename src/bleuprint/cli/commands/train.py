@@ -21,6 +21,9 @@ def train(
     minutes: Annotated[float | None, Option(metavar="N", help="End within this time.")] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Take at most this many steps.")] = None,
     seed: Annotated[int | None, Option(metavar="N")] = None,
+    with_memory: Annotated[
+        bool, Option("--with-memory", help="Keep the training pairs as a translation memory.")
+    ] = False,
     assignments: options.Set = None,
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
@@ -41,6 +44,7 @@ def train(
         minutes=minutes,
         steps=steps,
         seed=seed,
+        with_memory=with_memory,
         settings=options.parse_settings(assignments),
         source_lang=source_lang,
         target_lang=target_lang,

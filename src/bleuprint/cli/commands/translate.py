@@ -29,6 +29,9 @@ def translate(
     trace: Annotated[
         Path | None, Option(metavar="FILE.svg", help="Draw the first line's search trees.")
     ] = None,
+    memory: options.Memory = None,
+    no_memory: options.NoMemory = False,
+    glossary: options.Glossary = None,
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
     encoding: options.Encoding = None,
@@ -37,6 +40,7 @@ def translate(
 ) -> None:
     """Translate lines of text, or fill the gaps in a catalog."""
     from bleuprint.api.translate import Output, translate_file
+    from bleuprint.data.reading import files_of
     from bleuprint.runs.folder import Run
 
     settings = options.parse_settings(
@@ -55,8 +59,10 @@ def translate(
             target_lang=target_lang or target,
             device=device,
             precision=precision,
+            memory=options.memory_choice(memory, no_memory),
+            glossary=glossary,
         )
 
-    translate_file(
-        load, Run(Path(model)).files(), file, encoding, Output(output, as_json, trace, strict), settings
-    )
+    named = (path for name in (*(memory or ()), *(glossary or ())) for path in files_of(name))
+    inputs = [*Run(Path(model)).files(), *named]
+    translate_file(load, inputs, file, encoding, Output(output, as_json, trace, strict), settings)

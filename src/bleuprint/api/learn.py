@@ -1,0 +1,134 @@
+"""`bleuprint.learn` and `bleuprint.export_memory`."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from bleuprint.checkpoints.loading import trained_languages
+from bleuprint.checkpoints.lstm import CAPTIONER_FILE
+from bleuprint.console import Console
+from bleuprint.data.examples import Example, ReadOptions, ReadReport
+from bleuprint.errors import BleuprintError, InputError
+from bleuprint.files import check_output
+from bleuprint.memory.memory_files import MEMORY_SUFFIXES, given_entries, read_entries, write_tmx
+from bleuprint.memory.store import Entry, Languages, Store
+from bleuprint.recipes.loading import load_recipe
+from bleuprint.runs.folder import Run
+
+Name = str | os.PathLike[str]
+
+
+def learn(
+    run: Name,
+    data: Name | Iterable[Name] | Iterable[Sequence[str] | Example],
+    forget: bool = False,
+    *,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    source_column: str | None = None,
+    target_column: str | None = None,
+    encoding: str | None = None,
+    quiet: bool = False,
+) -> int:
+    """Add corrections to a memory: all of them, or on an error none. Returns how many pairs were added or removed.
+
+    Args:
+        run: A run folder, or a memory file such as `team.sqlite`. The memory is made if there is none.
+        data: Data by name, or pairs: `(source, target)` or `(source, target, context)`.
+        forget: Remove these pairs instead.
+        source_lang, target_lang, source_column, target_column, encoding: As for `bleuprint.read`.
+        quiet: Print nothing.
+    """
+    console, (store, known) = Console(quiet), _memory_at(Path(run), must_exist=forget)
+    languages = source_lang or known[0], target_lang or known[1]
+    entries, report = _entries(data, ReadOptions(*languages, source_column, target_column, encoding=encoding))
+    if not (first := list(islice(entries, 1))):
+        raise BleuprintError(f"there are no pairs to {'forget' if forget else 'learn'}: {report.summary()}")
+    entries = chain(first, entries)
+    with store.writing() as memory:
+        memory.claim(known)
+        memory.claim((report.source_lang, report.target_lang))
+        if forget:
+            count, strangers = memory.forget(entries)
+            console.warn(
+                *(f"not in the memory: {entry.source!r} as {entry.target!r}" for entry in strangers[:5])
+            )
+            done = f"Removed {count:,}" + f" ({len(strangers):,} more were not there)" * bool(strangers)
+        else:
+            count = memory.add(entries, corrections=True)
+            done = f"Learnt {count:,}"
+        total = len(memory)
+    if report.kept:
+        console.summarize("read", report)
+    console.info(f"{done}; {store.path} holds {total:,} pair{'s' * (total != 1)}.")
+    return count
+
+
+def export_memory(
+    run: Name,
+    out: Name,
+    *,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    quiet: bool = False,
+) -> None:
+    """Write a memory as TMX, the oldest pair first.
+
+    Args:
+        run: A run folder or a memory file.
+        out: The TMX file.
+        source_lang, target_lang: For a memory whose data named no languages.
+        quiet: Print nothing.
+    """
+    console, (store, known) = Console(quiet), _memory_at(Path(run), must_exist=True)
+    check_output(Path(out), [Path(run), *Run(Path(run)).files()])
+    source_lang, target_lang = source_lang or known[0], target_lang or known[1]
+    if not source_lang or not target_lang:
+        raise InputError(
+            run, "this memory names no languages, which TMX needs; give --source-lang and --target-lang"
+        )
+    with store.reading() as memory:
+        if memory is not None:
+            memory.require((source_lang, target_lang))
+        if altered := write_tmx(Path(out), memory or (), (source_lang, target_lang)):
+            console.warn(
+                f"{altered:,} texts hold a control character that XML forbids; it was written as a space"
+            )
+        console.info(f"Wrote {len(memory or ()):,} pairs to {out}.")
+
+
+def _memory_at(path: Path, must_exist: bool) -> tuple[Store, Languages]:
+    """With the languages that it is known to have."""
+    languages: Languages = (None, None)
+    if path.is_dir():
+        run = Run(path)
+        if not run.log:
+            advice = "name its run folder, or a memory file such as team.sqlite, which `--memory` takes"
+            raise InputError(path, f"this is no run, and a model folder never holds a memory; {advice}")
+        recipe = load_recipe(run.recipe, {})
+        if (run.model / CAPTIONER_FILE).exists():
+            raise InputError(path, "this run captions photos, and a memory holds pairs of texts")
+        languages = (
+            trained_languages(run)
+            if run.model.exists()
+            else (recipe.data.source_lang, recipe.data.target_lang)
+        )
+        path = run.memory
+    elif not Store.is_at(path) and path.suffix not in MEMORY_SUFFIXES:
+        raise InputError(path, "this is neither a run folder nor a memory file, whose name ends in .sqlite")
+    if must_exist and not path.exists():
+        raise InputError(path, "there is no such memory")
+    with (store := Store(path)).reading() as memory:
+        stored = memory.languages if memory is not None else languages
+    return store, (stored[0] or languages[0], stored[1] or languages[1])
+
+
+def _entries(data: Any, options: ReadOptions) -> tuple[Iterator[Entry], ReadReport]:
+    items: Iterator[Any] = iter(data if isinstance(data, Iterable) and not isinstance(data, str) else [data])
+    first = list(islice(items, 1))
+    if first and isinstance(first[0], str | os.PathLike):
+        return read_entries(list(map(os.fspath, chain(first, items))), options)
+    report = ReadReport(source_lang=options.source_lang, target_lang=options.target_lang)
+    return given_entries(chain(first, items)), report

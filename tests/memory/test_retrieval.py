@@ -1,0 +1,107 @@
+import pytest
+
+from bleuprint.data.examples import Example
+from bleuprint.memory.adaptation import adapt
+from bleuprint.memory.retrieval import Memory
+from bleuprint.memory.similarity import similarity
+from bleuprint.memory.store import Entry, Store
+
+
+def store_of(*entries, corrections=()):
+    with (store := Store()).writing() as memory:
+        memory.add(Entry(*entry) for entry in entries)
+        for entry in corrections:
+            memory.add([Entry(*entry)], corrections=True)
+    return store
+
+
+def reused(source, *stores, context=None):
+    with Memory(stores).open() as lookup:
+        return (reuse := lookup.reuse(source, context)) and reuse.texts
+
+
+def close(source, memory, count=3):
+    with memory.open() as lookup:
+        return [match.target for match in lookup.close(source, count)]
+
+
+def test_the_latest_version_comes_first():
+    assert reused("a", store_of(("a", "x"), ("a", "y"), ("a", "z"), ("a", "x"))) == ["x", "z", "y"]
+    assert reused("a", store_of(("a", "new", None, "2024"), ("a", "old", None, "2020")))[0] == "new"
+    assert reused("a", store_of(("a", "x")), store_of(("a", "y")))[0] == "y"
+
+
+def test_the_same_context_comes_before_the_latest():
+    store = store_of(("Open", "Öffnen", "menu"), ("Open", "Offen", "state"))
+    assert [reused("Open", store, context=context)[0] for context in ("menu", "other", None)] == [
+        "Öffnen",
+        "Offen",
+        "Offen",
+    ]
+
+
+def test_a_correction_wins_over_older_pairs_but_not_in_another_context():
+    old = ("Open", "Öffnen", "menu", "2999")
+    assert (
+        reused("Open", store_of(old, corrections=[("Open", "Auf")]), store_of(old), context="menu")[0]
+        == "Auf"
+    )
+    store = store_of(old, corrections=[("Open", "Offen", "state")])
+    assert [reused("Open", store, context=context)[0] for context in ("menu", None)] == ["Öffnen", "Offen"]
+    assert reused("a", store_of(corrections=[("a", "x"), ("a", "y"), ("a", "x")]))[0] == "x"
+
+
+def test_a_corrected_pair_neither_guides_nor_is_adapted():
+    store = store_of(("wait 5 days", "5 Tage warten"), corrections=[("wait 5 days", "fünf Tage warten")])
+    assert close("wait some days", Memory([store])) == ["fünf Tage warten"]
+    assert reused("wait 6 days", store) is None
+
+
+def test_the_spaces_around_a_source_are_kept_and_its_case_counts():
+    store = store_of(("Open", "Öffnen"))
+    assert reused("  Open\n", store) == ["  Öffnen\n"]
+    assert reused("open", store) is None
+
+
+def test_hidden_pairs_are_not_found():
+    memory = Memory([store_of(("red door", "rote Tür"), ("red car", "rotes Auto"))])
+    memory = memory.without([Example("red door", ("rote Tür",))])
+    assert close("red door", memory) == ["rotes Auto"]
+    with memory.open() as lookup:
+        assert lookup.reuse("red door") is None
+
+
+def test_matches_cover_the_source_between_them():
+    alike = [
+        (f"please close the {thing} now", thing) for thing in ("door", "lid", "box", "file", "tab", "map")
+    ]
+    memory = Memory([store_of(*alike, ("purple hatch", "hatch"))])
+    assert "hatch" in close("please close the purple hatch now", memory, 5)[1:]
+
+
+@pytest.mark.parametrize(
+    ("stored", "source", "expected"),
+    [
+        (("Page 3 of 10", "Seite 3 von 10"), "Page 10 of 25", "Seite 10 von 25"),
+        (("3 of 10", "von 10: 3"), "10 of 3", "von 3: 10"),
+        (("Take 2.5 mg", "2,5 mg nehmen"), "Take 12.75 mg", "12,75 mg nehmen"),
+        (("Hello %s", "Hallo %s"), "Hello {name}", "Hallo {name}"),
+        (("%s has %s", "%s hat %s"), "%s has %d", "%s hat %d"),
+        (("<b>Hi</b>", "<b>Hallo</b>"), "<i>Hi</i>", "<i>Hallo</i>"),
+        (("Step 1 of two", "Schritt 1 von 2"), "Step 2 of two", "Schritt 2 von 2"),
+        (("At 3 pm", "Um 15 Uhr"), "At 4 pm", None),
+        (("Step 2 of two", "Schritt 2 von 2"), "Step 1 of two", None),
+        (("5 by 5 in 7", "in 7: 5 mal 5"), "5 by 6 in 7", None),
+        (("the 1st day", "le 1er jour"), "the 21st day", None),
+        (("Hello %s", "Hallo %s"), "Hello 5", None),
+        (("Page 3", "Seite 3"), "Part 3", None),
+    ],
+)
+def test_numbers_and_placeholders_are_replaced_only_where_their_places_are_certain(stored, source, expected):
+    assert adapt(*stored, source) == expected
+    assert reused(source, store_of(stored)) == (expected and [expected])
+
+
+def test_similarity_counts_edits_of_words():
+    assert similarity("a b c d", "a x c d") == 0.75
+    assert similarity("_Save", "save") == 0.99
