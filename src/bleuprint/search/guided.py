@@ -22,6 +22,7 @@ from bleuprint.search.top_k import top_k, top_log_probs
 from bleuprint.search.tree import DecodingSettings, SearchContext, Tree, row_chunks
 
 _MAX_CHILDREN = 32  # of one node, since a guide may do Python work for each
+_PATIENCE = 0.2  # in units of the score, usually nats a token
 _VISIBLE_REWARD = 0.5  # nats; a token that gained less is not marked in the trace
 
 
@@ -58,9 +59,13 @@ class GuidedTree(Tree):
         super().finish(nodes._replace(log_probs=self.terms(nodes)["likelihood"]), terms)
 
     def finished_score(self, rank: int) -> Tensor:
-        """Where there are banks, the best score in its place: the outputs of low banks are no mark to beat."""
-        banked = self._child_values[self.rows, ..., -1].flatten(1).any(1) & (self.finished_counts >= rank)
-        return torch.where(banked, super().finished_score(1), super().finished_score(rank))
+        """Where there are banks, the mark to beat is the best output, or a little less while there are few.
+
+        Low banks take places in the beam and seldom end well, so waiting for more outputs finds only babble.
+        """
+        banked = self._child_values[self.rows, ..., -1].flatten(1).any(1)
+        best = super().finished_score(1) - _PATIENCE * (self.finished_counts < rank)
+        return torch.where(banked, best, super().finished_score(rank))
 
     def outcomes(self, ranked: bool = True) -> list[Outcome]:
         everyone = torch.arange(len(self._parents), device=self._parents.device)
