@@ -54,6 +54,8 @@ def test_the_model_reads_whole_plain_sentences(text, parts):
             "fr",
             "un deux trois :\n  quatre cinq",
         ),
+        ("<b>Go home</b>.", "Rentrez.", "fr", "<b>Rentrez</b>."),
+        ("<b>Go home</b><i>. </i>", "Rentrez.", "fr", "<b>Rentrez</b><i>. </i>"),
         ("One. Two.", "好。", "zh", "好。好。"),
     ],
 )

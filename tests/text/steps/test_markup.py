@@ -58,6 +58,11 @@ def test_tags_follow_their_words_and_may_change_order():
     )
 
 
+def test_a_tag_does_not_part_an_elision_from_its_word():
+    table = {"It is not here": "Il n'est pas ici", "It is": "Il n'"}
+    assert translated("<b>It is</b> not here", table) == "<b>Il n'est</b> pas ici"
+
+
 def test_tags_whose_words_are_not_found_travel_as_stand_ins():
     table = {"Do not go": "Ne partez pas", "not": "non"}
     table["Do Z1 not Z2 go"] = ["Ne partez Z2 pas Z1", "Ne partez pas Z1 Z2", "Ne partez Z1 pas Z2"]

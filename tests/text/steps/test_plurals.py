@@ -59,6 +59,7 @@ def test_a_spelt_out_one_does_not_stand_for_twenty_one():
         ),
         ("{n, plural, one {It''s '{'#'}'} other {They''re <b>#</b>}}", None),
         ("Item #{n, plural, one {x} other {y}}", "{n, plural, one {Item '#'x} other {Item '#'y}}"),
+        ("{s, select, A {Over} B {At}} it", "{s, select, A {Over it} B {At it}}"),
         ("{n, selectordinal, one {#st} two {#nd} few {#rd} other {#th}}", None),
     ],
 )

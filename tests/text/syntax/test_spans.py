@@ -82,6 +82,7 @@ def test_what_is_not_language_is_found_whole(kept):
         "50% off, and 20 % done",
         "eine 100%ige Lösung",
         "100 % d'accord",
+        "% d'erreurs",
         "read and/or write at 5 km/h on 1/2/2020",
         "well-known - or not -- it is e.g. fine",
         "pre- and post-processing, Ein- und -ausgabe",

@@ -35,8 +35,12 @@ def _structure(message: icu.Message) -> set[str]:
     names = set()
     for node in icu.walk(message):
         if isinstance(node, icu.Choice):
-            keys = [key for key in node.branches if node.variable.kind == "select" or key[0] == "="]
-            names |= {f"{node.variable.name}, {node.variable.kind}, {key}" for key in [*keys, "other"]}
+            keys = [
+                key
+                for key in node.branches
+                if node.variable.kind == "select" or key[0] == "=" or key == "other"
+            ]
+            names |= {f"{node.variable.name}, {node.variable.kind}, {key}" for key in keys}
         elif isinstance(node, str):
             names |= {span.text for span in find_spans(node) if span.kind == "placeholder"}
     return names

@@ -15,7 +15,7 @@ _DIGITS = regex.compile(r"\d+")
 _MOST_SPELT_OUT = 12
 _DENSE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 _STUTTER = regex.compile(r"([^\d\s]{1,12}?)\1{4}")
-_TOKEN = regex.compile(r"\w+|\S|\n")
+_TOKEN = regex.compile(r"\w+|\S|\n|\s\s")
 _LEAST_COPIED_RUN = 5  # words
 
 

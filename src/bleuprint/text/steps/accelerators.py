@@ -29,4 +29,6 @@ class Accelerator(TextStep):
     def restore(self, outputs: Sequence[str]) -> str:
         if outputs[0] == self.parts[0]:
             return self.text
+        if not any(map(str.isalnum, outputs[0])):
+            return outputs[0]
         return with_accelerator(outputs[0], self._marker, self._key)

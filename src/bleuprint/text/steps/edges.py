@@ -6,7 +6,7 @@ import regex
 
 from bleuprint.text.languages import language_of
 from bleuprint.text.steps.base import StepContext, TextStep, Unchanged
-from bleuprint.text.syntax.spans import Span, find_spans, has_words, is_half_tag
+from bleuprint.text.syntax.spans import Span, find_spans, has_words, is_half_tag, language_only
 
 _BARE_SENTENCE = regex.compile(r"\p{L}[^<]*(?<![.\s])[.!?。]")
 _BULLET = regex.compile(r"\s*(?:(?:[-*+•–]|\#{1,6}|>(?= \p{L})|\[[ x]\])\s+)*")
@@ -50,6 +50,8 @@ class Edges(TextStep):
             output = self._with_colon(output)
         elif output.endswith(":") and self._inside[-1].isalnum():
             output = _ENDING.sub("", output)
+        if language_only(self._after).strip().startswith(".") and not self._inside.endswith("."):
+            output = output.removesuffix(".")
         return self._before + output + self._after
 
     def _with_colon(self, output: str) -> str:
@@ -71,7 +73,12 @@ def _inside(text: str) -> tuple[int, int]:
         start = next(_BULLET.finditer(text, start)).end()
         first = spans[0] if spans and not any(map(str.isalpha, text[start : spans[0].start])) else None
         last = spans[-1] if spans and spans[-1].end == end else None
-        if first and last and first.start == start and first.partner == last.start:
+        if (
+            first
+            and first.start == start
+            and first.partner == spans[-1].start
+            and text[spans[-1].end : end] in ("", ".")
+        ):
             start, end = spans.pop(0).end, spans.pop().start
         elif first and _leads(first, text[start : first.start], text[first.end : first.end + 1]):
             start = spans.pop(0).end
@@ -79,7 +86,7 @@ def _inside(text: str) -> tuple[int, int]:
             last
             and last.closes
             and spans[-2].partner == last.start
-            and not text[spans[-2].end : last.start].strip()
+            and not text[spans[-2].end : last.start].strip(" .")
         ):
             end = spans[-2].start
             del spans[-2:]

@@ -110,7 +110,7 @@ class _PluralForm(TextStep):
 class _Case:
     key: str
     source_key: str
-    """The source's branch that says the same."""
+    """The source's branch that says the same; or several, the best first."""
     number: int | None = None
 
 
@@ -187,14 +187,10 @@ def _resolved(message: Message, keys: Mapping[Variable, str]) -> Message:
     nodes: Message = []
     for node in message:
         if isinstance(node, Choice) and node.variable in keys:
-            nodes += _resolved(_branch(node, keys[node.variable]), keys)
+            nodes += _resolved(node.branch(*keys[node.variable].split()), keys)
         else:
             nodes.append(node)
     return nodes
-
-
-def _branch(choice: Choice, keys: str) -> Message:
-    return next(choice.branches[key] for key in [*keys.split(), "other"] if key in choice.branches)
 
 
 def _cases(choices: Sequence[Choice], context: StepContext) -> Iterator[_Case]:
@@ -239,10 +235,7 @@ def _spells_out_one(choices: Sequence[Choice]) -> bool:
             for node in icu.walk(branch)
         )
 
-    return any(
-        shows_number(choice.branches["other"]) and not shows_number(_branch(choice, "one"))
-        for choice in choices
-    )
+    return any(shows_number(choice.branch()) and not shows_number(choice.branch("one")) for choice in choices)
 
 
 @cache

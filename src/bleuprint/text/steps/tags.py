@@ -68,6 +68,8 @@ class Tags(TextStep):
                 return None
             if sentence[slice(*words[found[0]])] in ",;:" and inside[:1] not in ",;:":
                 found = found[1:] or found
+            if sentence[words[found[-1]][1] - 1] in "'’" and found.stop in free:  # an elision keeps its word
+                found = range(found.start, found.stop + 1)
             stretches[pair] = self._closed_up(pair, found, stretches, free)
         places = {pair: (words[stretch[0]][0], words[stretch[-1]][1]) for pair, stretch in stretches.items()}
         tagged = self._with_tags(sentence, places)

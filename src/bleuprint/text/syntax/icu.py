@@ -31,6 +31,10 @@ class Choice:
     variable: Variable
     branches: dict[str, "Message"]
 
+    def branch(self, *keys: str) -> "Message":
+        """That of the first key that has one. A `select` may lack `other`, as Angular allows."""
+        return next(self.branches[key] for key in [*keys, "other", *self.branches] if key in self.branches)
+
 
 @dataclass(frozen=True)
 class Count:
@@ -74,7 +78,7 @@ def general_form(message: Message) -> str:
 
     def shown(node: str | Choice | Count | Quoted) -> str:
         if isinstance(node, Choice):
-            return general_form(node.branches["other"])
+            return general_form(node.branch())
         if isinstance(node, Count):
             return f"{{{node.variable.name}, number}}"
         return node if isinstance(node, str) else node.text
@@ -118,6 +122,7 @@ def _choice(text: str, header: re.Match[str], plural: Variable | None, depth: in
         inner = plural if variable.kind == "select" else variable
         branches[key[1]], end = _message(text, key.end(), inner, depth)
         at = end + 1
-    if "other" not in branches or not (close := _CLOSE.match(text, at)):
+    is_complete = "other" in branches or (branches and variable.kind == "select")
+    if not is_complete or not (close := _CLOSE.match(text, at)):
         raise MessageError(f"the choice of {variable.name} is not closed, or lacks `other`")
     return Choice(variable, branches), close.end()
