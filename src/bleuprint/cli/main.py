@@ -27,6 +27,7 @@ _COMMANDS = (
     "data",
     "report",
     "export",
+    "serve",
 )
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 

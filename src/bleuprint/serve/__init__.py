@@ -1,0 +1,1 @@
+"""`bleuprint serve`: models behind the HTTP protocols that translators' tools speak."""

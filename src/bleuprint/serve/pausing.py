@@ -1,0 +1,37 @@
+"""Letting other work run between the steps of a search."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from torch import Tensor
+
+from bleuprint.interface import Model, Source, State
+from bleuprint.models.network import Network
+from bleuprint.models.packing import Packer
+
+
+class PausingPacker(Packer):
+    """Its networks call `pause` before each step. A search keeps all in its own state, so another may run then."""
+
+    def __init__(self, packer: Packer, pause: Callable[[], None]) -> None:
+        super().__init__(packer.precision)
+        self._pause = pause
+
+    def __call__(self, network: Network) -> Model:
+        return cast(Model, _PausingModel(super().__call__(network), self._pause))
+
+
+class _PausingModel:
+    def __init__(self, model: Model, pause: Callable[[], None]) -> None:
+        self._model, self._pause = model, pause
+
+    def start(self, source: Source) -> State:
+        self._pause()
+        return self._model.start(source)
+
+    def extend(self, state: Any, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
+        self._pause()
+        return self._model.extend(state, inputs, parents)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)

@@ -1,0 +1,1 @@
+"""One file for each protocol. All of them call one `Service`."""

@@ -1,0 +1,150 @@
+"""LibreTranslate's API."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal
+
+from fastapi import Request
+from pydantic import BaseModel, Field
+
+from bleuprint.serve.documents import Document
+from bleuprint.serve.languages import identify, language_name, listed_codes
+from bleuprint.serve.markup import TagRules, read_html
+from bleuprint.serve.routing import LanguageCode, Parameters, ProtocolRoute, TheService, Values, check_key
+from bleuprint.serve.service import MAX_ALTERNATIVES, MAX_CHARACTERS, check_size, is_weblate_check
+
+
+class LibreTranslateRoute(ProtocolRoute):
+    error_field = "error"
+    max_body = 1 << 20
+    statuses: ClassVar = {413: 400}
+
+    def authorize(self, request: Request, values: Values, api_key: str | None) -> None:
+        given = values.pop("api_key", None)
+        if request.method != "GET":  # clients ask for the languages without their key
+            check_key(given, api_key)
+
+
+class Keyed(Parameters):
+    api_key: str | None = None
+
+
+class TranslateParameters(Keyed):
+    q: str | list[str]
+    source: LanguageCode
+    """Or `auto`."""
+    target: LanguageCode
+    format: Literal["text", "html"] = "text"
+    alternatives: Annotated[int, Field(ge=0, le=MAX_ALTERNATIVES)] = 0
+
+
+class DetectParameters(Keyed):
+    q: str
+
+
+class SuggestParameters(Keyed):
+    q: str
+    s: str
+    """The better translation of `q`."""
+    source: LanguageCode
+    target: LanguageCode
+
+
+class Detection(BaseModel):
+    confidence: float
+    """Up to 100."""
+    language: str
+
+
+class Translated(BaseModel):
+    """Each field is a list if `q` was."""
+
+    text: str | list[str] = Field(serialization_alias="translatedText")
+    detected: Detection | list[Detection] | None = Field(None, serialization_alias="detectedLanguage")
+    alternatives: list[str] | list[list[str]] | None = None
+
+
+class Language(BaseModel):
+    code: str
+    name: str
+    targets: list[str]
+
+
+router = LibreTranslateRoute.router("LibreTranslate")
+
+
+@router.post("/translate", response_model_exclude_none=True)
+async def translate(given: TranslateParameters, service: TheService) -> Translated:
+    texts, is_html = [given.q] if isinstance(given.q, str) else given.q, given.format == "html"
+    if is_weblate_check(texts, given.source, given.target) and not service.find(given.source, given.target):
+        return Translated(text=given.q, detected=None)
+    check_size(texts, markup=is_html)
+    documents = [read_html(text, TagRules()) if is_html else Document.plain(text) for text in texts]
+
+    def shaped(values: Sequence[Any]) -> Any:
+        return values[0] if isinstance(given.q, str) else values
+
+    detected = None
+    if given.source == "auto":
+        found = await service.choose_by_text(documents, given.target)
+        models = [model for model, _ in found]
+        detected = shaped([_detection(model.source, probability) for model, probability in found])
+    else:
+        models = [service.choose(given.source, given.target)] * len(texts)
+    results = await service.translate(models, documents, alternatives=given.alternatives)
+    return Translated(
+        text=shaped([result.texts[0] for result in results]),
+        detected=detected,
+        alternatives=shaped([result.texts[1:] for result in results]) if given.alternatives else None,
+    )
+
+
+@router.get("/languages")
+async def languages(service: TheService) -> list[Language]:
+    targets: dict[str, list[str]] = {}
+    for model in service.models:
+        for code in listed_codes(model.source):
+            targets.setdefault(code, []).extend(listed_codes(model.target))
+        for code in listed_codes(model.target):
+            targets.setdefault(code, [])
+    return [
+        Language(code=code, name=language_name(code), targets=sorted(set(targets[code]))) for code in targets
+    ]
+
+
+@router.post("/detect")
+async def detect(given: DetectParameters) -> list[Detection]:
+    check_size([given.q])
+    probabilities = await asyncio.to_thread(identify, given.q)
+    return [_detection(*next(iter(probabilities.items())))]
+
+
+@router.post("/suggest")
+async def suggest(given: SuggestParameters, service: TheService) -> dict[str, bool]:
+    """Adds a correction to the model's memory. It is on disk before the reply."""
+    await service.suggest(given.source, given.target, given.q, given.s)
+    return {"success": True}
+
+
+@router.get("/frontend/settings")
+async def settings(service: TheService) -> dict[str, Any]:
+    sides = {"source": service.models[0].source, "target": service.models[0].target}
+    return {
+        "apiKeys": service.api_key is not None,
+        "keyRequired": service.api_key is not None,
+        "charLimit": MAX_CHARACTERS,
+        "suggestions": service.takes_suggestions,
+        "filesTranslation": False,
+        "supportedFilesFormat": [],
+        "frontendTimeout": 500,
+        "language": {side: {"code": code, "name": language_name(code)} for side, code in sides.items()},
+    }
+
+
+@router.get("/health")
+async def health() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+def _detection(language: str, probability: float) -> Detection:
+    return Detection(confidence=round(100 * probability, 1), language=language)
