@@ -305,7 +305,9 @@ def test_bad_input_ends_in_one_message(arguments, message, cli, lstm_run, tmp_pa
 
 def test_a_pipe_is_answered_line_by_line_in_any_usual_encoding(lstm_run):
     command = [sys.executable, "-m", "bleuprint", "translate", lstm_run.folder]
-    with subprocess.Popen([*command, "--encoding=cp1252"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
+    with subprocess.Popen(
+        [*command, "--encoding=cp1252"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as child:
         for line, answer in ((b"hund sieht katze\r\n", "dog sees cat"), (b"\x85\n", "…")):
             child.stdin.write(line)
             assert child.stdout.readline().decode() == answer + "\n"

@@ -78,12 +78,16 @@ def test_a_large_difference_on_few_sentences_is_not_called_a_tie():
 
 
 def test_the_effort_that_is_left_is_counted_against_the_nearest_reference():
-    outputs = replace(evidence(ce=(1, GOOD)).outputs, references=[["Open", "Open it"], ["Save as", "Keep it"]])
+    outputs = replace(
+        evidence(ce=(1, GOOD)).outputs, references=[["Open", "Open it"], ["Save as", "Keep it"]]
+    )
     assert effort(outputs, ["Open it", "Save"]) == pytest.approx((50, 100 * 3 / 14))
 
 
 def test_a_report_has_each_phases_findings_and_a_table_without_holes(lstm_run, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("bleuprint.runs.evaluation._BEAM_COST", 1e9)  # no time for the first search after greedy decoding
+    monkeypatch.setattr(
+        "bleuprint.runs.evaluation._BEAM_COST", 1e9
+    )  # no time for the first search after greedy decoding
     (tmp_path / "test.tsv").write_text(
         "hund sieht rot katze\tdog sees red cat\nhund mag 17 und 42\tdog likes 17 and 42\n"
     )
