@@ -202,7 +202,7 @@ def test_what_cannot_be_served_is_refused_at_the_start(start, run, other_model):
 
 def test_without_the_extra_the_command_says_what_to_install(cli, monkeypatch):
     monkeypatch.setattr("bleuprint.cli.commands.serve.find_spec", lambda name: None)
-    assert "pip install 'bleuprint[serve]'" in cli("serve", "model", fails=True).err
+    assert "pip install '.[serve]'" in cli("serve", "model", fails=True).err
 
 
 def test_a_kill_loses_nothing_and_sigterm_finishes_what_was_accepted(command, run):

@@ -25,8 +25,6 @@ from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.metrics.significance import p_in_words
 from bleuprint.report.memory_gain import gain_by_band
 from bleuprint.runs.memory import match_band
-from bleuprint.text.checks.language import other_language
-from bleuprint.text.languages import english_name
 
 _SORTED_TOGETHER = 1024
 
@@ -101,7 +99,7 @@ def evaluate(
         references, Scoring(tokenize, lowercase or config.lowercase), metrics or first.task.test_metrics
     )
     console.summarize("test", report)
-    _warn_of_other_languages(first, examples, console)
+    console.warn(*first.task.language_warnings("test", examples, config.source_lang, config.target_lang))
     sources, guided = [example.source for example in examples], []
     outputs, searches, options = [], [], {"search": search, "batch_size": batch_size, **settings}
     for number, name in enumerate(names):
@@ -161,15 +159,6 @@ def _guided(
         used_alone = sum(len(judge_terms(model.glossary, output.source, text).used) for output, text in pairs)
         guided["terms"] = {"found": len(uses), "used": sum(uses), "used_alone": used_alone}
     return {"guided": guided}
-
-
-def _warn_of_other_languages(model: Generator, examples: list[Example], console: Console) -> None:
-    sides = {"targets": (model.config.target_lang, (example.targets[0] for example in examples))}
-    if not model.task.sources_are_files:
-        sides["sources"] = model.config.source_lang, (example.source for example in examples)
-    for side, (stated, texts) in sides.items():
-        if found := other_language(texts, stated):
-            console.warn(f"the test {side} seem to be in {english_name(found)}, not in {stated}")
 
 
 def _outputs(

@@ -36,10 +36,10 @@ def load_model(
         if revision is not None:
             raise InputError(model, f"this names a revision already, and {revision} is given too")
         model, revision = os.fspath(model).split("@", 1)
-    own = [kind for name, kind in _OWN_FORMATS.items() if folder and (folder / name).exists()]
-    if folder is None or not (own or ModelConfig.is_in(folder)):
+    kinds = [kind for name, kind in _OWN_FORMATS.items() if folder and (folder / name).exists()]
+    if folder is None or not (kinds or ModelConfig.is_in(folder)):
         return *_load_pretrained(folder or model, languages, for_training, revision), None
-    if not own and not (folder / "config.json").exists():
+    if not kinds and not (folder / "config.json").exists():
         raise InputError(folder, f"this model lacks its {LSTM_FILE}, {CAPTIONER_FILE} or config.json")
     config = ModelConfig.read(folder)
     predictor, trained = load_predictor(folder), (config.source_lang, config.target_lang)
@@ -47,11 +47,11 @@ def load_model(
     redirected = any(
         old and new and not matching(new, [old]) for old, new in zip(trained, wanted, strict=True)
     )
-    if redirected and not for_training and (own or Subwords.is_in(folder)):
+    if redirected and not for_training and (kinds or Subwords.is_in(folder)):
         raise InputError(model, "this model translates {} to {}, not {} to {}".format(*trained, *wanted))
     config = config.replace(source_lang=wanted[0], target_lang=wanted[1])
     checkpoint, untuned = (
-        (own[0].load(folder), None) if own else _load_pretrained(folder, wanted, for_training)
+        (kinds[0].load(folder), None) if kinds else _load_pretrained(folder, wanted, for_training)
     )
     if redirected and untuned:
         return checkpoint, untuned, None

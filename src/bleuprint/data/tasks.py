@@ -7,6 +7,8 @@ from bleuprint.data.captions import checked
 from bleuprint.data.cleaning import Cleaning, Rewriting, fingerprint
 from bleuprint.data.examples import Example, ReadReport
 from bleuprint.errors import BleuprintError, InputError
+from bleuprint.text.checks.language import other_language
+from bleuprint.text.languages import english_name
 from bleuprint.text.steps import StepContext, TextStep, prepare_pair
 from bleuprint.vision.decoding import identified
 
@@ -49,6 +51,15 @@ class Task:
     def load(self, examples: Iterable[Example], report: ReadReport, cleaning: Cleaning) -> Iterable[Example]:
         """The examples that can be used."""
         return cleaning.clean(examples, report)
+
+    def language_warnings(
+        self, split: str, examples: Sequence[Example], source_lang: str | None, target_lang: str | None
+    ) -> Iterator[str]:
+        sources = () if self.sources_are_files else (example.source for example in examples)
+        targets = (example.targets[0] for example in examples)
+        for side, texts, stated in (("sources", sources, source_lang), ("targets", targets, target_lang)):
+            if found := other_language(texts, stated):
+                yield f"the {split} {side} seem to be in {english_name(found)}, not in {stated}"
 
     def identity(self, source: str) -> str:
         return source

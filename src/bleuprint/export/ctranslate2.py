@@ -71,10 +71,10 @@ def usage(checkpoint: TransformerCheckpoint, folder: Path) -> str:
         fed = tokens.prompt  # the converter leaves such a model without a start token
     forced = [checkpoint.tokenizer.piece(token) for token in fed]
     options = f", target_prefix=[{forced!r}] * len(sources)" if forced else ""
-    own = checkpoint.search_settings(translates=True)
+    settings = checkpoint.search_settings(translates=True)
     for ours, theirs in (("no_repeat_ngram", "no_repeat_ngram_size"), ("min_length", "min_decoding_length")):
-        if own.get(ours):
-            options += f", {theirs}={own[ours]}"
+        if settings.get(ours):
+            options += f", {theirs}={settings[ours]}"
     prefix = checkpoint.source_prefix
     return _USAGE.format(
         folder=str(folder),

@@ -19,12 +19,8 @@ from bleuprint.text.languages import english_name
 from bleuprint.text.syntax.fences import Fences
 
 _BATCHES_SORTED_TOGETHER = 16
-_UNUSABLE = {
-    "placeholders",
-    "tags",
-    "icu",
-    "cut",
-}  # in a catalog, these could crash the program that loads it
+# In a catalog, these findings could crash the program that loads it.
+_UNUSABLE = {"placeholders", "tags", "icu", "cut"}
 
 
 class Entry(NamedTuple):

@@ -51,7 +51,9 @@ def _as_line(words: Sequence[str]) -> str:
 def _check_installed(name: str) -> None:
     package = find_spec("pycocoevalcap")
     if package is None:
-        raise CannotScoreError(f"{name.upper()} needs pycocoevalcap: pip install 'bleuprint[coco]'")
+        raise CannotScoreError(
+            f"{name.upper()} needs pycocoevalcap: install the extra `coco`, or pip install pycocoevalcap"
+        )
     if shutil.which("java") is None:
         raise CannotScoreError(f"{name.upper()} needs Java: install a runtime such as default-jre-headless")
     folders = package.submodule_search_locations or ()

@@ -41,7 +41,9 @@ def serve(
 ) -> None:
     """Serve models to translators' tools, as LibreTranslate, DeepL and OPUS-CAT."""
     if not all(map(find_spec, ("fastapi", "python_multipart", "uvicorn"))):
-        raise BleuprintError("the server's libraries are missing: pip install 'bleuprint[serve]'")
+        raise BleuprintError(
+            "the server's libraries are missing: install the extra `serve`: pip install '.[serve]' in a clone"
+        )
     from bleuprint.api.serve import ServeOptions, serve
 
     chosen = ServeOptions(

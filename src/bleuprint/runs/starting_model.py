@@ -1,0 +1,136 @@
+"""The model that a run starts from: a pretrained one made fit for the data, or a new one with its tokenizer."""
+
+import string
+from dataclasses import replace
+from statistics import fmean
+
+import torch
+
+from bleuprint.checkpoints.base import Checkpoint
+from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.lstm import CaptionerCheckpoint, LstmCheckpoint
+from bleuprint.checkpoints.vocabulary import CannotExtendError, extend_vocabulary
+from bleuprint.console import Console
+from bleuprint.inference.generator import Generator
+from bleuprint.inference.loading import generator_for, open_model
+from bleuprint.metrics.corpus import selection_metric
+from bleuprint.metrics.scoring import tokenizer_for
+from bleuprint.runs.splits import Splits
+from bleuprint.text.languages import language_of
+from bleuprint.text.steps import default_steps
+from bleuprint.text.steps.placeholders import STAND_IN_LETTERS
+from bleuprint.text.steps.sentences import split_line
+from bleuprint.text.subwords import Subwords
+from bleuprint.text.words import Words
+from bleuprint.vision.extractor import FeatureExtractor
+
+_SAMPLED = 500  # examples from which the kind of text is judged
+_LEAST_LONGEST_SOURCE = 48  # tokens; a corpus of short phrases is no reason to cut a sentence up
+_PARAGRAPH_SHARE = 0.1  # of sources with many sentences, from which a model is taken to read them whole
+
+
+def starting_model(splits: Splits, console: Console) -> Generator:
+    recipe, task = splits.recipe, splits.task
+    if recipe.start_from is None:
+        task.require(recipe.task, "the recipe's model")
+        if (count := splits.survey.count) < task.few:
+            console.warn(f"{count:,} {task.noun} are few for training from nothing. {task.few_advice}")
+        config = _config(splits, ModelConfig(longest_source=_LEAST_LONGEST_SOURCE))
+        checkpoint = _untrained(splits, config)
+    else:
+        start = open_model(
+            recipe.start_from, (recipe.data.source_lang, recipe.data.target_lang), for_training=True
+        )
+        task.require(start.task, recipe.start_from)
+        checkpoint, config = start.checkpoint, _config(splits, start.config)
+    if isinstance(checkpoint, CaptionerCheckpoint):
+        captions = [text for example in splits.survey.sample[:_SAMPLED] for text in example.targets]
+        checkpoint.network.caption_length.fill_(
+            round(fmean(map(len, checkpoint.tokenizer.encode_targets(captions))))
+        )
+        config = config.replace(longest_source=None)
+    if config.metric != "bleu":
+        console.info("Most validation references are too short for BLEU, so chrF chooses the model.")
+    return generator_for(checkpoint, config)
+
+
+def _config(splits: Splits, inherited: ModelConfig) -> ModelConfig:
+    recipe, data, sample = splits.recipe, splits.recipe.data, splits.survey.sample[:_SAMPLED]
+    target_lang = data.target_lang or inherited.target_lang
+    tokenize = tokenizer_for(target_lang, [example.targets[0] for example in sample])
+    if tokenize == "13a":
+        tokenize = splits.task.tokenizers.get(target_lang and language_of(target_lang), tokenize)
+    paragraphs = sum(
+        len(split_line(example.source, data.source_lang, lambda _: True)) > 1 for example in sample
+    )
+    source_lang = data.source_lang or inherited.source_lang
+    longest_source = None if paragraphs > _PARAGRAPH_SHARE * len(sample) else inherited.longest_source
+    if source_lang and target_lang:
+        translates = source_lang != target_lang
+    else:  # as a Marian model does, whose languages need not be named
+        translates = recipe.start_from is not None and "edges" in inherited.steps
+    config = ModelConfig(
+        source_lang=source_lang,
+        steps=default_steps(translates, whole=longest_source is None),
+        target_lang=target_lang,
+        rewriting=inherited.rewriting.replace(**recipe.cleaning.rewriting.model_dump(exclude_defaults=True)),
+        tokenize=recipe.validation.tokenize or inherited.tokenize or tokenize,
+        lowercase=recipe.validation.lowercase or inherited.lowercase,
+        longest_source=longest_source,
+        searches=inherited.searches,
+    )
+    return config.replace(
+        metric=selection_metric("bleu", [example.targets for example in splits.valid], config.scoring)
+    )
+
+
+def _untrained(splits: Splits, config: ModelConfig) -> Checkpoint:
+    """A network with a tokenizer learnt from the training data."""
+    recipe, tokenizer = splits.recipe, _learnt_tokenizer(splits, config)
+    if recipe.model.kind == "captioner":
+        extractor = FeatureExtractor.open(recipe.model)
+        torch.manual_seed(recipe.seed)
+        return CaptionerCheckpoint.create(extractor, tokenizer)
+    torch.manual_seed(recipe.seed)
+    if recipe.model.kind == "lstm":
+        return LstmCheckpoint.create(recipe.model, tokenizer)
+    from bleuprint.checkpoints.transformer import TransformerCheckpoint
+
+    assert isinstance(tokenizer, Subwords)
+    return TransformerCheckpoint.create(recipe.model, tokenizer)
+
+
+def _learnt_tokenizer(splits: Splits, config: ModelConfig) -> Subwords | Words:
+    task, settings, rewriting = splits.task, splits.recipe.tokenizer, config.rewriting
+    sample = list(
+        task.prepare(splits.training_sample(), config.text_steps, config.training_context, rewriting)
+    )
+    sources, spare = [example.source for example in sample], STAND_IN_LETTERS
+    if task.sources_are_files:  # the captions that it is adapted to later may hold letters that these lack
+        sources, spare = [], string.ascii_letters + string.digits + string.punctuation
+    targets, size = (
+        [text for example in sample for text in example.targets],
+        settings.size_for(splits.survey.count),
+    )
+    if settings.kind == "words":
+        return Words.learn(sources, targets, size)
+    return Subwords.learn(
+        sources + targets, size, rewriting.rewrite(" ".join([*splits.survey.alphabet, *spare]))
+    )
+
+
+def with_every_character(generator: Generator, splits: Splits, console: Console) -> Generator:
+    config, reads_text = generator.config, not splits.task.sources_are_files
+    examples = generator.prepare(splits.training_examples(set()))
+    pairs = ((example.source * reads_text, target) for example in examples for target in example.targets)
+    try:
+        checkpoint, added = extend_vocabulary(
+            generator.checkpoint, pairs, (config.source_lang, config.target_lang)
+        )
+    except CannotExtendError as error:
+        console.warn(str(error))
+        return generator
+    if added:
+        shown = " ".join(text if text.isprintable() else f"U+{ord(text):04X}" for text in added[:30])
+        console.info(f"added {len(added):,} characters to the vocabulary: {shown}{' …' * (len(added) > 30)}")
+    return replace(generator, checkpoint=checkpoint)
