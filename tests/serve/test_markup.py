@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import pytest
@@ -90,6 +91,12 @@ def test_xml_that_is_malformed_or_has_entities_is_refused(source, cause):
         read_xml(source, NONE)
 
 
+@pytest.mark.parametrize("unfinished", ["<a ", '<a b="', "<!--", "</"])
+def test_html_whose_tags_never_end_is_refused(unfinished):
+    with pytest.raises(RequestError, match="line 2 that never ends"):
+        read_html("a\n" + unfinished * 3, NONE)
+
+
 def test_html_expands_no_entity_of_its_own():
     assert "text" not in "".join(read_html('<!DOCTYPE a [<!ENTITY e "text">]><p>a &e;</p>', NONE).texts)
 
@@ -110,8 +117,9 @@ def test_whatever_the_model_writes_the_xml_is_well_formed_and_has_its_tags(writt
     )
 )
 def test_html_without_words_comes_back_as_it_was(pieces):
-    document = read_html(source := "".join(pieces), NONE)
-    assert document.texts or document.assemble([]) == source
+    with suppress(RequestError):
+        document = read_html(source := "".join(pieces), NONE)
+        assert document.texts or document.assemble([]) == source
 
 
 def test_lines():

@@ -74,6 +74,9 @@ class _HtmlTokens(HTMLParser):
         self._add(_Token(""))  # for whatever the parser skips at the start
         try:
             self.feed(source)
+            # Older Pythons would scan what is left once for each `<` in it, which can take minutes.
+            if self.rawdata.startswith("<") and "<" in self.rawdata[1:]:
+                raise RequestError(f"the HTML has a tag in line {self.getpos()[0]} that never ends")
             self.close()
         except AssertionError:  # the parser's way of refusing `<![what`
             raise RequestError(f"the HTML has a malformed declaration in line {self.getpos()[0]}") from None

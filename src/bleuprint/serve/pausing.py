@@ -1,18 +1,31 @@
 """Letting other work run between the steps of a search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import fields
 from typing import Any, cast
 
 from torch import Tensor
 
+from bleuprint.inference.translator import Translator
 from bleuprint.interface import Model, Source, State
 from bleuprint.models.network import Network
 from bleuprint.models.packing import Packer
 
 
-class PausingPacker(Packer):
-    """Its networks call `pause` before each step. A search keeps all in its own state, so another may run then."""
+def pausing(translator: Translator, pause: Callable[[], None]) -> Translator:
+    """A twin that calls `pause` before it tokenizes and before each step. Another translation may run then."""
 
+    class PausingTranslator(Translator):
+        def encode(self, sources: Sequence[str]) -> list[list[int]]:
+            pause()  # splitting a document tokenizes each of its sentences
+            return super().encode(sources)
+
+    parts = {field.name: getattr(translator, field.name) for field in fields(translator)}
+    parts["packer"] = _PausingPacker(translator.packer, pause)
+    return PausingTranslator(**parts)
+
+
+class _PausingPacker(Packer):
     def __init__(self, packer: Packer, pause: Callable[[], None]) -> None:
         super().__init__(packer.precision)
         self._pause = pause

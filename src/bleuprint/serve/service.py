@@ -13,7 +13,7 @@ from bleuprint.serve.documents import Document
 from bleuprint.serve.errors import ForbiddenError, RequestError, TooLargeError
 from bleuprint.serve.glossaries import GlossaryStore
 from bleuprint.serve.languages import bare_code, identify
-from bleuprint.serve.pausing import PausingPacker
+from bleuprint.serve.pausing import pausing
 from bleuprint.serve.scheduler import Scheduler
 from bleuprint.text.checks.language import other_language
 from bleuprint.text.languages import english_name, matching, standard_tag
@@ -80,8 +80,7 @@ class Service:
                     f"{other.name} and {model.name} both translate {model.source} to {model.target},"
                     " and clients choose a model by its languages"
                 )
-            packer = PausingPacker(model.translator.packer, self.scheduler.pause)
-            translator = replace(model.translator, packer=packer)
+            translator = pausing(model.translator, self.scheduler.pause)
             translator.translate(["Hello."])  # or the first client would wait for the weights to be packed
             self._models[model.source, model.target] = replace(model, translator=translator)
 
