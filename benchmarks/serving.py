@@ -254,15 +254,14 @@ class Traffic:
 
 
 def soak(model, languages, lines, arguments, scratch):
-    traffic, outcomes, megabytes = Traffic(model, lines[:300]), Counter(), []
+    traffic, outcomes = Traffic(model, lines[:300]), Counter()
     with serving(arguments.model, languages, "--data-dir", scratch) as (process, connect):
         for tenth in range(10):
             numbers = range(tenth * arguments.requests // 10, (tenth + 1) * arguments.requests // 10)
             outcomes.update(from_many_clients(connect, traffic, numbers, CLIENTS))
-            megabytes.append(process.memory_info().rss / 1e6)
+            print(f"{numbers.stop:6,} requests: {process.memory_info().rss / 1e6:.0f} MB", flush=True)
     for (kind, status, is_right), count in sorted(outcomes.items(), key=str):
         print(f"{count:6,} {kind}: {status}{'' if is_right else ', WRONG'}")
-    print("MB after each tenth:", *(f"{size:.0f}" for size in megabytes), flush=True)
     kept = kills(Path(arguments.model), languages, arguments.kills, scratch)
     sys.exit(not kept or not all(is_right for *_, is_right in outcomes))
 
