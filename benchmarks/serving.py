@@ -168,6 +168,9 @@ class Traffic:
     def __init__(self, model, lines):
         self.expected = dict(zip(lines, model.translate(lines), strict=True))
         self.lines = list(self.expected)
+        # Under any glossary a search stops by another rule, even where no term occurs.
+        guided = model.translate(lines, glossary={"unseen": "term"})
+        self.expected_with_glossary = dict(zip(lines, guided, strict=True))
 
     def __call__(self, client, number):
         draw = random.Random(number)
@@ -215,7 +218,7 @@ class Traffic:
             "POST", "/v2/translate", {"text": [line], "glossary_id": glossary_id, **client.deepl_pair}
         )
         client.call("DELETE", f"/v2/glossaries/{glossary_id}")
-        return status, status == 200 and reply["translations"][0]["text"] == self.expected[line]
+        return status, status == 200 and reply["translations"][0]["text"] == self.expected_with_glossary[line]
 
     def bad(self, client, draw, line):
         path, body = draw.choice(
