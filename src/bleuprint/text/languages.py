@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from iso639 import Lang, is_language
@@ -33,7 +33,7 @@ class _Variety(NamedTuple):
         return "Kore" if likely == "Hang" else likely
 
 
-@cache
+@lru_cache(maxsize=4096)  # a server passes its clients' tags
 def language_of(tag: str) -> str | None:
     """The shortest ISO 639 code of a tag or an English name, or None if it names no language."""
     first = _parts(tag)[0]
@@ -91,7 +91,7 @@ def matching(wanted: str, tags: Iterable[str]) -> list[str]:
     return [tag for tag, fit in fits.items() if fit == max(fits.values())]
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _fit(wanted_tag: str, tag: str) -> tuple[bool, ...] | None:
     """The larger, the better; None if the tag is another language or script."""
     families = {"no" if code == "nb" else code for code in map(language_of, (wanted_tag, tag))}
@@ -108,7 +108,7 @@ def _fit(wanted_tag: str, tag: str) -> tuple[bool, ...] | None:
     return same_language, same_script, same_region, found.region is None, is_specific == bool(found.script)
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _variety(tag: str) -> _Variety | None:
     from langcodes import Language
 
@@ -136,7 +136,7 @@ def _subtag(part: str) -> str:
     return _subtags_by_name().get(part.lower(), "")
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _subtags_by_name() -> dict[str, str]:
     from babel import Locale
 
