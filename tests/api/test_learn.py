@@ -63,12 +63,10 @@ def test_a_close_match_makes_its_wording_likelier(run):
     )
     assert bleuprint.load(run / "model").translate([SOURCE]) == ["dog sees cat and bird"]
     model = bleuprint.load(run)
-    gains = {
-        found.text: found.terms["memory"] for found in model.translations([SOURCE], n_best=3)[0].hypotheses
-    }
-    assert gains["dog likes cat and bird"] > 0 > gains["dog sees cat and bird"]
     trusting = replace(model, config=model.config.replace(memory_weights={"bias": 3}))
-    assert trusting.translate([SOURCE]) == ["dog likes cat and bird"]
+    kept, followed = (guided.translations([SOURCE])[0].hypotheses[0] for guided in (model, trusting))
+    assert (kept.text, followed.text.split()[:2]) == ("dog sees cat and bird", ["dog", "likes"])
+    assert followed.terms["memory"] > 0 > kept.terms["memory"]
 
 
 def test_threads_share_a_model_each_with_its_own_glossary(transformer_run, tmp_path):

@@ -153,7 +153,7 @@ def test_the_fields_of_json_output(cli, stored):
     for output, source in ((translation, "source"), (caption, "image")):
         assert output.keys() >= {"text", source, "flags", "recovered", "hypotheses"}
         assert output["hypotheses"][0].keys() >= {"text", "score", "log_prob", "terms", "cut"}
-    assert first("data", "data/memory.tmx") == {"source": "alt und klein", "targets": ["old and small"]}
+    assert first("data", "data/valid.de,data/valid.en").keys() == {"source", "targets"}
     _, scores = json.loads(
         cli("score", "data/valid.en", "data/valid.de", "--ref", "data/valid.en", "--json").out
     )

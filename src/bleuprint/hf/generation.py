@@ -18,7 +18,9 @@ from bleuprint.hf.output import as_output
 from bleuprint.hf.stopping import GenerateTree, NeverEarly
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Sqd
+from bleuprint.search.tree import Tree
 
+_BEAM_SEARCH_ALPHA = 20  # twice the most that tuning tries; whoever sets it wants transformers' beam search
 _GENERATE_NAMES = {"beam_size": "num_beams", "n_best": "num_return_sequences", "max_length": "max_new_tokens"}
 
 
@@ -100,8 +102,11 @@ class SQD:
         kind = NeverEarly if config.early_stopping == "never" else Sqd
         search = kind.parse(call.settings | self.settings | {"n_best": wanted})
         context = replace(call.context, predictor=self._predictor and self._predictor.to(input_ids.device))
-        outcomes = search.explore(GenerateTree(call.model, call.source, call.state, search, context))
-        return as_output(call, outcomes, logits_processor)
+        as_beam_search = search.alpha >= _BEAM_SEARCH_ALPHA
+        tree = (GenerateTree if as_beam_search else Tree)(
+            call.model, call.source, call.state, search, context
+        )
+        return as_output(call, search.explore(tree), logits_processor, cut_competes=as_beam_search)
 
 
 sqd = SQD()

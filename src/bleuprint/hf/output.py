@@ -1,5 +1,6 @@
 """A search's outcomes, as `generate` returns those of beam search."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,11 +15,13 @@ from bleuprint.search.outcome import Outcome
 _KINDS: dict[bool, Any] = {True: GenerateBeamEncoderDecoderOutput, False: GenerateBeamDecoderOnlyOutput}
 
 
-def as_output(call: GenerateCall, outcomes: Sequence[Outcome], processors: Any) -> Any:
+def as_output(call: GenerateCall, outcomes: Sequence[Outcome], processors: Any, cut_competes: bool) -> Any:
+    """With `cut_competes`, an output that reached the length limit may win by its score, though it is often a loop."""
+    limit = math.inf if cut_competes else call.context.max_positions or math.inf
     config, prompts = call.replayed.generation_config, call.replayed.prompts
     wanted, beams, device = config.num_return_sequences, config.num_beams, prompts.device
     # One row for each source and beam, as the model's arguments have. The first of each source's are returned.
-    found = [best for outcome in outcomes for best in exactly(beams, _by_score(outcome)[:wanted])]
+    found = [best for outcome in outcomes for best in exactly(beams, _ranked(outcome, limit)[:wanted])]
     returned = torch.arange(len(found), device=device).view(-1, beams)[:, :wanted].flatten()
     ids = pad((hypothesis.ended_by(call.model.tokens.end) for hypothesis in found), -1).to(device)
     outputs = ids.masked_fill(ids < 0, call.padding)
@@ -47,6 +50,8 @@ def as_output(call: GenerateCall, outcomes: Sequence[Outcome], processors: Any) 
     return _KINDS[call.replayed.model.config.is_encoder_decoder](**fields)
 
 
-def _by_score(outcome: Outcome) -> list[Hypothesis]:
-    """Our searches put outputs without the end token last. `generate` does not, and has other ways to end."""
-    return sorted(outcome.hypotheses, key=lambda hypothesis: -hypothesis.score)
+def _ranked(outcome: Outcome, limit: float) -> list[Hypothesis]:
+    """By score, but those that were cut at `limit` come last. A caller's criteria may end others sooner."""
+    return sorted(
+        outcome.hypotheses, key=lambda found: (found.cut and len(found.tokens) >= limit, -found.score)
+    )

@@ -27,7 +27,7 @@ STEPS: dict[str, type[TextStep]] = {
     "markup": Markup,
     "capitals": Capitals,
     "length": Length,
-    # Only models of release 1 have these.
+    # Only models in format 1 have these.
     "each-line": EachLine,
     "placeholders": Placeholders,
     "sentences": Sentences,

@@ -104,7 +104,7 @@ class Wrapping(TextStep):
 
 
 class EachLine(Split):
-    """How a model of release 1 translates a catalog's entry: line by line, with its spacing kept."""
+    """How a model in format 1 translates a catalog's entry: line by line, with its spacing kept."""
 
     @staticmethod
     def cut(text: str, language: str | None) -> list[tuple[int, int]]:
