@@ -82,6 +82,7 @@ def test_a_later_glossary_wins_and_an_unchanged_one_is_compiled_once(tmp_path):
         "en,de\ngate,Tor\ngate,Pforte\ngate,!Gate\n",
         "German,English,Status\nTor,gate,preferred\nPforte,gate,\nGate,gate,Not recommended\n",
         "source,target,forbidden\ngate,Tor,FALSE\ngate,Pforte,FALSE\ngate,Gate,TRUE\n",
+        "en,de,status,forbidden\ngate,Tor,,\ngate,Pforte,,\ngate,Gate,deprecated,\n",
         "term,translation,forbidden\ngate,Tor,Gate\ngate,Pforte,\n",
     ],
 )

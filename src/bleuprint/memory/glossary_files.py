@@ -132,9 +132,8 @@ def _table_rows(name: str, languages: Languages) -> tuple[list[_Row], ReadReport
         return list(examples), report
 
     examples, report = read("forbidden", *_STATUS_NAMES)
-    cells = statuses = [context_of(example) or "" for example in examples]
-    if any(cells):
-        statuses = [context_of(example) or "" for example in read(*_STATUS_NAMES, "forbidden")[0]]
+    cells = [context_of(example) or "" for example in examples]
+    statuses = [context_of(example) or "" for example in read(*_STATUS_NAMES, "forbidden")[0]]
     if any(cells) and statuses == cells:  # it has only one of the two, or contexts of another kind
         is_status = False
         with suppress(InputError):
