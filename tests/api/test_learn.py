@@ -1,6 +1,7 @@
 """The memory and the glossary, from training to correcting, on the toy language."""
 
 import json
+import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -182,3 +183,15 @@ def test_tuning_fits_the_guide(run, corpus, monkeypatch):
     monkeypatch.setattr("bleuprint.tuning.predictors._CHECKS", 1)
     bleuprint.tune(run / "model", valid=corpus / "valid", memory=corpus / "test", minutes=100, quiet=True)
     assert bleuprint.load(run).config.memory_weights
+
+
+def test_a_model_that_has_been_used_can_be_pickled_with_its_memories(run, tmp_path):
+    bleuprint.learn(run, [("hund", "hound")], quiet=True)
+    (tmp_path / "more.tsv").write_text("de\ten\nkatze\tkitten\n")
+    model, texts = (
+        bleuprint.load(run, memory=tmp_path / "more.tsv", glossary={"vogel": "fish"}),
+        ["hund", "katze", SOURCE],
+    )
+    expected = model.translate(texts)
+    assert expected[:2] == ["hound", "kitten"]
+    assert pickle.loads(pickle.dumps(model)).translate(texts) == expected

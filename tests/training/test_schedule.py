@@ -25,7 +25,7 @@ def test_a_budget_is_shared_and_leaves_a_step_for_each_later_phase():
 def test_the_average_stands_in_for_the_weights_only_within_its_block():
     layer = torch.nn.Linear(1, 1, bias=False)
     layer.weight.data.fill_(0)
-    average = MovingAverage(layer, 0.75)
+    average = MovingAverage(dict(layer.named_parameters()), 0.75)
     layer.weight.data.fill_(8)
     average.update(step=1000)
     with average.in_place():

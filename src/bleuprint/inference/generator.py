@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypedDict, Unpack
@@ -139,6 +139,10 @@ class Generator(ABC):
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, in place of an earlier one."""
         save_model(Path(folder), self.checkpoint, self.config, self.predictor)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy makes its cached parts anew."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
 
     def generate(
         self,

@@ -185,6 +185,16 @@ class Store:
         # SQLite keeps a nameless database in a file that no other process can open.
         self._temporary = None if path else sqlite3.connect("", isolation_level=None, check_same_thread=False)
 
+    def __getstate__(self) -> tuple[Path | None, bytes | None]:
+        """For copying or pickling a model. A temporary memory travels whole."""
+        with self._lock:
+            return self.path, self._temporary.serialize() if self._temporary else None
+
+    def __setstate__(self, state: tuple[Path | None, bytes | None]) -> None:
+        Store.__init__(self, state[0])
+        if self._temporary and state[1]:
+            self._temporary.deserialize(state[1])
+
     @staticmethod
     def is_at(path: Path) -> bool:
         if not path.is_file():
