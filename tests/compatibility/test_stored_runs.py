@@ -37,12 +37,12 @@ def validations(folder):
 
 def assert_ended_as_in_release_1(run):
     assert validations(run) == [pytest.approx(event, abs=1e-3) for event in validations(f"resumed/{run}")]
-    torch.testing.assert_close(
-        load_file(f"{run}/phases/2-debleu/model.safetensors"),
-        load_file(f"resumed/{run}/model.safetensors"),
-        atol=2e-4,
-        rtol=0,
+    ours, theirs = (
+        load_file(f"{folder}/model.safetensors") for folder in (f"{run}/phases/2-debleu", f"resumed/{run}")
     )
+    # A softmax ignores this bias. Its gradient is the processor's rounding error, which Adam scales up.
+    del ours["to_keys.bias"], theirs["to_keys.bias"]
+    torch.testing.assert_close(ours, theirs, atol=2e-4, rtol=0)
 
 
 @pytest.mark.parametrize("run", COMMANDS)
