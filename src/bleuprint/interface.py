@@ -6,7 +6,7 @@ V vocabulary.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 import torch
@@ -125,6 +125,12 @@ class State(Protocol):
         """A state of its own with these sources, which may repeat."""
 
 
+@runtime_checkable
+class JoinableState(State, Protocol):
+    def join(self, newcomers: Self) -> Self:
+        """These sources, and then those of a state without nodes. Neither may be used again."""
+
+
 class Model(Protocol):
     tokens: Tokens
 
@@ -138,12 +144,15 @@ class Model(Protocol):
     def embed(self, tokens: Tensor) -> Tensor:
         """Ids [B, N], or distributions [B, N, V] as soft tokens, to inputs [B, N, D]."""
 
-    def extend(self, state: Any, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
+    def extend(
+        self, state: Any, inputs: Tensor, parents: Tensor | None = None, live: Tensor | None = None
+    ) -> Tensor:
         """Append N nodes to each source's prefixes, and return their hidden states [B, N, D].
 
         Without `parents`, the nodes continue a chain, and gradients flow. With `parents` [B, N],
         each hangs from an earlier node (numbered in order of arrival) or from `ROOT`, and no
-        gradient is kept. One state grows in only one of the two ways.
+        gradient is kept. One state grows in only one of the two ways. Where `live` [B, N] is false, a node
+        of a tree only takes up its number: it gets no children and its result is not read, so it may be skipped.
         """
 
     def head(self, hidden: Tensor) -> Tensor:

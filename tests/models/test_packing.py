@@ -17,7 +17,7 @@ from bleuprint.models.cpu.products import has_onednn, packed_linear
 from bleuprint.models.packed_transformer import PackedTransformer
 from bleuprint.models.packing import Packer
 from bleuprint.search import Sqd
-from bleuprint.search.top_k import top_log_probs
+from bleuprint.search.tokens.top_k import top_log_probs
 
 pytestmark = pytest.mark.skipif(not has_onednn(), reason="this processor takes the plain path")
 EVERY = NETWORKS | {

@@ -44,7 +44,7 @@ class Table:
     def embed(self, tokens):
         return tokens[..., None].float()
 
-    def extend(self, state, inputs, parents=None):
+    def extend(self, state, inputs, parents=None, live=None):
         hidden = []
         for row, (source, nodes) in enumerate(zip(state.sources, state.prefixes, strict=True)):
             for place, token in enumerate(inputs[row, :, 0].long().tolist()):

@@ -95,6 +95,6 @@ def tune(
     if out is not None:
         tuned.save(out)
     elif folder is not None:
-        save_tuning(folder, tuned.config, tuned.predictor)
+        save_tuning(folder, tuned.config, tuned.predictor, tuned.lexicon)
     console.info(f"Saved in {out or folder}.")
     return tuning

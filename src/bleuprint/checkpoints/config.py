@@ -34,6 +34,8 @@ class ModelConfig(Settings):
     """The default search."""
     searches: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Settings by search, where they differ from the defaults."""
+    shortcuts: dict[str, Any] = Field(default_factory=dict)
+    """What tuning for speed chose. They go on top of the default search's settings, unless a search is named."""
     memory_weights: dict[str, float] = Field(default_factory=dict)
     """How far close matches guide this model, where tuning has fitted that. They hold no text."""
 

@@ -7,11 +7,12 @@ from pathlib import Path
 from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import CONFIG_FILE, ModelConfig
 from bleuprint.checkpoints.lstm import CAPTIONER_FILE, LSTM_FILE, CaptionerCheckpoint, LstmCheckpoint
-from bleuprint.checkpoints.saving import PREDICTORS_FILE
+from bleuprint.checkpoints.saving import LEXICON_FILE, PREDICTORS_FILE
 from bleuprint.errors import InputError
 from bleuprint.files import reading
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import SEARCHES
+from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.text.languages import matching
 from bleuprint.text.steps import default_steps
 from bleuprint.text.subwords import Subwords
@@ -27,7 +28,7 @@ _PRETRAINED_LONGEST_SOURCE = 128  # tokens; translation checkpoints learn from s
 
 def load_model(
     model: str | os.PathLike[str], languages: Languages, for_training: bool, revision: str | None = None
-) -> tuple[Checkpoint, ModelConfig, LengthHeads | None]:
+) -> tuple[Checkpoint, ModelConfig, LengthHeads | None, Lexicon | None]:
     """With `for_training`, tuned search settings and predictors stay behind, since the weights will change."""
     folder = model_folder(model)
     if folder is not None and revision is not None:
@@ -38,7 +39,7 @@ def load_model(
         model, revision = os.fspath(model).split("@", 1)
     kinds = [kind for name, kind in _OWN_FORMATS.items() if folder and (folder / name).exists()]
     if folder is None or not (kinds or ModelConfig.is_in(folder)):
-        return *_load_pretrained(folder or model, languages, for_training, revision), None
+        return *_load_pretrained(folder or model, languages, for_training, revision), None, None
     if not kinds and not (folder / "config.json").exists():
         raise InputError(folder, f"this model lacks its {LSTM_FILE}, {CAPTIONER_FILE} or config.json")
     config = ModelConfig.read(folder)
@@ -54,10 +55,18 @@ def load_model(
         (kinds[0].load(folder), None) if kinds else _load_pretrained(folder, wanted, for_training)
     )
     if redirected and untuned:
-        return checkpoint, untuned, None
-    if for_training and predictor:
-        return checkpoint, config.replace(searches=untuned.searches if untuned else {}), None
-    return checkpoint, config, predictor
+        return checkpoint, untuned, None, None
+    if for_training and (predictor or config.shortcuts):
+        return (
+            checkpoint,
+            config.replace(searches=untuned.searches if untuned else {}, shortcuts={}),
+            None,
+            None,
+        )
+    if not (config.shortcuts.get("shortlist") or (folder / LEXICON_FILE).exists()):
+        return checkpoint, config, predictor, None
+    with reading(folder / LEXICON_FILE) as path:
+        return checkpoint, config, predictor, Lexicon.load(path)
 
 
 def _load_pretrained(

@@ -9,8 +9,9 @@ from bleuprint.checkpoints.lstm import CAPTIONER_FILE, LSTM_FILE, OWN_FILES
 from bleuprint.errors import InputError
 from bleuprint.files import atomic_folder
 from bleuprint.models.length import LengthHeads
+from bleuprint.search.tokens.lexicon import Lexicon
 
-PREDICTORS_FILE = "predictors.safetensors"
+PREDICTORS_FILE, LEXICON_FILE = "predictors.safetensors", "lexicon.safetensors"
 
 _TRANSFORMER_FILE = re.compile(
     r"""
@@ -23,17 +24,25 @@ _TRANSFORMER_FILE = re.compile(
 
 
 def save_model(
-    folder: Path, checkpoint: Checkpoint, config: ModelConfig, predictor: LengthHeads | None
+    folder: Path,
+    checkpoint: Checkpoint,
+    config: ModelConfig,
+    predictor: LengthHeads | None,
+    lexicon: Lexicon | None,
 ) -> None:
     check_replaceable(folder)
     with atomic_folder(folder, [path.name for path in model_files(folder)]) as draft:
         checkpoint.save(draft)
-        save_tuning(draft, config, predictor)
+        save_tuning(draft, config, predictor, lexicon)
 
 
-def save_tuning(folder: Path, config: ModelConfig, predictor: LengthHeads | None) -> None:
+def save_tuning(
+    folder: Path, config: ModelConfig, predictor: LengthHeads | None, lexicon: Lexicon | None
+) -> None:
     if predictor is not None:
         predictor.save(folder / PREDICTORS_FILE)
+    if lexicon is not None:
+        lexicon.save(folder / LEXICON_FILE)
     config.write(folder)
 
 
@@ -47,5 +56,7 @@ def model_files(folder: Path) -> list[Path]:
     is_lstm = any((folder / name).exists() for name in (LSTM_FILE, CAPTIONER_FILE))
     belongs = OWN_FILES.__contains__ if is_lstm else _TRANSFORMER_FILE.fullmatch
     return [
-        path for path in folder.glob("*") if path.name in (CONFIG_FILE, PREDICTORS_FILE) or belongs(path.name)
+        path
+        for path in folder.glob("*")
+        if path.name in (CONFIG_FILE, PREDICTORS_FILE, LEXICON_FILE) or belongs(path.name)
     ]

@@ -66,7 +66,7 @@ class Corpus:
 
     def batch(self, indices: Iterable[int]) -> Batch:
         indices = list(indices)
-        sources, targets = zip(*map(self._pair, indices), strict=True)
+        sources, targets = zip(*map(self.pair, indices), strict=True)
         source = self._collate(sources)
         references = [self.references(index) for index in indices]
         most = max(map(len, references))
@@ -77,20 +77,20 @@ class Corpus:
 
     def references(self, index: int) -> list[list[int]]:
         """A pair's own target, and then its neighbours' for the same source."""
-        source, target = self._pair(index)
+        source, target = self.pair(index)
         found = [target]
         for side in (range(index - 1, -1, -1), range(index + 1, len(self))):
-            neighbours = map(self._pair, side[:_MOST_REFERENCES])
+            neighbours = map(self.pair, side[:_MOST_REFERENCES])
             found += [ids for _, ids in takewhile(lambda pair: pair[0] == source, neighbours)]
         return found
 
     def documents(self, most: int) -> Iterator[list[list[int]]]:
         """The references of each source in turn, or of about `most` pairs spread over a larger corpus."""
         indices = range(0, len(self), 1 + len(self) // most)
-        for _, group in groupby(indices, key=lambda index: self._pair(index)[0]):
+        for _, group in groupby(indices, key=lambda index: self.pair(index)[0]):
             yield self.references(next(group))
 
-    def _pair(self, index: int) -> Pair:
+    def pair(self, index: int) -> Pair:
         start, (source_length, target_length) = int(self._starts[index]), self.lengths[index].tolist()
         ids = self._ids[start : start + source_length + target_length].tolist()
         return ids[:source_length], ids[source_length:]

@@ -64,7 +64,9 @@ class ReplayedModel:
     def head(self, hidden: Tensor) -> Tensor:
         return hidden
 
-    def extend(self, state: ReplayState, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
+    def extend(
+        self, state: ReplayState, inputs: Tensor, parents: Tensor | None = None, live: Tensor | None = None
+    ) -> Tensor:
         depths, visible = state.tree_mask.add(inputs.shape[1], parents)
         state.tokens = torch.cat([state.tokens, inputs], dim=1)
         deepest, beams = int(depths.max()), self.generation_config.num_beams

@@ -48,7 +48,7 @@ class GenerateTree(Tree):
         super().finish(nodes, terms)
         self._all_ended = self.finished_counts - before == nodes.tokens.shape[1]
         if isinstance(self.settings, NeverEarly):
-            self._all_ended &= self.step >= self.limits
+            self._all_ended &= self.steps >= self.limits
 
     def retire(self, done: Tensor) -> Tensor | slice:
         return super().retire(done | self._all_ended)

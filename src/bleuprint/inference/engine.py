@@ -13,9 +13,24 @@ from bleuprint.models.packing import Packer
 from bleuprint.search import Search
 from bleuprint.search.constraints import Guidance
 from bleuprint.search.outcome import Outcome
+from bleuprint.search.tokens.lexicon import Lexicon
+from bleuprint.search.tokens.shortlist import Shortlist
 from bleuprint.search.tree import SearchContext
 
 _TOKENS_PER_ROW = 64  # a batch of longer sources has fewer rows
+_REFILL_SHARE = 0.25  # of a batch; fewer newcomers would not pay for a pass of the encoder
+_MOST_SOURCES = 2048  # that pass through one tree, which keeps a record of each
+
+
+def shortlists(network: Network, packer: Packer, lexicon: Lexicon) -> Callable[[int], Shortlist]:
+    def shortlist(count: int) -> Shortlist:
+        layer = network.output_layer
+        assert layer is not None, "only a network with an output layer is given a lexicon"
+        weight, bias = (part.detach() for part in layer)
+        common = lexicon.common(count).to(weight.device)
+        return Shortlist(lexicon, common, packer.head(network, common), weight, bias)
+
+    return shortlist
 
 
 @dataclass(frozen=True)
@@ -34,21 +49,11 @@ class Engine:
         """The network as searches run it."""
         return self.packer(self.network)
 
-    def batches(
-        self, sources: Sequence[Any], size: int, search: Search | None = None
-    ) -> Iterator[tuple[list[int], Source]]:
+    def batches(self, sources: Sequence[Any], size: int) -> Iterator[tuple[list[int], Source]]:
         """Sources of like length together, each batch with its places in `sources`."""
-        order = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
-        while order:
-            length = len(sources[order[0]])
-            rows = max(
-                1,
-                min(
-                    size, size * _TOKENS_PER_ROW // length, search.max_batch_size(length) if search else size
-                ),
-            )
-            places, order = order[:rows], order[rows:]
-            yield places, self.collate([sources[place] for place in places]).to(self.device)
+        line = _Line(self, sources, size)
+        while (source := line.next_batch()) is not None:
+            yield line.taken, source
 
     def search(
         self,
@@ -62,9 +67,40 @@ class Engine:
         if not sources:
             return []
         network, found = self.packed, dict[int, Outcome]()
+        line = _Line(self, sources, batch_size or search.batch_size, search)
         with torch.inference_mode():
-            for places, source in self.batches(sources, batch_size or search.batch_size, search):
-                guides = {guide: [states[at] for at in places] for guide, states in (guidance or {}).items()}
-                outcomes = search(network, source, replace(self.context, guides=guides))
-                found.update(zip(places, outcomes, strict=True))
+            while (source := line.next_batch()) is not None:
+                guides = {
+                    guide: [states[at] for at in line.taken] for guide, states in (guidance or {}).items()
+                }
+                outcomes = search(network, source, replace(self.context, guides=guides, waiting=line.refill))
+                found.update(zip(line.taken, outcomes, strict=True))
         return [found[place] for place in range(len(sources))]
+
+
+class _Line:
+    """Sources that wait for a search, longest first."""
+
+    def __init__(
+        self, engine: Engine, sources: Sequence[Any], size: int, search: Search | None = None
+    ) -> None:
+        self._engine, self._sources, self._size, self._search = engine, sources, size, search
+        self._waiting = sorted(range(len(sources)), key=lambda place: -len(sources[place]))[::-1]
+        self.taken: list[int] = []
+        """The places of the latest batch's sources, and of those that refilled it."""
+
+    def next_batch(self) -> Source | None:
+        self.taken = []
+        return self.refill(0)
+
+    def refill(self, searching: int) -> Source | None:
+        if not self._waiting or (searching and len(self.taken) >= _MOST_SOURCES):
+            return None
+        length, size = len(self._sources[self._waiting[-1]]), self._size
+        most = self._search.max_batch_size(length) if self._search else size
+        rows = max(1, min(size, size * _TOKENS_PER_ROW // length, most))
+        if rows - searching < min(_REFILL_SHARE * rows, len(self._waiting)):
+            return None
+        places = [self._waiting.pop() for _ in range(min(rows - searching, len(self._waiting)))]
+        self.taken += places
+        return self._engine.collate([self._sources[place] for place in places]).to(self._engine.device)

@@ -19,7 +19,7 @@ from bleuprint.data.corpus import Collate, Pair
 from bleuprint.data.examples import Example, ReadReport
 from bleuprint.data.tasks import CAPTIONING, Task
 from bleuprint.errors import BleuprintError, unknown
-from bleuprint.inference.engine import Engine
+from bleuprint.inference.engine import Engine, shortlists
 from bleuprint.inference.translation import Translation
 from bleuprint.interface import Source
 from bleuprint.memory.glossary import Glossary
@@ -29,6 +29,7 @@ from bleuprint.metrics.corpus import Scorer
 from bleuprint.models.length import LengthHeads
 from bleuprint.models.packing import Packer
 from bleuprint.search import SEARCHES, Mbr, Search
+from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.search.tree import SearchContext
 
 PhotoPaths = Iterable[str | os.PathLike[str]]
@@ -44,6 +45,9 @@ class SearchSettings(TypedDict, total=False):
     max_length_ratio: float
     min_length: int
     no_repeat_ngram: int
+    shortlist: int
+    margin: float | None
+    token_reward: float
     length_exponent: float
     early_stopping: bool
     alpha: float
@@ -69,6 +73,7 @@ class Generator(ABC):
     packer: Packer = field(default_factory=Packer)
     memory: Memory | None = None
     glossary: Glossary | None = None
+    lexicon: Lexicon | None = None
 
     task: ClassVar[Task]
 
@@ -138,7 +143,7 @@ class Generator(ABC):
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, in place of an earlier one."""
-        save_model(Path(folder), self.checkpoint, self.config, self.predictor)
+        save_model(Path(folder), self.checkpoint, self.config, self.predictor, self.lexicon)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy makes its cached parts anew."""
@@ -156,11 +161,13 @@ class Generator(ABC):
 
     def search(self, name: str | None = None, **settings: Any) -> Search:
         """A search with this model's own settings, and `settings` other than None on top of them."""
+        # A margin would leave too few hypotheses for a list.
+        shortcuts = {} if name or (settings.get("n_best") or 1) > 1 else self.config.shortcuts
         name = name or self.config.search
         if name not in SEARCHES:
             raise BleuprintError(unknown("search", name, SEARCHES))
         given = {key: value for key, value in settings.items() if value is not None}
-        search = SEARCHES[name].parse(self.config.searches.get(name, {}) | given)
+        search = SEARCHES[name].parse(self.config.searches.get(name, {}) | shortcuts | given)
         if isinstance(search, Mbr):
             inner = self.config.searches.get(search.candidates, {}) | search.candidate_settings
             return search.replace(candidate_settings=inner)
@@ -195,6 +202,7 @@ class Generator(ABC):
             self.config.scoring,
             self.predictor,
             max_positions=checkpoint.positions,
+            shortlists=shortlists(checkpoint.network, self.packer, self.lexicon) if self.lexicon else None,
         )
         return Engine(checkpoint.network, context, self.collate, self.packer)
 

@@ -23,6 +23,7 @@ from bleuprint.memory.store import MEMORY_FILE, Store
 from bleuprint.models.cpu.products import Precision
 from bleuprint.models.length import LengthHeads
 from bleuprint.models.packing import Packer
+from bleuprint.search.tokens.lexicon import Lexicon
 
 Memories = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Literal[False] | None
 
@@ -89,8 +90,11 @@ def open_model(
 
 
 def generator_for(
-    checkpoint: Checkpoint, config: ModelConfig, predictor: LengthHeads | None = None
+    checkpoint: Checkpoint,
+    config: ModelConfig,
+    predictor: LengthHeads | None = None,
+    lexicon: Lexicon | None = None,
 ) -> Generator:
     if isinstance(checkpoint, CaptionerCheckpoint):
-        return Captioner(checkpoint, config, predictor)
-    return Translator(checkpoint, config, predictor)
+        return Captioner(checkpoint, config, predictor, lexicon=lexicon)
+    return Translator(checkpoint, config, predictor, lexicon=lexicon)

@@ -6,7 +6,9 @@ depends on a later one, so teacher forcing runs each as one fused call.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, cast
 
 import torch
@@ -15,10 +17,11 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from bleuprint.devices import has_fast_bfloat16
-from bleuprint.interface import ROOT, Source, Tokens
+from bleuprint.interface import Source, Tokens
 from bleuprint.models.cpu.products import Precision, linear, packed_linear
-from bleuprint.models.layers import Dropout, Linear, NodeStore, ban_bias, look_up, masked_mean
+from bleuprint.models.layers import Dropout, Linear, ban_bias, look_up, masked_mean
 from bleuprint.models.network import Network
+from bleuprint.models.ragged import Forest, SlotTable, stacked
 from bleuprint.settings import Settings
 
 
@@ -45,12 +48,25 @@ class LstmState:
     lengths: Tensor  # [B]
     summary: Tensor  # [B, H]
     carry: Tensor  # [B, 1, W] at the chain's tip: each layer's h and c, then the context if it is fed
-    nodes: NodeStore  # the carry of the root, then of each node of a tree
+    trees: tuple[Forest, SlotTable] | None = None  # with each node's carry, from a tree's first step on
     selects_cheaply = False
 
     def select(self, rows: Tensor) -> "LstmState":
         tensors = {name: value[rows] for name, value in vars(self).items() if isinstance(value, Tensor)}
-        return LstmState(**tensors, nodes=self.nodes.select(rows))
+        return LstmState(**tensors, trees=self.trees and (self.trees[0].select(rows), self.trees[1]))
+
+    def join(self, newcomers: "LstmState") -> "LstmState":
+        longest = int(self.mask.any(0).sum())
+        self.keys, self.values, self.mask = (
+            part[:, :longest] for part in (self.keys, self.values, self.mask)
+        )
+        tensors = {
+            name: stacked(value, getattr(newcomers, name))
+            for name, value in vars(self).items()
+            if isinstance(value, Tensor)
+        }
+        trees = self.trees and (self.trees[0].with_roots(len(newcomers.lengths)), self.trees[1])
+        return LstmState(**tensors, trees=trees)
 
 
 class LstmDecoder(Network):
@@ -91,35 +107,56 @@ class LstmDecoder(Network):
         summary = masked_mean(values, mask)
         first_h = self.bridge(summary).tanh()[:, None]
         carry = F.pad(first_h, (0, (2 * len(self.decoder) - 1) * self.settings.hidden + self._fed))
-        return LstmState(keys, values, mask, lengths, summary, carry, NodeStore(carry.detach()))
+        return LstmState(keys, values, mask, lengths, summary, carry)
 
     def embed(self, tokens: Tensor) -> Tensor:
         return look_up(tokens, self.embeddings, tied=True) * self._scale
 
-    def extend(self, state: LstmState, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
+    def extend(
+        self, state: LstmState, inputs: Tensor, parents: Tensor | None = None, live: Tensor | None = None
+    ) -> Tensor:
         if parents is not None:
-            rows = torch.arange(len(parents), device=parents.device)[:, None]
-            hidden, carry = self._decode(state, inputs, state.nodes.entries[rows, parents - ROOT])
-            state.nodes.append(carry.detach())
-            return hidden
+            return self._grow(state, inputs, parents, live)
         runs = []
         for run in inputs.split(1, dim=1) if self._fed else [inputs]:
-            hidden, state.carry = self._decode(state, run, state.carry)
+            hidden, state.carry = self._decode(run, state.carry, partial(self._attend, state))
             runs.append(hidden)
         return torch.cat(runs, dim=1)
+
+    def _grow(self, state: LstmState, inputs: Tensor, parents: Tensor, live: Tensor | None) -> Tensor:
+        """The recurrent layers see the live nodes side by side, as [1, R, D]."""
+        if state.trees is None:
+            table = SlotTable(state.carry.shape[2], state.carry.dtype, inputs.device)
+            state.trees = Forest.of_roots(len(inputs), inputs.device), table
+        forest, table = state.trees
+        new = forest.add(parents, live)
+        carry, roots = table.rows.index_select(0, new.parents), (new.parents == 0).nonzero()[:, 0]
+        carry[roots] = state.carry[new.sources[roots], 0].detach()
+        hidden, carry = self._decode(
+            new.pick(inputs)[None],
+            carry[None],
+            lambda outputs: new.pick(self._attend(state, new.spread(outputs[0])))[None],
+        )
+        table.write(new.slots, carry[0].detach(), forest.pool.size)
+        return new.spread(hidden[0])
+
+    def _attend(self, state: LstmState, outputs: Tensor) -> Tensor:
+        return outputs[..., :0] if self.attention is None else self.attention.forward(outputs, state)
 
     @property
     def output_layer(self) -> tuple[Tensor, Tensor]:
         return self.embeddings, self.bias + self.ban
 
-    def _decode(self, state: LstmState, inputs: Tensor, carry: Tensor) -> tuple[Tensor, Tensor]:
+    def _decode(
+        self, inputs: Tensor, carry: Tensor, attend: Callable[[Tensor], Tensor]
+    ) -> tuple[Tensor, Tensor]:
         """Read `inputs` [B, N, D]: side by side from a `carry` [B, N, W], or in turn from [B, 1, W]."""
         old = carry.split(self.settings.hidden, dim=-1)
         inputs = self.dropout(inputs)
         if self._fed:
             inputs = torch.cat([inputs, old[-1]], dim=-1)
         outputs, *new = self.decoder[0](inputs, old[0], old[1])
-        context = outputs[..., :0] if self.attention is None else self.attention(outputs, state)
+        context = attend(outputs)
         for layer in range(1, len(self.decoder)):
             inputs = self.dropout(torch.cat([outputs, context], dim=-1))
             change, h, c = self.decoder[layer](inputs, old[2 * layer], old[2 * layer + 1])

@@ -1,28 +1,35 @@
 """The Transformer as a search runs it on an x86 processor. `models/transformer.py` is its plain twin.
 
-Tokens and nodes are rows of flat tensors, so no product sees padding. Keys and values go into one
-table for each layer and never move: dropping a finished source only drops its indices.
+Tokens and nodes are rows of flat tensors, so no product sees padding or an empty place of a
+beam. Keys and values go into one table for each layer; see `models/ragged.py`.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import groupby
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bleuprint.interface import ROOT, Source
+from bleuprint.interface import Source
 from bleuprint.models.attention import additive_mask
-from bleuprint.models.cpu.attention import AncestorPaths, KeyValueTable, SparseAttention
+from bleuprint.models.cpu.attention import AncestorPaths, SparseAttention
 from bleuprint.models.cpu.products import Precision, packed_linear
+from bleuprint.models.ragged import Forest, SlotTable, stacked
 from bleuprint.models.transformer import Layer, Transformer
 
 _ENCODED_AT_ONCE = 768  # tokens: enough for the products' best rate, and few enough for the cache
 
 _Function = Callable[[Tensor], Tensor]
+
+
+class _Trees(NamedTuple):
+    forest: Forest
+    ancestry: AncestorPaths
+    tables: list[SlotTable]  # for each layer, keys beside their values
 
 
 @dataclass
@@ -31,24 +38,36 @@ class PackedState:
     summary: Tensor
     tables: list[Tensor]  # for each layer, the keys and values of all source tokens
     source_slots: Tensor  # [B, S], in `tables`
-    source_bias: Tensor  # [B, S]
-    slots: Tensor  # [B, 1 + nodes], in `trees`: the root's, then each node's
-    trees: tuple[AncestorPaths, list[KeyValueTable]] | None = None  # of the batch, from its first step on
-    _cross_attentions: dict[int, SparseAttention] = field(default_factory=dict)
+    source_mask: Tensor  # [B, S]
+    trees: _Trees | None = None  # from the first step on
 
     selects_cheaply = True
 
     def select(self, rows: Tensor) -> "PackedState":
         tensors: Any = {name: value[rows] for name, value in vars(self).items() if isinstance(value, Tensor)}
-        return replace(self, _cross_attentions={}, **tensors)
+        trees = self.trees and self.trees._replace(forest=self.trees.forest.select(rows))
+        return replace(self, trees=trees, **tensors)
 
-    def cross_attention(self, count: int, heads: int) -> SparseAttention:
-        """For `count` new nodes of each source."""
-        if count not in self._cross_attentions:
-            slots = self.source_slots.repeat_interleave(count, 0)
-            bias = self.source_bias.repeat_interleave(count, 0)[:, None].expand(-1, heads, -1)
-            self._cross_attentions[count] = SparseAttention(slots, bias, len(self.tables[0]))
-        return self._cross_attentions[count]
+    def join(self, newcomers: "PackedState") -> "PackedState":
+        kept, mask = self.source_slots[self.source_mask], stacked(self.source_mask, newcomers.source_mask)
+        for layer, new in enumerate(newcomers.tables):  # in place, so that only one is ever held twice
+            joined = new.new_empty(len(kept) + len(new), new.shape[1])
+            torch.index_select(self.tables[layer], 0, kept, out=joined[: len(kept)])
+            joined[len(kept) :], self.tables[layer] = new, joined
+        trees = self.trees and self.trees._replace(
+            forest=self.trees.forest.with_roots(len(newcomers.lengths))
+        )
+        lengths, summary = (
+            torch.cat([self.lengths, newcomers.lengths]),
+            torch.cat([self.summary, newcomers.summary]),
+        )
+        mask = mask[:, : int(mask.sum(1).max())]
+        return PackedState(lengths, summary, self.tables, _row_numbers(mask), mask, trees)
+
+
+def _row_numbers(mask: Tensor) -> Tensor:
+    """[B, S]: where each token stands among the real ones."""
+    return mask.flatten().cumsum(0).view(mask.shape) - 1
 
 
 class PackedTransformer:
@@ -58,11 +77,7 @@ class PackedTransformer:
 
     def __init__(self, plain: Transformer, precision: Precision) -> None:
         self.tokens, self.embed, self._plain = plain.tokens, plain.embed, plain
-        # Most families' bias only bans a few ids, which needs no pass over the vocabulary.
-        bias, banned = plain.output_bias, plain.output_bias.isinf()
-        head = packed_linear(plain.output, bias if bias[~banned].any() else None, precision)
-        self._head: _Function = head.forward
-        self._banned = banned.nonzero()[:, 0]
+        self._precision, self._banned = precision, plain.output_bias.isinf().nonzero()[:, 0]
         self._encoder = [_PackedLayer(cast(Layer, layer), precision) for layer in plain.encoder.layers]
         self._decoder = [_PackedLayer(cast(Layer, layer), precision) for layer in plain.decoder.layers]
         self._farthest, heads = plain.config.relative_distance or 0, plain.config.decoder.heads
@@ -79,30 +94,44 @@ class PackedTransformer:
             lengths=(lengths - self._plain.prefix_length).clamp(min=1),
             summary=totals / lengths[:, None],
             tables=[layer.source_table(encoded) for layer in self._decoder],
-            source_slots=mask.flatten().cumsum(0).view(mask.shape) - 1,
-            source_bias=additive_mask(mask),
-            slots=lengths.new_zeros(len(mask), 1),
+            source_slots=_row_numbers(mask),
+            source_mask=mask,
         )
 
-    def extend(self, state: PackedState, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
+    def extend(
+        self, state: PackedState, inputs: Tensor, parents: Tensor | None = None, live: Tensor | None = None
+    ) -> Tensor:
         assert parents is not None
         config, decoder = self._plain.config, self._plain.decoder
         if state.trees is None:
-            state.trees = AncestorPaths(), [KeyValueTable(table.shape[1]) for table in state.tables]
-        ancestry, tables = state.trees
-        slots, depths, paths = ancestry.add(state.slots.gather(1, parents - ROOT).flatten())
-        state.slots = torch.cat([state.slots, slots.view(parents.shape)], dim=1)
+            tables = [SlotTable(table.shape[1], table.dtype, table.device) for table in state.tables]
+            state.trees = _Trees(Forest.of_roots(len(inputs), inputs.device), AncestorPaths(), tables)
+        forest, ancestry, tables = state.trees
+        new = forest.add(parents, live)
+        size = forest.pool.size
+        depths, paths = ancestry.add(new.parents, new.slots, size)
         distances = (depths[:, None] - torch.arange(paths.shape[1])).clamp_(-1, self._farthest)
-        ancestors = SparseAttention(paths, self._bias_by_distance[distances].mT, ancestry.size)
-        source = state.cross_attention(parents.shape[1], config.decoder.heads)
-        states = decoder.add_positions(inputs.flatten(0, 1), depths)
+        ancestors = SparseAttention(paths, self._bias_by_distance[distances].mT, size)
+        bias = additive_mask(state.source_mask[new.sources])[:, None].expand(-1, config.decoder.heads, -1)
+        source = SparseAttention(state.source_slots[new.sources], bias, len(state.tables[0]))
+        states = decoder.add_positions(new.pick(inputs), depths)
         for layer, nodes, table in zip(self._decoder, tables, state.tables, strict=True):
-            states = layer.decode(states, ancestors, nodes, source, table)
-        hidden: Tensor = decoder.finalize(states) * config.output_scale
-        return hidden.view(inputs.shape)
+            states = layer.decode(
+                states, ancestors, partial(nodes.write, new.slots, size=size), source, table
+            )
+        return new.spread(decoder.finalize(states) * config.output_scale)
 
     def head(self, hidden: Tensor) -> Tensor:
         return self._head(hidden).index_fill_(-1, self._banned, -torch.inf)
+
+    @cached_property
+    def _head(self) -> _Function:
+        """Packed when it is first needed, which with a shortlist is never."""
+        bias = self._plain.output_bias
+        # Most families' bias only bans a few ids, which needs no pass over the vocabulary.
+        return packed_linear(
+            self._plain.output, bias if bias[bias.isfinite()].any() else None, self._precision
+        ).forward
 
     def _encode(self, ids: Tensor, mask: Tensor) -> Tensor:
         """[B, S] to one row for each real token."""
@@ -152,15 +181,17 @@ class _PackedLayer:
         self,
         states: Tensor,
         ancestors: SparseAttention,
-        nodes: KeyValueTable,
+        remember: _Function,
         source: SparseAttention,
         table: Tensor,
     ) -> Tensor:
+        """`remember` stores the new keys and values, and returns those of all nodes."""
+
         def attend(inputs: Tensor) -> Tensor:
             projected = self._project(inputs)
             width = projected.shape[1] // 3
-            nodes.append(projected[:, width:])
-            return self._out(ancestors.attend(projected[:, :width], nodes.rows, self._scale))
+            nodes = remember(projected[:, width:])
+            return self._out(ancestors.attend(projected[:, :width], nodes, self._scale))
 
         def cross(inputs: Tensor) -> Tensor:
             return self._cross_out(source.attend(self._cross_query(inputs), table, self._scale))

@@ -1,14 +1,17 @@
 """A throwaway copy of a network for searching, with its matrix products packed. It is remade when a weight changes."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain
 from threading import Lock
+from typing import cast
 
 import torch
+from torch import Tensor
 
 from bleuprint.interface import Model
-from bleuprint.models.cpu.products import Precision, has_onednn
+from bleuprint.models.cpu.products import Precision, has_onednn, packed_linear
 from bleuprint.models.network import Network
 from bleuprint.models.packed_transformer import PackedTransformer
 from bleuprint.models.transformer import Transformer
@@ -19,12 +22,21 @@ class Packer:
     precision: Precision = "float32"
     _fingerprint: object = None
     _copy: Model | None = None
+    _head: tuple[Tensor, Callable[[Tensor], Tensor]] | None = None
     _lock: Lock = field(default_factory=Lock, compare=False)
 
     def __call__(self, network: Network) -> Model:
         """`network` in evaluation mode, or a faster twin of it. Threads share the twin, which no search changes."""
         with self._lock, torch.no_grad():
             return self._packed(network)
+
+    def head(self, network: Network, ids: Tensor) -> Callable[[Tensor], Tensor]:
+        """The output layer's rows for these `ids`. The latest is kept as long as the twin is."""
+        with self._lock, torch.no_grad():
+            if self._copy is None or self._head is None or not self._head[0].equal(ids):
+                weight, bias = cast(tuple[Tensor, Tensor], network.output_layer)
+                self._head = ids, packed_linear(weight[ids], bias[ids], self.precision).forward
+            return self._head[1]
 
     def _packed(self, network: Network) -> Model:
         tensors = list(chain(network.parameters(), network.buffers()))
@@ -48,7 +60,7 @@ class Packer:
 
     def drop(self) -> None:
         """Free the copy's memory."""
-        self._copy = None
+        self._copy = self._head = None
 
     def __reduce__(self) -> tuple[type["Packer"], tuple[Precision]]:
         return Packer, (self.precision,)

@@ -113,7 +113,13 @@ class Transformer(Network):
     def embed(self, tokens: Tensor) -> Tensor:
         return self.decoder.embed(tokens, self.output)
 
-    def extend(self, state: TransformerState, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
+    def extend(
+        self,
+        state: TransformerState,
+        inputs: Tensor,
+        parents: Tensor | None = None,
+        live: Tensor | None = None,
+    ) -> Tensor:
         depths, visible = state.tree_mask.add(inputs.shape[1], parents)
         rows = slice(1 if parents is None else None)  # a chain is the same for every source
         bias = self.decoder.position_bias(depths[rows], state.tree_mask.depths[rows])

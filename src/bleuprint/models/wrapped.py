@@ -115,7 +115,9 @@ class WrappedModel(Network):
             return cast(Tensor, table(tokens))
         return cast(Tensor, tokens.to(table.weight.dtype) @ table.weight * getattr(table, "embed_scale", 1.0))
 
-    def extend(self, state: WrappedState, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
+    def extend(
+        self, state: WrappedState, inputs: Tensor, parents: Tensor | None = None, live: Tensor | None = None
+    ) -> Tensor:
         depths, visible = state.tree_mask.add(inputs.shape[1], parents)
         inputs = torch.where(depths[..., None] == 0, state.prompt[:, -1:], inputs.to(state.prompt.dtype))
         if state.cache is None:

@@ -15,7 +15,7 @@ from torch import Tensor
 from bleuprint.interface import Model
 from bleuprint.losses.softmax import LogitSoftmax, OutputLayer, Softmax
 from bleuprint.objectives.base import Step, as_inputs, forced_hidden, prompt_for, softmax_of
-from bleuprint.search.top_k import largest
+from bleuprint.search.tokens.top_k import largest
 
 Feed = Literal["soft", "gumbel", "greedy", "reference"]
 

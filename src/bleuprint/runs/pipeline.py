@@ -229,7 +229,7 @@ class Pipeline:
         except TooLittleError as error:
             self._skip_tuning(error)
             return generator, []
-        save_tuning(self.run.model, tuned.config, tuned.predictor)
+        save_tuning(self.run.model, tuned.config, tuned.predictor, tuned.lexicon)
         return tuned, [{"event": "tuning", "search": tuning.chosen, "searches": tuned.config.searches}]
 
     def _finish(self, events: list[dict[str, Any]], best: PhaseRecord) -> None:

@@ -26,8 +26,12 @@ class Search(DecodingSettings):
     """Hypotheses expanded per step, in the searches that keep several."""
     n_best: Width = 1
     """Outputs wanted for each source. Asking for more never changes the first."""
-    batch_size: ClassVar[int] = 64
-    """Sources that are usually searched together, so that a step has a few hundred rows."""
+    usual_batch_size: ClassVar[int] = 64
+
+    @property
+    def batch_size(self) -> int:
+        """Sources that are usually searched together, so that a step has a few hundred rows."""
+        return self.usual_batch_size
 
     @property
     def width(self) -> int:

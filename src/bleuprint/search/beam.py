@@ -2,11 +2,14 @@
 
 An output scores log p(y|X) / |y|^λ. One that ends counts only if it ranks among its step's best B,
 and takes no place in the beam. The search stops when B have ended.
+
+With a margin (Freitag and Al-Onaizan 2017), the beam holds only the children within that many nats of
+the step's best, and of the best output's score at their length. Where the model is sure, that is one.
 """
 
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import NonNegativeFloat, model_validator
 from torch import Tensor
 
 from bleuprint.search.base import Search
@@ -20,6 +23,12 @@ class Beam(Search):
     """λ. Higher values favour longer outputs."""
     early_stopping: bool = True
     """If false, go on while an open hypothesis scores above the B-th output, as transformers does by default."""
+    margin: NonNegativeFloat | None = None
+    """In nats. Hypotheses that are further behind the best are not expanded."""
+
+    @property
+    def batch_size(self) -> int:
+        return self.usual_batch_size * (1 if self.margin is None else 2)
 
     @model_validator(mode="after")
     def _has_room_for_outputs(self) -> Self:
@@ -42,14 +51,22 @@ class Beam(Search):
             enough = self.likelihood(open_nodes).amax(1) <= tree.finished_score(self.beam_size)
         return enough | ~open_nodes.alive[:, 0]
 
+    def narrowed(self, nodes: Nodes) -> Nodes:
+        """For the models that compute empty places too."""
+        return nodes if self.margin is None else nodes.trimmed()
+
     def explore(self, tree: Tree) -> list[Outcome]:
         size = self.beam_size
         beam = tree.root()
         while tree.searching:
             children = tree.children(beam, size + tree.context.end_tokens)
+            if self.margin is not None:
+                finished = tree.finished_score(1)[:, None] * children.lengths**self.length_exponent
+                leading = tree.leading(children, children.log_probs).maximum(finished)
+                children = children.without(children.log_probs < leading - self.margin)
             top = children.best(size, tree.priorities(children, children.log_probs))
             tree.finish(top, tree.terms(top, self.length_exponent))
             children = children.without(tree.is_final(children))
             beam = children.best(size, tree.priorities(children, children.log_probs))
-            beam = beam.select(tree.retire(self.is_done(tree, beam)))
+            beam = self.narrowed(tree.admit(beam.select(tree.retire(self.is_done(tree, beam)))))
         return tree.outcomes()

@@ -6,7 +6,7 @@ from bleuprint.search.tree import Tree
 
 
 class Greedy(Search):
-    batch_size = 320
+    usual_batch_size = 256
 
     @property
     def width(self) -> int:
@@ -17,5 +17,5 @@ class Greedy(Search):
         while tree.searching:
             node = tree.children(node, 1)
             tree.finish(node, tree.terms(node))
-            node = node.select(tree.retire(tree.is_final(node)[:, 0]))
+            node = tree.admit(node.select(tree.retire(tree.is_final(node)[:, 0])))
         return tree.outcomes()

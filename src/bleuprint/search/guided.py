@@ -18,7 +18,7 @@ from torch import Tensor
 from bleuprint.interface import ROOT, Model, Source, State
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome
-from bleuprint.search.top_k import top_k, top_log_probs
+from bleuprint.search.tokens.top_k import top_k, top_log_probs
 from bleuprint.search.tree import DecodingSettings, SearchContext, Tree, row_chunks
 
 _MAX_CHILDREN = 32  # of one node, since a guide may do Python work for each
@@ -30,7 +30,9 @@ class GuidedTree(Tree):
     def __init__(
         self, model: Model, source: Source, state: State, settings: DecodingSettings, context: SearchContext
     ) -> None:
-        super().__init__(model, source, state, settings, context)
+        super().__init__(model, source, state, settings, replace(context, waiting=None))
+        if self._constraints:  # they see the whole vocabulary, and the guides' proposals must stay in it
+            self._shortlist = None
         self._guides = list(context.guides)
         # For each source, the guides' states by node.
         self._states = [{ROOT: roots} for roots in zip(*context.guides.values(), strict=True)]
@@ -55,6 +57,10 @@ class GuidedTree(Tree):
     def priorities(self, nodes: Nodes, scores: Tensor) -> Tensor:
         return _leaders_first(scores, self._values(nodes)[..., -1].long())
 
+    def leading(self, nodes: Nodes, scores: Tensor) -> Tensor:
+        banks = self._values(nodes)[..., -1].long()
+        return _best_of_each_bank(scores, banks)
+
     def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
         super().finish(nodes._replace(log_probs=self.terms(nodes)["likelihood"]), terms)
 
@@ -68,11 +74,12 @@ class GuidedTree(Tree):
         return torch.where(banked, best, super().finished_score(rank))
 
     def outcomes(self, ranked: bool = True) -> list[Outcome]:
-        everyone = torch.arange(len(self._parents), device=self._parents.device)
-        totals = self._look_up(everyone, self._parents, self._tokens)[..., :-1]
-        before = F.pad(totals, (0, 0, 1, 0))[everyone[:, None], self._parents - ROOT]
+        parents, tokens = self._record.parents, self._record.tokens
+        everyone = torch.arange(len(parents), device=parents.device)
+        totals = self._look_up(everyone, parents, tokens)[..., :-1]
+        before = F.pad(totals, (0, 0, 1, 0))[everyone[:, None], parents - ROOT]
         rewards, guides = (totals - before).max(-1)
-        marked = (rewards > _VISIBLE_REWARD) & (self._tokens != EMPTY)
+        marked = (rewards > _VISIBLE_REWARD) & (tokens != EMPTY)
         outcomes = super().outcomes(ranked)
         for row, outcome in enumerate(outcomes):
             nodes = marked[row].nonzero()[:, 0]
@@ -105,13 +112,13 @@ class GuidedTree(Tree):
         places = (live.flatten().cumsum(0) - 1).view(live.shape)  # an empty place borrows a neighbour's
         log_probs, tokens, values = (tensor.to(live.device)[places] for tensor in chosen)
         values[..., :-1] += self._values(nodes)[:, :, None, :-1]
-        self._record(tokens.masked_fill(log_probs == -torch.inf, EMPTY), values)
+        self._remember(tokens.masked_fill(log_probs == -torch.inf, EMPTY), values)
         return log_probs, tokens.clamp(min=0)
 
     def _advance(self, nodes: Nodes, live: Tensor) -> list[tuple[Any, ...]]:
         """For each guide, its state at each of the `live` ones among the nodes just fed."""
         rows, places = live.nonzero(as_tuple=True)
-        numbers = places + len(self._steps) - live.shape[1]
+        numbers = places + self._batch.sizes[rows] - live.shape[1]
         fields = (self.rows[rows], numbers, nodes.parents[live], nodes.tokens[live])
         found = []
         for row, node, parent, token in zip(*(values.tolist() for values in fields), strict=True):
@@ -135,8 +142,8 @@ class GuidedTree(Tree):
         if self._constraints:
             found = [_with_proposals(self._next_log_probs(nodes)[live], proposals, count, normalized=True)]
         else:
-            chunks = zip(row_chunks(self.hidden[live]), row_chunks(proposals), strict=True)
-            found = [_with_proposals(self._logits(hidden), extra, count) for hidden, extra in chunks]
+            chunks = zip(self._chunks(live), row_chunks(proposals), strict=True)
+            found = [self._top_and_proposed(*chunk, proposed, count) for chunk, proposed in chunks]
         log_probs, tokens = (torch.cat(parts).cpu() for parts in zip(*found, strict=True))
         tokens, order = tokens.sort(stable=True)
         log_probs = log_probs.gather(1, order)
@@ -145,12 +152,29 @@ class GuidedTree(Tree):
         dropped[:, 1:] |= tokens[:, 1:] == tokens[:, :-1]
         return log_probs.masked_fill_(dropped, -torch.inf), tokens
 
-    def _record(self, tokens: Tensor, values: Tensor) -> None:
+    def _top_and_proposed(
+        self, hidden: Tensor, extras: Tensor, proposals: Tensor, count: int
+    ) -> tuple[Tensor, Tensor]:
+        if (shortlist := self._shortlist) is None:
+            return _with_proposals(self._tempered(self.model.head(hidden)), proposals, count)
+        extras = shortlist.distinct(torch.cat([extras, proposals], dim=1))
+        logits = self._tempered(shortlist.logits(hidden, extras))
+        log_probs, columns = _with_proposals(logits, shortlist.columns(proposals, extras), count)
+        empty = (columns == EMPTY) | (log_probs == -torch.inf)
+        return log_probs, shortlist.ids(columns, extras).masked_fill_(empty, EMPTY)
+
+    def _remember(self, tokens: Tensor, values: Tensor) -> None:
         if self.step == 1:
             self._child_tokens = torch.full_like(tokens[:, :1], EMPTY)
             self._child_values = torch.zeros_like(values[:, :1])
         self._child_tokens = torch.cat([self._child_tokens, self._for_all_sources(tokens, EMPTY)], dim=1)
         self._child_values = torch.cat([self._child_values, self._for_all_sources(values, 0)], dim=1)
+
+    def _for_all_sources(self, values: Tensor, filler: int) -> Tensor:
+        """`values` [B, ...] with a row of `filler` for each source that has left the batch."""
+        return values.new_full((len(self._states), *values.shape[1:]), filler).index_copy_(
+            0, self.rows, values
+        )
 
     def _values(self, nodes: Nodes) -> Tensor:
         """[B, N, G + 1]: each guide's term for the whole hypothesis, and its bank."""
@@ -177,9 +201,12 @@ def _leaders_first(scores: Tensor, banks: Tensor) -> Tensor:
     """Priorities [B, N]: first the best of each bank, then the rest, both in the order of `scores`."""
     if not banks.any():
         return scores
-    leading = scores.new_full((len(scores), int(banks.max()) + 1), -torch.inf)
-    leading.scatter_reduce_(1, banks, scores, "amax")
-    priorities = scores.argsort(stable=True).argsort() + scores.shape[1] * (
-        scores == leading.gather(1, banks)
-    )
+    leads = scores == _best_of_each_bank(scores, banks)
+    priorities = scores.argsort(stable=True).argsort() + scores.shape[1] * leads
     return torch.where(scores > -torch.inf, priorities, -torch.inf)
+
+
+def _best_of_each_bank(scores: Tensor, banks: Tensor) -> Tensor:
+    """[B, N]: the highest score in each one's bank."""
+    best = scores.new_full((len(scores), int(banks.max()) + 1), -torch.inf)
+    return best.scatter_reduce_(1, banks, scores, "amax").gather(1, banks)

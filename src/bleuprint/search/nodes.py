@@ -31,6 +31,11 @@ class Nodes(NamedTuple):
         """Empty the places where `dropped` is true."""
         return self._replace(log_probs=self.log_probs.masked_fill(dropped, -torch.inf))
 
+    def trimmed(self) -> "Nodes":
+        """Without the last places, as far as they are empty for every source. The first stays."""
+        width = max(1, int(self.alive.any(0).sum()))
+        return self if width == self.tokens.shape[1] else Nodes(*(values[:, :width] for values in self))
+
     def best(self, count: int, scores: Tensor) -> "Nodes":
         """The `count` hypotheses with the highest `scores` [B, N], best first."""
         return self.take(scores.topk(min(count, scores.shape[1])).indices)

@@ -10,6 +10,9 @@ round of hypotheses that it goes back to.
 The last two terms are ours; with both weights at 0 this is the SQD paper's score. A child that ends
 is finished only if it ranks among its step's best B when scored as an open one. Otherwise poor
 endings fill the B places and stop the search early.
+
+With a margin, only hypotheses within that many nats of the best are popped, open or finished. They are
+compared by log p(y|X) + token_reward |y|, and the others wait in the queue until the leader falls back.
 """
 
 import math
@@ -44,6 +47,8 @@ class Sqd(Beam):
     repeat_weight: NonNegativeFloat = 0.0
     max_lag: int = Field(10, ge=0, le=1000)
     """How many steps a hypothesis may fall behind beam search. It bounds the steps, as T does."""
+    token_reward: NonNegativeFloat = 1.5
+    """In nats: what a token is allowed to cost, where the margin compares hypotheses of unequal length."""
 
     @property
     def _block(self) -> int:
@@ -61,21 +66,38 @@ class Sqd(Beam):
 
     def explore(self, tree: Tree) -> list[Outcome]:
         size = self.beam_size
-        expected = _predictor(tree).from_source(tree.state) if self.beta or self.length_weight else None
         queue = Queue(len(tree.rows), self._block, self.max_lag, tree.rows.device, tree.priorities)
-        popped = tree.root()
+        popped, expected = tree.root(), self._expected_lengths(tree)
         while tree.searching:
             children = tree.children(popped, size + tree.context.end_tokens)
             final = tree.is_final(children)
             scores = self._open_scores(children, final, tree, expected)
             top = children.best(size, tree.priorities(children, scores))
+            if self.margin is not None:
+                top = top.without(self._outside_margin(tree, top, queue.finished))
+                queue.raise_finished(self._worth(top.without(~tree.is_final(top))))
             tree.finish(top, self._finished_terms(top, tree, expected))
-            queue.push(children, scores.masked_fill_(final, -torch.inf))
-            popped = queue.pop(size)
+            queue.push(children, scores.masked_fill_(final, -torch.inf), tree.steps)
+            waits = None if self.margin is None else self._outside_margin(tree, queue.nodes, queue.finished)
+            popped = queue.pop(size, waits)
             kept = tree.retire(self.is_done(tree, popped))
             popped, expected = popped.select(kept), expected and expected.select(kept)
             queue.keep(kept)
+            staying, popped = len(popped.tokens), self.narrowed(tree.admit(popped))
+            if newcomers := len(popped.tokens) - staying:
+                queue.add_sources(newcomers)
+                expected = self._expected_lengths(tree)
         return [self._with_repeats(outcome) for outcome in tree.outcomes()]
+
+    def _expected_lengths(self, tree: Tree) -> Gaussian | None:
+        return _predictor(tree).from_source(tree.state) if self.beta or self.length_weight else None
+
+    def _worth(self, nodes: Nodes) -> Tensor:
+        return nodes.log_probs + self.token_reward * nodes.lengths
+
+    def _outside_margin(self, tree: Tree, nodes: Nodes, finished: Tensor) -> Tensor:
+        worth = self._worth(nodes)
+        return worth < tree.leading(nodes, worth).maximum(finished[:, None]) - (self.margin or 0)
 
     def _open_scores(self, children: Nodes, final: Tensor, tree: Tree, expected: Gaussian | None) -> Tensor:
         progress = (children.lengths / tree.state.lengths[:, None]) ** self.gamma

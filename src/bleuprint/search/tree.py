@@ -1,9 +1,10 @@
 """The bookkeeping that all searches share: running the model on nodes, limits, and finished outputs.
 
 A search only decides which nodes to expand next, which are finished, and when a source is done.
+Each source numbers its nodes from 0, in order of arrival.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,12 +12,24 @@ import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from bleuprint.interface import ROOT, Detokenize, Hypothesis, LengthPredictor, Model, Source, State
+from bleuprint.errors import BleuprintError
+from bleuprint.interface import (
+    ROOT,
+    Detokenize,
+    JoinableState,
+    LengthPredictor,
+    Model,
+    Source,
+    State,
+)
 from bleuprint.metrics.scoring import Scoring
+from bleuprint.models.ragged import stacked
 from bleuprint.search.constraints import Guidance, ban_repeated_ngrams
 from bleuprint.search.nodes import Nodes
-from bleuprint.search.outcome import EMPTY, Outcome, Trace, best_first
-from bleuprint.search.top_k import top_k, top_log_probs
+from bleuprint.search.outcome import EMPTY, Outcome
+from bleuprint.search.record import Finished, Record
+from bleuprint.search.tokens.shortlist import Shortlist
+from bleuprint.search.tokens.top_k import top_k, top_log_probs
 from bleuprint.settings import Settings
 
 _LENGTH_ALLOWANCE = 10  # tokens that even the shortest source may be given
@@ -39,6 +52,8 @@ class DecodingSettings(Settings):
     """Tokens before the end token."""
     no_repeat_ngram: NonNegativeInt = 0
     """No n-gram of this many tokens appears twice in an output; 0 allows all."""
+    shortlist: NonNegativeInt = 0
+    """Choose among this many of the commonest tokens, and those that the source suggests; 0 allows all."""
 
     def length_limits(self, source_lengths: Tensor) -> Tensor:
         """The most tokens in each source's outputs."""
@@ -62,16 +77,23 @@ class SearchContext:
     """[B, N]: hypotheses that are finished although their last token is not the end token."""
     end_tokens: int = 1
     """How many tokens can end a hypothesis."""
+    shortlists: Callable[[int], Shortlist] | None = None
+    """By their number of common tokens."""
+    waiting: Callable[[int], Source | None] | None = None
+    """Given how many sources are being searched: more, if there is room for them."""
 
 
-class _Finished(NamedTuple):
-    parent: int
-    token: int
-    log_prob: float
-    terms: dict[str, float]
+class _Batch(NamedTuple):
+    """What a tree knows of each source that is in its batch: [B] or [B, E]."""
 
-    def score(self) -> float:
-        return sum(self.terms.values())
+    rows: Tensor
+    limits: Tensor
+    steps: Tensor
+    sizes: Tensor  # nodes
+    finished_counts: Tensor
+    best_scores: Tensor  # of the finished
+    done: Tensor
+    extras: Tensor  # of the shortlist, less `EMPTY`, so that zeros pad them
 
 
 class Tree:
@@ -82,33 +104,40 @@ class Tree:
     ) -> None:
         self.model, self.source, self.state = model, source, state
         self.settings, self.context = settings, context
-        lengths = state.lengths
-        self.rows = torch.arange(len(lengths), device=lengths.device)
-        """[B]: where each source stood in the batch at the start."""
-        self.limits = settings.length_limits(lengths)
-        if context.max_positions is not None:
-            self.limits.clamp_(max=context.max_positions)
-        self.finished_counts = torch.zeros_like(self.rows)
         self.step = 0
         self.searching = True
         self.hidden = torch.empty(0)
         """[B, N, D] of the nodes expanded last."""
-        self._done = torch.zeros_like(self.rows, dtype=torch.bool)
-        self._constraints = [*context.constraints]
-        if settings.no_repeat_ngram:
-            self._constraints.append(_no_repeats)
-        # The record keeps a row for every source, dropped or not.
-        self._parents = self._tokens = self.rows.new_empty(len(lengths), 0)
-        self._steps: list[int] = []
-        self._finished: list[list[_Finished]] = [[] for _ in range(len(lengths))]
+        self._constraints = [*context.constraints, *[_no_repeats] * bool(settings.no_repeat_ngram)]
+        self._shortlist = _shortlist(settings, context)
+        self._record = Record(state.lengths.device)
+        self._batch = self._enter(source, state)
+
+    @property
+    def rows(self) -> Tensor:
+        """[B]: each source's place among all that have entered."""
+        return self._batch.rows
+
+    @property
+    def limits(self) -> Tensor:
+        """[B]: the most tokens in an output."""
+        return self._batch.limits
+
+    @property
+    def steps(self) -> Tensor:
+        """[B]: those taken for each source."""
+        return self._batch.steps
+
+    @property
+    def finished_counts(self) -> Tensor:
+        return self._batch.finished_counts
 
     def root(self) -> Nodes:
         """Feed the prompt, and return the empty hypothesis [B, 1]. Its token is the prompt's last."""
         zeros = torch.zeros_like(self.rows)[:, None]
-        *leading, last = self.model.tokens.prompt
-        for node, token in enumerate(leading):
+        for node, token in enumerate(self.model.tokens.prompt[:-1]):
             self.model.extend(self.state, self.model.embed(zeros + token), zeros + node - 1)
-        return Nodes(zeros + ROOT, zeros + last, zeros, zeros.float())
+        return self._roots(zeros)
 
     def expand(self, nodes: Nodes) -> Tensor:
         """Run the model on `nodes`, and return the log-probabilities [B, N, V] of their next tokens."""
@@ -123,15 +152,15 @@ class Tree:
 
     def grow(self, nodes: Nodes, tokens: Tensor, log_probs: Tensor) -> Nodes:
         """The children [B, N·K] that `tokens` [B, N, K] make of the `nodes` expanded last."""
-        size = len(self._steps)
-        numbers = torch.arange(size - tokens.shape[1], size, device=tokens.device)
-        totals = nodes.without(self._done[:, None]).log_probs[..., None] + log_probs
-        fields = torch.broadcast_tensors(numbers[:, None], tokens, nodes.lengths[..., None] + 1, totals)
+        width = tokens.shape[1]
+        numbers = self._batch.sizes[:, None] + torch.arange(-width, 0, device=tokens.device)
+        totals = nodes.without(self._batch.done[:, None]).log_probs[..., None] + log_probs
+        fields = torch.broadcast_tensors(numbers[..., None], tokens, nodes.lengths[..., None] + 1, totals)
         return Nodes(*(values.flatten(1) for values in fields))
 
     def live(self, nodes: Nodes) -> Tensor:
         """[B, N]: whether each place holds a hypothesis of a source that is not done."""
-        return nodes.alive & ~self._done[:, None]
+        return nodes.alive & ~self._batch.done[:, None]
 
     def is_final(self, nodes: Nodes) -> Tensor:
         """[B, N]: whether each hypothesis has ended, or has reached its source's limit."""
@@ -147,45 +176,70 @@ class Tree:
         """[B, N]: the order in which to expand `nodes` with these `scores`, highest first."""
         return scores
 
+    def leading(self, nodes: Nodes, scores: Tensor) -> Tensor:
+        """[B, N] or [B, 1]: the highest of the `scores` that each of `nodes` must be compared with."""
+        return scores.amax(1, keepdim=True)
+
     def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
         """Keep the final ones among `nodes` as outputs. A score is the sum of its `terms` [B, N]."""
         final = self.is_final(nodes) & nodes.alive
         rows, places = final.nonzero(as_tuple=True)
         if len(rows) == 0:
             return
-        self.finished_counts += final.sum(1)
+        self.finished_counts.add_(final.sum(1))
         fields = (nodes.parents, nodes.tokens, nodes.log_probs, *terms.values())
         columns = (values[rows, places].tolist() for values in fields)
+        scores = []
         for row, parent, token, log_prob, *values in zip(self.rows[rows].tolist(), *columns, strict=True):
-            self._finished[row].append(
-                _Finished(parent, token, log_prob, dict(zip(terms, values, strict=True)))
-            )
+            entry = Finished(parent, token, log_prob, dict(zip(terms, values, strict=True)))
+            self._record.finished[row].append(entry)
+            scores.append(entry.score())
+        best = self._batch.best_scores
+        best.scatter_reduce_(0, rows, best.new_tensor(scores), "amax")
 
     def finished_score(self, rank: int) -> Tensor:
         """[B]: each source's score at this rank, counted from 1; minus infinity while it has too few."""
-        scores = self.rows.new_full(self.rows.shape, -torch.inf, dtype=torch.float32)
+        if rank == 1:
+            return self._batch.best_scores
+        scores = torch.full_like(self._batch.best_scores, -torch.inf)
         enough = self.finished_counts >= rank
-        outputs = (self._finished[row] for row in self.rows[enough].tolist())
-        scores[enough] = scores.new_tensor([sorted(map(_Finished.score, row))[-rank] for row in outputs])
+        outputs = (self._record.finished[row] for row in self.rows[enough].tolist())
+        scores[enough] = scores.new_tensor([sorted(map(Finished.score, row))[-rank] for row in outputs])
         return scores
 
     def retire(self, done: Tensor) -> Tensor | slice:
         """Stop searching for the sources that are `done` [B]. Returns the rows that stay in the batch."""
-        self._done |= done
-        idle = int(self._done.sum())
+        idle = int(self._batch.done.logical_or_(done).sum())
         self.searching = idle < len(self.rows)
         min_idle = 1 if self.state.selects_cheaply else _IDLE_SHARE * len(self.rows)
         if not self.searching or idle < min_idle:
             return slice(None)
-        kept = (~self._done).nonzero()[:, 0]
-        self.state = self.state.select(kept)
-        self.rows, self.limits = self.rows[kept], self.limits[kept]
-        self.finished_counts, self._done = self.finished_counts[kept], self._done[kept]
+        kept = (~self._batch.done).nonzero()[:, 0]
+        self.state, self._batch = self.state.select(kept), _Batch(*(values[kept] for values in self._batch))
         return kept
+
+    def admit(self, nodes: Nodes) -> Nodes:
+        """Let waiting sources into the places of finished ones. Returns `nodes`, and below them the newcomers' roots."""
+        waiting, state = self.context.waiting, self.state
+        if (
+            waiting is None
+            or not self.searching
+            or self.model.tokens.forced
+            or not isinstance(state, JoinableState)
+        ):
+            return nodes
+        if (source := waiting(len(self.rows))) is None:
+            return nodes
+        newcomers = self.model.start(source)
+        self._batch = _Batch(*map(stacked, self._batch, self._enter(source, newcomers)))
+        self.state = state.join(newcomers)  # type: ignore[arg-type]
+        zeros = nodes.tokens.new_zeros(len(source.mask), nodes.tokens.shape[1])
+        roots = self._roots(zeros).without(torch.arange(zeros.shape[1], device=zeros.device) > 0)
+        return Nodes(*map(stacked, nodes, roots))
 
     def prefixes(self, nodes: Nodes) -> Tensor:
         """The generated tokens of `nodes`, [B, N, T], padded on the left with `EMPTY`."""
-        parents, tokens = self._parents[self.rows], self._tokens[self.rows]
+        parents, tokens = self._record.parents[self.rows], self._record.tokens[self.rows]
         lengths = nodes.lengths * self.live(nodes)
         prefixes = nodes.tokens.new_empty(*nodes.tokens.shape, int(lengths.max()))
         token, parent = nodes.tokens, nodes.parents
@@ -197,50 +251,52 @@ class Tree:
 
     def outcomes(self, ranked: bool = True) -> list[Outcome]:
         """Each source's outputs: best first if `ranked`, or else in the order of finishing."""
-        outcomes = []
-        records = zip(self._parents.tolist(), self._tokens.tolist(), self._finished, strict=True)
-        for parents, tokens, finished in records:
-            trace = Trace(parents, tokens, self._steps)
-            hypotheses = [self._hypothesis(entry, trace) for entry in finished]
-            outcomes.append(Outcome(best_first(hypotheses) if ranked else hypotheses, trace))
-        return outcomes
+        return self._record.outcomes(self.model.tokens.end, ranked)
 
-    def _hypothesis(self, entry: _Finished, trace: Trace) -> Hypothesis:
-        cut = entry.token != self.model.tokens.end
-        tokens = [trace.tokens[node] for node in trace.path(entry.parent)] + [entry.token] * cut
-        return Hypothesis(tuple(tokens), entry.score(), entry.log_prob, entry.terms, cut)
+    def _enter(self, source: Source, state: State) -> _Batch:
+        limits = self.settings.length_limits(state.lengths)
+        if self.context.max_positions is not None:
+            limits.clamp_(max=self.context.max_positions)
+        steps, sizes, finished_counts = limits.new_zeros(3, len(limits))
+        extras = (
+            limits.new_empty(len(limits), 0) if self._shortlist is None else self._shortlist.extras(source)
+        )
+        rows, best_scores = self._record.add_sources(len(limits)), (limits - torch.inf).float()
+        return _Batch(rows, limits, steps, sizes, finished_counts, best_scores, limits < 0, extras - EMPTY)
 
-    def _for_all_sources(self, values: Tensor, filler: int) -> Tensor:
-        """`values` [B, ...] with a row of `filler` for each source that has left the batch."""
-        filled = values.new_full((len(self._finished), *values.shape[1:]), filler)
-        return filled.index_copy_(0, self.rows, values)
+    def _roots(self, zeros: Tensor) -> Nodes:
+        return Nodes(zeros + ROOT, zeros + self.model.tokens.prompt[-1], zeros, zeros.float())
 
     def _feed(self, nodes: Nodes) -> None:
-        empty = ~self.live(nodes)
+        live, batch = self.live(nodes), self._batch
         # An empty place hangs from the root, so that it cannot grow past the model's positions.
-        parents = nodes.parents.masked_fill(empty, ROOT)
+        parents = torch.where(live, nodes.parents, ROOT)
         inputs = self.model.embed(nodes.tokens)
-        # The model numbers the prompt's nodes too.
-        self.hidden = self.model.extend(self.state, inputs, parents + len(self.model.tokens.forced))
-        tokens = nodes.tokens.masked_fill(empty, EMPTY)
-        self._parents = torch.cat([self._parents, self._for_all_sources(parents, ROOT)], dim=1)
-        self._tokens = torch.cat([self._tokens, self._for_all_sources(tokens, EMPTY)], dim=1)
-        self._steps += [self.step] * parents.shape[1]
+        # The model numbers the prompt's nodes too. On a GPU, picking rows out would wait for it.
+        self.hidden = self.model.extend(
+            self.state, inputs, parents + len(self.model.tokens.forced), live if live.is_cpu else None
+        )
+        self._record.add_nodes(
+            batch.rows, batch.sizes, parents, torch.where(live, nodes.tokens, EMPTY), batch.steps
+        )
+        batch.sizes.add_(parents.shape[1])
+        batch.steps.add_(1)
         self.step += 1
 
     def _likeliest(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
         """Log-probabilities and ids [B, N, count] of the best next tokens."""
-        if self._constraints or not self.hidden.is_cpu:  # on a GPU, picking rows out would wait for it
+        if self._constraints or not self.hidden.is_cpu:
             return top_k(self._next_log_probs(nodes), count)
         live = self.live(nodes)
-        log_probs, tokens = self._likeliest_after(self.hidden[live], nodes.lengths[live], count)
+        log_probs, tokens = self._likeliest_after(nodes, live, count)
         places = (live.flatten().cumsum(0) - 1).view(live.shape)  # an empty place borrows a neighbour's
         return log_probs[places], tokens[places]
 
-    def _likeliest_after(self, hidden: Tensor, lengths: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """The same for rows [R, D], by the settings that do not read the prefix."""
+    def _likeliest_after(self, nodes: Nodes, chosen: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """The same for the R `chosen` ones [B, N], by the settings that do not read the prefix."""
+        lengths = nodes.lengths[chosen]
         too_short = bool(lengths.min() < self.settings.min_length)
-        found = (top_log_probs(self._logits(chunk), count + too_short) for chunk in row_chunks(hidden))
+        found = (self._top(hidden, extras, count + too_short) for hidden, extras in self._chunks(chosen))
         log_probs, tokens = map(torch.cat, zip(*found, strict=True))
         if not too_short:
             return log_probs, tokens
@@ -248,16 +304,30 @@ class Tree:
         log_probs, places = top_k(log_probs.masked_fill_(barred, -torch.inf), count)
         return log_probs, tokens.gather(1, places)
 
+    def _chunks(self, chosen: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """The hidden states [R, D] and the shortlist's extras [R, E] of `chosen` [B, N], a few at a time."""
+        rows, places = chosen.nonzero(as_tuple=True)
+        parts = row_chunks(self.hidden[rows, places]), row_chunks(self._batch.extras[rows] + EMPTY)
+        return zip(*parts, strict=True)
+
+    def _top(self, hidden: Tensor, extras: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        if self._shortlist is None:
+            return top_log_probs(self._tempered(self.model.head(hidden)), count)
+        log_probs, columns = top_log_probs(self._tempered(self._shortlist.logits(hidden, extras)), count)
+        return log_probs, self._shortlist.ids(columns, extras)
+
     def _may_not_end(self, ending: Tensor, lengths: Tensor) -> Tensor:
         """By the end token's log-probability. A model that is certain to end has nothing else to offer, so it may."""
         return (lengths < self.settings.min_length) & (ending < 0)
 
-    def _logits(self, hidden: Tensor) -> Tensor:
-        logits = self.model.head(hidden)
+    def _tempered(self, logits: Tensor) -> Tensor:
         return logits if self.settings.temperature == 1 else logits / self.settings.temperature
 
     def _next_log_probs(self, nodes: Nodes) -> Tensor:
-        log_probs = self._logits(self.hidden).log_softmax(-1, dtype=torch.float32)
+        logits = self.model.head(self.hidden)
+        if self._shortlist is not None:
+            logits = self._shortlist.restrict(logits, self._batch.extras + EMPTY)
+        log_probs = self._tempered(logits).log_softmax(-1, dtype=torch.float32)
         ending = log_probs[..., self.model.tokens.end]
         ending.masked_fill_(self._may_not_end(ending, nodes.lengths), -torch.inf)
         for constraint in self._constraints:
@@ -267,6 +337,16 @@ class Tree:
             allowed[stuck] = log_probs[stuck]
             log_probs = allowed
         return log_probs
+
+
+def _shortlist(settings: DecodingSettings, context: SearchContext) -> Shortlist | None:
+    if not settings.shortlist:
+        return None
+    if context.shortlists is None:
+        raise BleuprintError(
+            "shortlist needs the model's lexicon.safetensors, which `bleuprint tune --for speed` learns"
+        )
+    return context.shortlists(settings.shortlist)
 
 
 def row_chunks(rows: Tensor) -> Sequence[Tensor]:

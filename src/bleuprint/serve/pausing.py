@@ -42,9 +42,11 @@ class _PausingModel:
         self._pause()
         return self._model.start(source)
 
-    def extend(self, state: Any, inputs: Tensor, parents: Tensor | None = None) -> Tensor:
+    def extend(
+        self, state: Any, inputs: Tensor, parents: Tensor | None = None, live: Tensor | None = None
+    ) -> Tensor:
         self._pause()
-        return self._model.extend(state, inputs, parents)
+        return self._model.extend(state, inputs, parents, live)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)

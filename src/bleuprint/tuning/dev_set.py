@@ -35,6 +35,7 @@ class Result(NamedTuple):
     score: float
     work: float
     """Nodes expanded for each token of output."""
+    texts: list[str]
 
 
 class _PrefixCache:
@@ -73,8 +74,9 @@ class _CachedTree(Tree):
         )
         new = live & (entries >= known)
         if new.any():
-            cache.add(*self._likeliest_after(self.hidden[new], nodes.lengths[new], count))
-        self._entries = torch.cat([self._entries, self._for_all_sources(entries, 0)], dim=1)
+            cache.add(*self._likeliest_after(nodes, new, count))
+        everyone = entries.new_zeros(len(self._entries), entries.shape[1]).index_copy_(0, self.rows, entries)
+        self._entries = torch.cat([self._entries, everyone], dim=1)
         return cache.log_probs[entries], cache.tokens[entries]
 
 
@@ -90,7 +92,7 @@ class DevSet:
     def outcomes(self, search: Beam) -> list[Outcome]:
         outcomes = []
         for number, batch in enumerate(self._batches):
-            key = (number, search.temperature, search.min_length, search.beam_size)
+            key = (number, search.temperature, search.min_length, search.beam_size, search.tokens.shortlist)
             outcomes += search.explore(
                 _CachedTree(self._caches.setdefault(key, _PrefixCache()), batch, search)
             )
@@ -101,6 +103,5 @@ class DevSet:
         assert detokenize is not None
         texts = [detokenize(outcome.hypotheses[0].tokens) for outcome in outcomes]
         tokens = sum(len(outcome.hypotheses[0].tokens) + 1 for outcome in outcomes)
-        return Result(
-            self._scorer.scores(texts)[self._metric], sum(outcome.trace.work for outcome in outcomes) / tokens
-        )
+        work = sum(outcome.trace.work for outcome in outcomes) / tokens
+        return Result(self._scorer.scores(texts)[self._metric], work, texts)

@@ -106,7 +106,7 @@ def encoded(generator: Generator, examples: Sequence[Example]) -> list[EncodedBa
         EncodedBatch(
             network, source, network.start(source), engine.context, [examples[at].targets for at in places]
         )
-        for places, source in engine.batches(sources, 2 * Beam.batch_size)
+        for places, source in engine.batches(sources, 2 * Beam.usual_batch_size)
     ]
 
 
@@ -137,7 +137,7 @@ def affordable(generator: Generator, examples: Sequence[Example], seconds: float
         raise TooLittleError(
             f"tuning needs {_FEWEST_SENTENCES} validation sentences, and has {len(examples)}"
         )
-    sources = generator.encode([example.source for example in examples[: Beam.batch_size]])
+    sources = generator.encode([example.source for example in examples[: Beam.usual_batch_size]])
     probe = sorted(sources, key=len)[len(sources) // 2 - 8 : len(sources) // 2 + 8]
     started = time.monotonic()
     generator.engine.search(probe, generator.search("beam"))

@@ -5,17 +5,11 @@ products for each source and head. Here a node reads its ancestors alone, and a 
 one sampled product and one weighted look-up.
 """
 
-import warnings
-
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 _NARROWEST_SOFTMAX = 16  # torch does not vectorize along a shorter last axis
-
-with warnings.catch_warnings(action="ignore"):  # torch calls sparse tensors a beta, once in each process
-    torch.zeros(1, 1, device="cpu").to_sparse_csr()
 
 
 class SparseAttention:
@@ -50,41 +44,21 @@ class SparseAttention:
         return mixed.view(queries.shape)
 
 
-class KeyValueTable:
-    """Keys beside their values, one row for each node. Slot 0 stands for every root, and holds zeros."""
-
-    _FIRST_STEPS = 24
-
-    def __init__(self, width: int) -> None:
-        self._buffer = self.rows = torch.zeros(1, width)
-
-    def append(self, new: Tensor) -> None:
-        first, end = len(self.rows), len(self.rows) + len(new)
-        if end > len(self._buffer):
-            # Capacity costs nothing until it is written. numpy asks for huge pages, which spares most page faults.
-            shape = (max(2 * end, self._FIRST_STEPS * len(new)), new.shape[1])
-            self._buffer = torch.from_numpy(np.empty(shape, np.float32))
-            self._buffer[:first] = self.rows
-        self.rows = self._buffer[:end]
-        self.rows[first:] = new
-
-
 class AncestorPaths:
-    """For each slot of a `KeyValueTable`, the slots from its tree's root down to it."""
+    """For each slot of a table of nodes, the slots from its tree's root down to it."""
+
+    _MORE_COLUMNS = 32
 
     def __init__(self) -> None:
-        self.size = 1
         self._paths, self._lengths = torch.zeros(1, 1, dtype=torch.int32), torch.zeros(1, dtype=torch.long)
 
-    def add(self, parents: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Hang a node from each slot in `parents` [R]. Returns their slots [R], depths [R] and paths [R, L]."""
-        depths, first = self._lengths[parents], self.size
-        self.size, longest = first + len(parents), int(depths.max()) + 1
-        rows, columns = self._paths.shape
-        if self.size > rows or longest > columns:
-            more = (0, longest * (longest > columns), 0, self.size * (self.size > rows))
+    def add(self, parents: Tensor, slots: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        """Hang `slots` [R] of a table of this `size` from `parents` [R]. Returns their depths [R] and paths [R, L]."""
+        depths, (rows, columns) = self._lengths[parents], self._paths.shape
+        longest = int(depths.max()) + 1
+        if size > rows or longest > columns:
+            more = (0, self._MORE_COLUMNS * (longest > columns), 0, (size - rows + size // 4) * (size > rows))
             self._paths, self._lengths = F.pad(self._paths, more), F.pad(self._lengths, more[2:])
-        slots = torch.arange(first, self.size)
-        paths = self._paths[parents, :longest].scatter_(1, depths[:, None], slots.int()[:, None])
-        self._paths[first : self.size, :longest], self._lengths[first : self.size] = paths, depths + 1
-        return slots, depths, paths
+        paths = self._paths[parents].scatter_(1, depths[:, None], slots.int()[:, None])
+        self._paths[slots], self._lengths[slots] = paths, depths + 1
+        return depths, paths[:, :longest]

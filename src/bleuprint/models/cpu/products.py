@@ -43,6 +43,18 @@ def packed_linear(weight: Tensor, bias: Tensor | None, precision: Precision, rel
     return kernel(weight.to(dtype), None if bias is None else bias.to(dtype), relu)
 
 
+def dots(inputs: Tensor, weight: Tensor, bias: Tensor, columns: Tensor) -> Tensor:
+    """`F.linear(inputs, weight, bias).gather(1, columns)`, with minus infinity where a column is negative."""
+    real = columns >= 0
+    chosen, starts = columns[real], F.pad(real.sum(1).cumsum(0), (1, 0))
+    outputs = inputs.new_full(columns.shape, -torch.inf)
+    if len(chosen) == 0:
+        return outputs
+    shape = (len(inputs), len(weight))
+    pattern = torch.sparse_csr_tensor(starts, chosen, bias[chosen], shape, check_invariants=False)
+    return outputs.masked_scatter_(real, torch.sparse.sampled_addmm(pattern, inputs, weight.T).values())
+
+
 def has_onednn() -> bool:
     return _works(_OneDnn, torch.float32)
 

@@ -22,7 +22,7 @@ _PLACEHOLDER = re.compile(
 )
 STAND_IN_LETTERS = "ZYXW123456789"
 
-_STAND_INS = [letter + digit for letter in "ZYXW" for digit in "123456789"]
+STAND_INS = [letter + digit for letter in "ZYXW" for digit in "123456789"]
 _STAND_IN = re.compile("( ?)([W-Z][1-9])( ?)", re.IGNORECASE)
 # Text that looks like a stand-in travels as a placeholder, so that the two cannot be confused.
 _PROTECTED = re.compile(f"({_PLACEHOLDER.pattern}| [W-Zw-z][1-9])", re.VERBOSE)
@@ -104,7 +104,7 @@ class Masked:
         """A model's `output` with the placeholders back; None if one is lost, doubled or misplaced."""
         if not self.placeholders:
             return output
-        numbers = [_STAND_INS.index(match[2].upper()) for match in _STAND_IN.finditer(output)]
+        numbers = [STAND_INS.index(match[2].upper()) for match in _STAND_IN.finditer(output)]
         if sorted(numbers) != list(range(len(self.placeholders))):
             return None
         # `%s` and `{}` take their values in order, and tags must still nest.
@@ -133,13 +133,13 @@ class Masked:
     def _join(self, parts: list[str], numbers: list[int] | list[int | None]) -> str:
         text = parts[0]
         for number, placeholder, after in zip(numbers, parts[1::2], parts[2::2], strict=True):
-            if number is not None and number < len(_STAND_INS):
+            if number is not None and number < len(STAND_INS):
                 left, right = self._glued[number]
-                placeholder = " " * left + _STAND_INS[number] + " " * right
+                placeholder = " " * left + STAND_INS[number] + " " * right
             text += placeholder + after
         return text
 
     def _put_back(self, match: re.Match[str]) -> str:
-        number = _STAND_INS.index(match[2].upper())
+        number = STAND_INS.index(match[2].upper())
         left, right = self._glued[number]
         return ("" if left else match[1]) + self.placeholders[number] + ("" if right else match[3])

@@ -1,0 +1,1 @@
+"""Choosing tokens from the output layer with less work than the whole of it takes."""
