@@ -82,7 +82,7 @@ class Peaked:
         self.peak = peak
 
     def result(self, search):
-        return Result(30 - abs(search.length_exponent - self.peak), 5.0, [])
+        return Result(30 - abs(search.length_exponent - self.peak), 5.0)
 
 
 @pytest.mark.parametrize(("unseen_peak", "improved"), [(2.0, True), (1.0, False)])

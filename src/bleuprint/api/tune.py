@@ -13,12 +13,15 @@ from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
 from bleuprint.data.examples import Example, ReadOptions, Split
 from bleuprint.data.reading import open_data
-from bleuprint.errors import BleuprintError, InputError
+from bleuprint.errors import BleuprintError, InputError, unknown
 from bleuprint.inference.loading import load
 from bleuprint.inference.translator import Translator
 from bleuprint.runs.folder import Run
 from bleuprint.tuning.memory import fit_memory
+from bleuprint.tuning.speed_tuner import tune_for_speed
 from bleuprint.tuning.tuner import Tuning, corpus_for, tune_generator
+
+_TUNERS = {"quality": tune_generator, "speed": tune_for_speed}
 
 
 def tune(
@@ -29,6 +32,7 @@ def tune(
     minutes: float = 5.0,
     out: str | os.PathLike[str] | None = None,
     memory: Data | None = None,
+    goal: str = "quality",
     source_lang: str | None = None,
     target_lang: str | None = None,
     source_column: str | None = None,
@@ -43,14 +47,17 @@ def tune(
     Args:
         model: As for `bleuprint.load`.
         valid: The data on which settings are compared.
-        train: What the predictors learn from. By default, a run's own training data, or a third of `valid`.
+        train: What the predictors or the shortlist learn from. By default, a run's own training data, or a third of `valid`.
         minutes: The time to take.
         out: A folder for a tuned copy. By default, the model is changed in place.
         memory: As for `bleuprint.load`. With a memory, it is also fitted how far close matches guide the model.
+        goal: "quality", or "speed" for the fastest search that keeps the score of beam search at size 5.
         source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
         device, quiet: As for `bleuprint.train`.
     """
     console, folder = Console(quiet), model_folder(model)
+    if goal not in _TUNERS:
+        raise BleuprintError(unknown("goal", goal, _TUNERS))
     if minutes <= 0:
         raise BleuprintError(f"--minutes must be above 0, not {minutes}")
     if out is not None:
@@ -91,7 +98,7 @@ def tune(
     else:
         corpus = corpus_for(generator, list(generator.prepare(examples[2::3])))
         examples = examples[0::3] + examples[1::3]
-    tuned, tuning = tune_generator(generator, examples, corpus, deadline - time.monotonic(), console)
+    tuned, tuning = _TUNERS[goal](generator, examples, corpus, deadline - time.monotonic(), console)
     if out is not None:
         tuned.save(out)
     elif folder is not None:

@@ -16,6 +16,7 @@ Pair = tuple[list[int], list[int]]
 Collate = Callable[[Sequence[list[int]]], Source]
 """From the stored sources of a batch to what the network reads."""
 _IDS, _LENGTHS = "ids.int32", "lengths.int32"
+_IDS_AT_ONCE = 1 << 22
 _MOST_REFERENCES = 5  # on each side of a pair
 
 
@@ -63,6 +64,13 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    def vocabulary(self) -> NDArray[np.int64]:
+        """The ids that occur, on either side."""
+        parts = range(0, len(self._ids), _IDS_AT_ONCE)
+        return np.unique(
+            np.concatenate([np.unique(self._ids[first : first + _IDS_AT_ONCE]) for first in parts])
+        ).astype(np.int64)
 
     def batch(self, indices: Iterable[int]) -> Batch:
         indices = list(indices)

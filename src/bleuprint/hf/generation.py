@@ -38,17 +38,20 @@ class SQD:
         repeat_weight: float | None = None,
         max_lag: int | None = None,
         length_exponent: float | None = None,
+        margin: float | None = None,
         **settings: Any,
     ) -> None:
         """An argument left at None has the default of `translate --search sqd`.
 
         `alpha` and `gamma` shape the progress penalty; `beta` and `tau` the length matching penalty.
         `length_weight` and `repeat_weight` rescore finished outputs. `max_lag` bounds how far the search
-        goes back. `length_exponent` overrides `generate`'s `length_penalty`. `settings` are those of
+        goes back. `length_exponent` overrides `generate`'s `length_penalty`. With a `margin`, only
+        hypotheses within so many nats of the best are expanded. `settings` are those of
         every search, such as `temperature`; the beam size and the length limit are `generate`'s.
         """
         named = {"alpha": alpha, "gamma": gamma, "beta": beta, "tau": tau, "length_weight": length_weight}
         named |= {"repeat_weight": repeat_weight, "max_lag": max_lag, "length_exponent": length_exponent}
+        named |= {"margin": margin}
         settings = {name: value for name, value in named.items() if value is not None} | settings
         for name in settings.keys() & _GENERATE_NAMES.keys():
             raise BleuprintError(f"pass {_GENERATE_NAMES[name]} to generate, in place of {name}")
@@ -65,13 +68,17 @@ class SQD:
         config = ModelConfig.read(folder) if ModelConfig.is_in(folder) else ModelConfig()
         if self._predictor is not None:
             self._predictor.save(folder / PREDICTORS_FILE)
-        config.replace(searches=config.searches | {"sqd": self.settings}).write(folder)
+        config.replace(searches=config.searches | {"sqd": self.settings}, shortcuts={}).write(folder)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         """From a `folder` that `save` or `bleuprint tune` wrote."""
         config = ModelConfig.read(Path(folder))
-        return cls._fitted(config.searches.get("sqd", {}), load_predictor(Path(folder)))
+        shortcuts = {name: value for name, value in config.shortcuts.items() if name != "shortlist"}
+        return cls._fitted(
+            config.searches.get("sqd", {}) | (shortcuts if config.search == "sqd" else {}),
+            load_predictor(Path(folder)),
+        )
 
     @classmethod
     def _fitted(cls, settings: dict[str, Any], predictor: LengthHeads | None) -> Self:

@@ -11,15 +11,16 @@ import torch
 from torch import Tensor
 
 from bleuprint.chunks import in_chunks
-from bleuprint.errors import BleuprintError
+from bleuprint.errors import BleuprintError, unknown
 from bleuprint.hf.call import GenerateCall, prepare_call, task_prefixes
 from bleuprint.hf.generation import SQD
 from bleuprint.interface import IGNORE, Batch, Tokens, pad
 from bleuprint.metrics.scoring import References, Scoring, tokenizer_for
 from bleuprint.models.wrapped import WrappedModel
-from bleuprint.search import Sqd
-from bleuprint.tuning.dev_set import EncodedBatch
+from bleuprint.search import Beam, Sqd
+from bleuprint.tuning.dev_set import DevSet, EncodedBatch
 from bleuprint.tuning.predictors import fit_predictors
+from bleuprint.tuning.speed import find_shortcut
 from bleuprint.tuning.study import tune_searches
 
 _FEWEST = 12
@@ -34,6 +35,7 @@ def tune(
     minutes: float = 5.0,
     batch_size: int = 16,
     tokenize: str | None = None,
+    goal: str = "quality",
     **generate_options: Any,
 ) -> SQD:
     """The `SQD` with the best BLEU, or the defaults if nothing beats them on sentences kept aside.
@@ -47,10 +49,13 @@ def tune(
         minutes: The time to take.
         batch_size: Sources searched together.
         tokenize: BLEU's tokenizer. By default, it follows the script of the references.
+        goal: With "speed", the narrowest `margin` that keeps the BLEU of beam search, in place of the weights.
         generate_options: What you will pass to `generate`, such as `num_beams` (5 here) and `max_new_tokens`.
     """
     if len(sources) != len(references) or len(sources) < _FEWEST:
         raise BleuprintError(f"tuning needs one reference for each source, and at least {_FEWEST} pairs")
+    if goal not in ("quality", "speed"):
+        raise BleuprintError(unknown("goal", goal, ["quality", "speed"]))
     deadline, quarter = time.monotonic() + 60 * minutes, len(sources) // 4
     pairs = random.Random(0).sample(list(zip(sources, references, strict=True)), len(sources))
     scoring = Scoring(tokenize or tokenizer_for(None, references))
@@ -73,6 +78,10 @@ def tune(
         fitting, trials, checks = (
             list(encoded(part)) for part in (pairs[:quarter], pairs[quarter:-quarter], pairs[-quarter:])
         )
+        if goal == "speed":
+            return _narrowest(
+                calls[0].settings, (DevSet(fitting + trials, "bleu"), DevSet(checks, "bleu")), deadline
+            )
         network = WrappedModel(model, _tokens(calls[0]), None, task_prefixes(model, tokenizer))
         context = replace(calls[0].context, stops=None)  # its criteria know one batch's prompts
         fit = partial(fit_predictors, network, labelled(fitting), labelled(trials), context)
@@ -82,6 +91,11 @@ def tune(
         model.train(was_training)
     found = tuned["sqd"].search.model_dump(exclude_unset=True, exclude={"early_stopping", "min_length"})
     return SQD._fitted(found, predictor) if tuned["sqd"].improved else SQD()
+
+
+def _narrowest(settings: dict[str, Any], dev_sets: tuple[DevSet, DevSet], deadline: float) -> SQD:
+    found = find_shortcut(Beam.parse(settings), {"sqd": Sqd.parse(settings)}, (), dev_sets, deadline)
+    return SQD(margin=found.search.margin) if found else SQD()
 
 
 def _prepared_call(model: Any, tokenizer: Any, texts: list[str], options: dict[str, Any]) -> GenerateCall:

@@ -27,7 +27,7 @@ def translate_through(
     model: Callable[[Sequence[Segment]], list[Translation]],
 ) -> list[Translation]:
     """`model` gets all parts of all segments at once, and is called again only for those that fall back."""
-    if not steps:
+    if not (steps and segments):
         return model(segments)
 
     def attempt(prepared: Mapping[int, TextStep]) -> dict[int, Translation]:

@@ -97,13 +97,26 @@ class Translator(Generator):
     def _translate(self, call: GuidedCall, search: Search, batch_size: int | None) -> list[Translation]:
         # The runners-up stand by, in case a text step rejects the best.
         n_best = search.n_best if isinstance(search, Sample) else max(search.n_best, search.beam_size)
-        model = partial(self._search, call, search.replace(n_best=n_best), batch_size)
-        found = call.look_up(search.n_best)
+        found = {
+            origin: call.annotated(origin, stored) for origin, stored in call.look_up(search.n_best).items()
+        }
+
+        def translate(segments: Sequence[Segment], settings: Search) -> dict[int, Translation]:
+            model = partial(self._search, call, settings.replace(n_best=n_best), batch_size)
+            searched = translate_through(self.config.text_steps, segments, self.step_context, model)
+            return {
+                segment.origin: call.annotated(segment.origin, self._finished(translation, search.n_best))
+                for segment, translation in zip(segments, searched, strict=True)
+            }
+
         rest = [segment for origin, segment in call.texts.items() if origin not in found]
-        searched = translate_through(self.config.text_steps, rest, self.step_context, model)
-        for segment, translation in zip(rest, searched, strict=True):
-            found[segment.origin] = self._finished(translation, search.n_best)
-        return [call.annotated(origin, found[origin]) for origin in call.texts]
+        found |= translate(rest, search)
+        if dict(wide := search.without_shortcuts()) != dict(search):
+            # A narrow search has no runners-up, so what it could not get right is searched again in full.
+            found |= translate(
+                [segment for segment in rest if _needs_runners_up(found[segment.origin])], wide
+            )
+        return [found[origin] for origin in call.texts]
 
     def _search(
         self, call: GuidedCall, search: Search, batch_size: int | None, segments: Sequence[Segment]
@@ -179,6 +192,11 @@ class Translator(Generator):
 
     def corpus_collate(self, sources: Iterable[str]) -> Collate:
         return self.collate
+
+
+def _needs_runners_up(translation: Translation) -> bool:
+    missed_term = any(finding.kind == "terms" for finding in translation.findings)
+    return missed_term or bool(translation.flags & {"pieced", "cut", "lost_characters"})
 
 
 def _segments(texts: Sequence[str], contexts: Iterable[str | None] | None = None) -> list[Segment]:

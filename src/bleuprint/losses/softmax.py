@@ -39,6 +39,9 @@ class OutputLayer(NamedTuple):
     weight: Tensor  # [V, D]
     bias: Tensor  # [V]; minus infinity bans a token
 
+    def rows(self, ids: Tensor) -> "OutputLayer":
+        return OutputLayer(F.embedding(ids, self.weight, sparse=self.weight.is_cpu), self.bias[ids])
+
     def logits_at(self, hidden: Tensor, columns: Tensor) -> Tensor:
         """[..., T, D] and [..., K] to [..., T, K], in float32 or better."""
         # The log-sum-exp gives the weights a dense gradient, and a sparse one is cheaper to add to it.
@@ -53,6 +56,8 @@ class FactoredSoftmax:
     layer: OutputLayer
     hidden: Tensor  # [B, T, D]
     real: Tensor  # [B, T]; elsewhere, the results mean nothing
+    vocabulary: Tensor | None = None
+    """The ids that share the probability, if not all do. Only their columns may be read."""
 
     def at(self, columns: Tensor) -> Tensor:
         return self.layer.logits_at(self.hidden, columns) - self._over_vocabulary[..., :1]
@@ -64,7 +69,8 @@ class FactoredSoftmax:
 
     @cached_property
     def _over_vocabulary(self) -> Tensor:
-        rows = _over_vocabulary(self.hidden[self.real].to(self.layer.weight.dtype), *self.layer)
+        layer = self.layer if self.vocabulary is None else self.layer.rows(self.vocabulary)
+        rows = _over_vocabulary(self.hidden[self.real].to(layer.weight.dtype), *layer)
         return rows.new_zeros(*self.real.shape, 2).index_put((self.real,), rows)
 
 

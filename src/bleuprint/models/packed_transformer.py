@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from bleuprint.interface import Source
 from bleuprint.models.attention import additive_mask
 from bleuprint.models.cpu.attention import AncestorPaths, SparseAttention
+from bleuprint.models.cpu.pages import release_pages
 from bleuprint.models.cpu.products import Precision, packed_linear
 from bleuprint.models.ragged import Forest, SlotTable, stacked
 from bleuprint.models.transformer import Layer, Transformer
@@ -129,9 +130,11 @@ class PackedTransformer:
         """Packed when it is first needed, which with a shortlist is never."""
         bias = self._plain.output_bias
         # Most families' bias only bans a few ids, which needs no pass over the vocabulary.
-        return packed_linear(
+        head = packed_linear(
             self._plain.output, bias if bias[bias.isfinite()].any() else None, self._precision
-        ).forward
+        )
+        release_pages(self._plain.output)
+        return head.forward
 
     def _encode(self, ids: Tensor, mask: Tensor) -> Tensor:
         """[B, S] to one row for each real token."""
@@ -151,7 +154,10 @@ class _PackedLayer:
     def __init__(self, plain: Layer, precision: Precision) -> None:
         def joined(*parts: nn.Linear, relu: bool = False) -> _Function:
             bias = None if parts[0].bias is None else torch.cat([part.bias for part in parts])
-            return packed_linear(torch.cat([part.weight for part in parts]), bias, precision, relu).forward
+            weight = torch.cat([part.weight for part in parts])
+            for part in parts:
+                release_pages(part.weight)
+            return packed_linear(weight, bias, precision, relu).forward
 
         attention = plain.attention
         self._heads, self._scale, self._norm_first = attention.heads, attention.scale, plain.norm_first

@@ -29,6 +29,8 @@ class Step:
     batch: Batch
     detokenize: Detokenize
     rewards: Rewards = field(default_factory=Rewards)
+    vocabulary: Tensor | None = None
+    """Ids that hold all references, to which a softmax over the references' tokens may be cut."""
 
     def start(self, copies: int = 1) -> State:
         """A fresh state with each source `copies` times in a row. The encoder runs once per step."""
@@ -43,7 +45,10 @@ class Step:
     @cached_property
     def softmax(self) -> Softmax:
         """Of `logits`, without making them if the model allows."""
-        return softmax_of(self.model, self.hidden, self.batch.labels)
+        return self.softmax_after(self.hidden)
+
+    def softmax_after(self, hidden: Tensor) -> Softmax:
+        return softmax_of(self.model, hidden, self.batch.labels, self.vocabulary)
 
     @cached_property
     def hidden(self) -> Tensor:
@@ -73,14 +78,24 @@ class Objective(Protocol):
 class Criterion(nn.Module):
     """A network with its objective, as the one module that autocast and gradient hooks wrap."""
 
-    def __init__(self, model: Model, objective: Objective, detokenize: Detokenize, rewards: Rewards) -> None:
+    def __init__(
+        self,
+        model: Model,
+        objective: Objective,
+        detokenize: Detokenize,
+        rewards: Rewards,
+        vocabulary: Tensor | None = None,
+    ) -> None:
         super().__init__()
         self.model, self.objective, self.detokenize, self.rewards = model, objective, detokenize, rewards
+        self.vocabulary = vocabulary
         self.autocast: Callable[[], AbstractContextManager[object]] = nullcontext
 
     def forward(self, batch: Batch) -> Sums:
         with self.autocast():
-            return self.objective.sums(Step(self.model, batch, self.detokenize, self.rewards))
+            return self.objective.sums(
+                Step(self.model, batch, self.detokenize, self.rewards, self.vocabulary)
+            )
 
     def loss(self, sums: Sums) -> Tensor:
         return self.objective.loss(sums)
@@ -102,8 +117,8 @@ def forced_hidden(model: Model, state: State, labels: Tensor) -> Tensor:
     return model.extend(state, model.embed(inputs))[:, len(model.tokens.forced) :]
 
 
-def softmax_of(model: Model, hidden: Tensor, labels: Tensor) -> Softmax:
+def softmax_of(model: Model, hidden: Tensor, labels: Tensor, vocabulary: Tensor | None = None) -> Softmax:
     """The distributions after `hidden` [B, T, D], wherever there is a label."""
     if layer := model.output_layer:
-        return FactoredSoftmax(OutputLayer(*layer), hidden, labels != IGNORE)
+        return FactoredSoftmax(OutputLayer(*layer), hidden, labels != IGNORE, vocabulary)
     return LogitSoftmax(model.head(hidden))

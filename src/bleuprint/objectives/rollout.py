@@ -14,7 +14,7 @@ from torch import Tensor
 
 from bleuprint.interface import Model
 from bleuprint.losses.softmax import LogitSoftmax, OutputLayer, Softmax
-from bleuprint.objectives.base import Step, as_inputs, forced_hidden, prompt_for, softmax_of
+from bleuprint.objectives.base import Step, as_inputs, forced_hidden, prompt_for
 from bleuprint.search.tokens.top_k import largest
 
 Feed = Literal["soft", "gumbel", "greedy", "reference"]
@@ -37,7 +37,7 @@ def roll_out(step: Step, feed: Feed, given: Tensor, temperature: float, top_k: i
     model, masked, logits = step.model, given.tolist(), []
     if feed == "greedy":
         hidden = forced_hidden(model, step.start(), _greedy_tokens(step, masked))
-        return softmax_of(model, hidden, step.batch.labels)
+        return step.softmax_after(hidden)
 
     def mix_all(place: int, label: Tensor, hidden: Tensor) -> Tensor:
         logits.append(model.head(hidden))
@@ -50,7 +50,7 @@ def roll_out(step: Step, feed: Feed, given: Tensor, temperature: float, top_k: i
         return _mixture(few, feed, temperature) @ model.embed(ids)
 
     if top_k:
-        return softmax_of(model, _decode(step, mix_top_k), step.batch.labels)
+        return step.softmax_after(_decode(step, mix_top_k))
     logits.append(model.head(_decode(step, mix_all)[:, -1:]))
     return LogitSoftmax(torch.cat(logits, dim=1))
 
@@ -66,7 +66,7 @@ def scheduled_sampling(step: Step, chance: float) -> Softmax:
         probabilities = model.head(hidden[drawn]).detach().float().softmax(-1).nan_to_num(1.0)
         return model.embed(label.masked_scatter(drawn, probabilities.multinomial(1)))
 
-    return softmax_of(model, _decode(step, choose), step.batch.labels)
+    return step.softmax_after(_decode(step, choose))
 
 
 def _greedy_tokens(step: Step, masked: list[bool]) -> Tensor:

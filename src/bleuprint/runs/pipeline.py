@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass, replace
 from typing import Any
 
+import torch
 from accelerate import Accelerator
 
 from bleuprint.checkpoints.loading import trained_languages
@@ -20,7 +21,7 @@ from bleuprint.inference.loading import open_model
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives.base import Criterion
 from bleuprint.recipes.loading import load_recipe
-from bleuprint.recipes.schema import DataSettings, Recipe
+from bleuprint.recipes.schema import DataSettings, PhaseRecipe, Recipe
 from bleuprint.report.results import OWN
 from bleuprint.report.verdict import verdict
 from bleuprint.runs.command import Command
@@ -182,15 +183,22 @@ class Pipeline:
                 [decode(ids[:-1]) for ids in references] for references in corpus.documents(_CIDER_DOCUMENTS)
             ),
         )
+
+        def criterion_for(phase: PhaseRecipe) -> Criterion:
+            used = (
+                torch.from_numpy(corpus.vocabulary()).to(self.accelerator.device)
+                if phase.vocabulary == "used"
+                else None
+            )
+            return Criterion(network, phase.objective(self.command.objective), decode, rewards, used)
+
         self.accelerator.init_trackers("curves")
         with self.console.progress("", timed=False) as show:
             progress = Trainer(
                 network=network,
                 corpus=corpus,
                 phases=recipe.phases,
-                criterion_for=lambda phase: Criterion(
-                    network, phase.objective(self.command.objective), decode, rewards
-                ),
+                criterion_for=criterion_for,
                 settings=recipe,
                 metric=config.metric,
                 validator=validator,

@@ -1,6 +1,6 @@
 """The base of every search: its fields are its settings, and calling it searches a batch."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 import torch
 from pydantic import Field
@@ -37,6 +37,12 @@ class Search(DecodingSettings):
     def width(self) -> int:
         """Nodes expanded per step and source."""
         return self.beam_size
+
+    def without_shortcuts(self) -> Self:
+        """With no margin and no shortlist."""
+        return self.parse(
+            {name: getattr(self, name) for name in self.model_fields_set - {"margin", "shortlist"}}
+        )
 
     def max_batch_size(self, source_length: int) -> int:
         """The most sources of this length that may be searched together."""

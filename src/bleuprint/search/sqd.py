@@ -47,7 +47,7 @@ class Sqd(Beam):
     repeat_weight: NonNegativeFloat = 0.0
     max_lag: int = Field(10, ge=0, le=1000)
     """How many steps a hypothesis may fall behind beam search. It bounds the steps, as T does."""
-    token_reward: NonNegativeFloat = 1.5
+    token_reward: NonNegativeFloat = 1.0
     """In nats: what a token is allowed to cost, where the margin compares hypotheses of unequal length."""
 
     @property

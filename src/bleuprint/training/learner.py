@@ -30,15 +30,18 @@ class Learner:
             self._weights.values(), betas=(0.9, 0.98), weight_decay=phase.weight_decay, fused=True
         )
         self.average = MovingAverage(self._weights, phase.average)
+        self._dense: dict[str, Tensor] = {}  # kept, since the system gives each large tensor fresh pages
 
     def update(self, batches: Sequence[Batch], rate: float, step: int) -> float | None:
         """Take one step, and return its loss. If that or its gradient is not finite, return None."""
         self._module.train()
         batches = [batch.to(self._accelerator.device) for batch in batches]
         loss = backward(self._module, self._criterion.loss, batches, self._accelerator)
-        for weight in self._weights.values():
-            if weight.grad is not None and weight.grad.is_sparse:  # the objective left the output layer out
-                weight.grad = weight.grad.to_dense()
+        for name, weight in self._weights.items():
+            if weight.grad is not None and weight.grad.is_sparse:  # the objective read only some of its rows
+                if name not in self._dense:
+                    self._dense[name] = torch.empty_like(weight)
+                weight.grad = self._dense[name].zero_().add_(weight.grad)
         norm = nn.utils.clip_grad_norm_(self._weights.values(), self._phase.clip)
         finite = bool((loss + norm).isfinite())
         if finite:

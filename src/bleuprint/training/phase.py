@@ -29,6 +29,8 @@ class Phase(Settings):
     clip: PositiveFloat = 5.0
     dropout: float | None = Field(None, ge=0, lt=1)
     """In place of the model's own."""
+    vocabulary: Literal["all", "used"] = "all"
+    """With "used", the losses' softmax leaves out the tokens that the training data lacks."""
     average: float = Field(0.995, ge=0, lt=1)
     """Decay of the moving average of the weights, which is what is validated and saved."""
     validate_every: PositiveInt = 500

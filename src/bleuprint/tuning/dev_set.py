@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from bleuprint.interface import ROOT, Model, Source, State
+from bleuprint.interface import ROOT, Hypothesis, Model, Source, State
 from bleuprint.metrics.corpus import Scorer
 from bleuprint.metrics.scoring import References
 from bleuprint.search import Beam
@@ -35,7 +35,6 @@ class Result(NamedTuple):
     score: float
     work: float
     """Nodes expanded for each token of output."""
-    texts: list[str]
 
 
 class _PrefixCache:
@@ -84,24 +83,35 @@ class DevSet:
     def __init__(self, batches: Sequence[EncodedBatch], metric: str) -> None:
         self._batches, self._metric = batches, metric
         self._caches: dict[tuple[object, ...], _PrefixCache] = {}
+        self._results: dict[Beam, Result] = {}
         self._scorer = Scorer(
             [texts for batch in batches for texts in batch.references], batches[0].context.scoring, [metric]
         )
 
+    def __len__(self) -> int:
+        return sum(len(batch.references) for batch in self._batches)
+
     @torch.no_grad()
     def outcomes(self, search: Beam) -> list[Outcome]:
-        outcomes = []
+        outcomes: list[Outcome] = []
         for number, batch in enumerate(self._batches):
-            key = (number, search.temperature, search.min_length, search.beam_size, search.tokens.shortlist)
+            key = (number, search.temperature, search.min_length, search.beam_size, search.shortlist)
             outcomes += search.explore(
                 _CachedTree(self._caches.setdefault(key, _PrefixCache()), batch, search)
             )
+        best = [outcome.hypotheses[0] for outcome in outcomes]
+        tokens = sum(len(hypothesis.tokens) + 1 for hypothesis in best)
+        self._results[search] = Result(
+            self.score(best), sum(outcome.trace.work for outcome in outcomes) / tokens
+        )
         return outcomes
 
     def result(self, search: Beam) -> Result:
-        detokenize, outcomes = self._batches[0].context.detokenize, self.outcomes(search)
+        if search not in self._results:
+            self.outcomes(search)
+        return self._results[search]
+
+    def score(self, hypotheses: Sequence[Hypothesis]) -> float:
+        detokenize = self._batches[0].context.detokenize
         assert detokenize is not None
-        texts = [detokenize(outcome.hypotheses[0].tokens) for outcome in outcomes]
-        tokens = sum(len(outcome.hypotheses[0].tokens) + 1 for outcome in outcomes)
-        work = sum(outcome.trace.work for outcome in outcomes) / tokens
-        return Result(self._scorer.scores(texts)[self._metric], work, texts)
+        return self._scorer.scores([detokenize(hypothesis.tokens) for hypothesis in hypotheses])[self._metric]

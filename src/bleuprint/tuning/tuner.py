@@ -24,10 +24,10 @@ from bleuprint.models.length import LengthHeads
 from bleuprint.search import Beam
 from bleuprint.tuning.dev_set import EncodedBatch
 from bleuprint.tuning.predictors import fit_predictors
-from bleuprint.tuning.study import PREDICTORS_SHARE, Tuned, tune_searches
+from bleuprint.tuning.study import Tuned, tune_searches
 
 _FEWEST_SENTENCES, _MOST_SENTENCES = 50, 2000
-_LEAST_PASSES = 14  # over the sentences, that the time for trials must allow at an unshared pace
+_LEAST_PASSES = 17.5  # over the sentences, that the time must allow at an unshared pace
 _CHECK_SHARE = 0.35
 _BATCH_TOKENS = 2000
 _MOST_PAIRS = 30_000
@@ -42,6 +42,9 @@ class Tuning:
     searches: dict[str, Tuned]
     chosen: str
     """The model's default search from now on."""
+    speed: float = 1.0
+    nodes: float = 1.0
+    """After tuning for speed, both as a ratio to beam search's."""
 
 
 def tune_generator(
@@ -78,7 +81,7 @@ def tune_generator(
         name: tuned.search.model_dump(exclude_unset=True, exclude={"n_best"})
         for name, tuned in searches.items()
     }
-    config = config.replace(search=chosen, searches=config.searches | settings)
+    config = config.replace(search=chosen, searches=config.searches | settings, shortcuts={})
     return replace(generator, config=config, predictor=predictor), Tuning(searches, chosen)
 
 
@@ -131,8 +134,10 @@ def fitted(generator: Generator, corpus: Corpus, valid: Sequence[Example], secon
     return fit_predictors(engine.network.eval(), batches(corpus), held_out, engine.context, seconds)
 
 
-def affordable(generator: Generator, examples: Sequence[Example], seconds: float) -> int:
-    """How many sentences leave time for enough trials, by the pace of a first few."""
+def affordable(
+    generator: Generator, examples: Sequence[Example], seconds: float, passes: float = _LEAST_PASSES
+) -> int:
+    """How many sentences leave time for so many `passes` of beam search, by the pace of a first few."""
     if len(examples) < _FEWEST_SENTENCES:
         raise TooLittleError(
             f"tuning needs {_FEWEST_SENTENCES} validation sentences, and has {len(examples)}"
@@ -141,7 +146,7 @@ def affordable(generator: Generator, examples: Sequence[Example], seconds: float
     probe = sorted(sources, key=len)[len(sources) // 2 - 8 : len(sources) // 2 + 8]
     started = time.monotonic()
     generator.engine.search(probe, generator.search("beam"))
-    count = int(seconds * (1 - PREDICTORS_SHARE) / _LEAST_PASSES / (time.monotonic() - started) * len(probe))
+    count = int(seconds / passes / (time.monotonic() - started) * len(probe))
     if count < _FEWEST_SENTENCES:
         factor = _FEWEST_SENTENCES / max(count, 1) + 0.1  # with room for the pace to vary
         raise TooLittleError(f"tuning this model needs about {factor:.1f} times as many minutes")

@@ -11,10 +11,14 @@ def tune(
     model: options.Model,
     valid: Annotated[list[str], Option(metavar="DATA", help=options.DATA)],
     train: Annotated[
-        list[str] | None, Option(metavar="DATA", help="Pairs for the length predictors.")
+        list[str] | None,
+        Option(metavar="DATA", help="Pairs for the length predictors, or for the shortlist."),
     ] = None,
     minutes: Annotated[float, Option(metavar="N", help="End within this time.")] = 5.0,
     out: Annotated[Path | None, Option(metavar="FOLDER", help="Save a tuned copy here.")] = None,
+    goal: Annotated[
+        str, Option("--for", metavar="quality|speed", help="Speed keeps the score of beam search.")
+    ] = "quality",
     memory: options.Memory = None,
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
@@ -32,6 +36,7 @@ def tune(
         minutes=minutes,
         out=out,
         memory=memory,
+        goal=goal,
         source_lang=source_lang,
         target_lang=target_lang,
         source_column=source_column,

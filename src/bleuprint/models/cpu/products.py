@@ -3,9 +3,10 @@
 torch promises nothing about these operators, so each must pass a self-check before its first use.
 """
 
+import warnings
 from collections.abc import Callable
-from functools import cache
-from typing import Literal
+from functools import cache, cached_property
+from typing import Literal, cast
 
 import torch
 import torch.nn.functional as F
@@ -16,9 +17,11 @@ from bleuprint.errors import BleuprintError
 Precision = Literal["float32", "bfloat16", "int8"]
 
 _FEWEST_ONEDNN_ROWS = 32
+_FEWEST_INT8_ONEDNN_ROWS = 12
 _USUAL_ROWS = 256  # a hint for the layout; any number works
 _ZERO_POINT = 128
-_ROUNDER = 2.0**23  # a float32 this large holds whole numbers only, in its lowest bits
+# A float32 this large holds whole numbers only, in its lowest bits.
+_ROUNDER = torch.tensor(2.0**23 + _ZERO_POINT, device="cpu")
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -70,8 +73,8 @@ def _works(kernel: Callable[[Tensor, Tensor, bool], nn.Module], dtype: torch.dty
     """Whether a kernel runs here and is right, on another number of rows than it was packed for."""
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return False
-    weight = torch.arange(64 * 48, dtype=torch.float32, device="cpu").view(64, 48) % 7 - 3
-    inputs, bias = weight[:5], 9 * weight[:, 0]
+    weight = _test_weight()
+    inputs, bias = weight[:_FEWEST_ONEDNN_ROWS], 9 * weight[:, 0]
     expected = ((inputs[:, None] * weight).sum(-1) + bias).relu()
     try:
         with torch.autocast("cpu", enabled=False):
@@ -83,7 +86,16 @@ def _works(kernel: Callable[[Tensor, Tensor, bool], nn.Module], dtype: torch.dty
 
 def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
     operator: Callable[..., Tensor] = torch.ops.mkldnn._linear_pointwise.default
-    return operator(inputs.contiguous(), weight, bias, "relu" if relu else "none", [], "")
+    rows = inputs.reshape(-1, inputs.shape[-1])
+    outputs = operator(_rounded_up(rows), weight, bias, "relu" if relu else "none", [], "")
+    return outputs[: len(rows)].view(*inputs.shape[:-1], -1)
+
+
+def _rounded_up(rows: Tensor) -> Tensor:
+    """With spare rows. oneDNN compiles a kernel for each new shape, which takes a millisecond and keeps a megabyte."""
+    count = len(rows)
+    spare = -count % (1 if count < 8 else 8 if count < 64 else 16 if count < 512 else 64)
+    return torch.cat([rows, rows[-1:].expand(spare, -1)]) if spare else rows.contiguous()
 
 
 class _Plain(nn.Module):
@@ -116,27 +128,80 @@ class _Mkl(_Plain):
 
 
 class _Int8(_Plain):
-    """One scale for each row of the weights, and one for each row of the inputs, so that no sentence affects another."""
+    """One scale for each row of the weights, and one for each row of the inputs, so that no sentence affects another.
+
+    oneDNN is twice as fast as FBGEMM on many rows, and takes longer to get going than FBGEMM takes for a few.
+    Both multiply the same integers. Each gets its layout of the weights when it is first needed.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, relu: bool) -> None:
         # Without VNNI, the processor adds pairs of products in 16 bits, which full-range weights would overflow.
         largest = 127 if getattr(torch.cpu, "_is_vnni_supported", bool)() else 63
-        scales = weight.abs().amax(1).clamp(min=1e-12) / largest
-        quantized = (weight / scales[:, None]).round().to(torch.int8)
-        packed = torch.ops.onednn.qlinear_prepack(quantized, [_USUAL_ROWS, weight.shape[1]])
-        super().__init__(packed, bias, relu)
-        self._operands = (1.0, _ZERO_POINT, packed, scales, torch.zeros(len(weight), dtype=torch.long))
+        self._scales = weight.abs().amax(1).clamp(min=1e-12) / largest
+        super().__init__((weight / self._scales[:, None]).round_().to(torch.int8), bias, relu)
 
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.flatten(0, -2)
-        scales = rows.abs().amax(1, keepdim=True).clamp_(min=1e-12).div_(127)
-        quantized = (rows / scales).add_(_ROUNDER + _ZERO_POINT).view(torch.int32).to(torch.uint8)
-        after = "relu" if self._relu and self._bias is None else "none"
-        outputs: Tensor = torch.ops.onednn.qlinear_pointwise.default(
-            quantized, *self._operands, None, 1.0, 0, torch.float32, after, [], ""
+        scales = rows.abs().amax(1, keepdim=True).clamp_min_(1e-12)
+        few = len(rows) < _FEWEST_INT8_ONEDNN_ROWS and _has_fbgemm()
+        outputs = (self._by_fbgemm if few else self._by_onednn)(rows / scales)
+        outputs = (
+            outputs.mul_(scales)
+            if self._bias is None
+            else torch.addcmul(self._bias, outputs, scales, out=outputs)
         )
-        outputs.mul_(scales)
-        if self._bias is not None:
-            outputs.add_(self._bias)
-            outputs = outputs.relu_() if self._relu else outputs
-        return outputs.view(*inputs.shape[:-1], -1)
+        outputs = outputs.relu_() if self._relu else outputs
+        return outputs if inputs.dim() == 2 else outputs.view(*inputs.shape[:-1], -1)
+
+    @cached_property
+    def _by_onednn(self) -> Callable[[Tensor], Tensor]:
+        packed = torch.ops.onednn.qlinear_prepack(self._weight, [_USUAL_ROWS, self._weight.shape[1]])
+        zeros = torch.zeros(len(self._weight), dtype=torch.long)
+        operands: tuple[object, ...] = (
+            1 / 127,
+            _ZERO_POINT,
+            packed,
+            self._scales,
+            zeros,
+            None,
+            1.0,
+            0,
+            torch.float32,
+            "none",
+            [],
+            "",
+        )
+
+        def multiply(units: Tensor) -> Tensor:
+            quantized = torch.add(_ROUNDER, units, alpha=127, out=units).view(torch.int32).to(torch.uint8)
+            return cast(
+                Tensor,
+                torch.ops.onednn.qlinear_pointwise.default(_rounded_up(quantized), *operands)[: len(units)],
+            )
+
+        return multiply
+
+    @cached_property
+    def _by_fbgemm(self) -> Callable[[Tensor], Tensor]:
+        zeros = torch.zeros(len(self._weight), dtype=torch.long)
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # torch means to remove these; then oneDNN takes all rows
+            weight = torch._make_per_channel_quantized_tensor(self._weight, self._scales.double(), zeros, 0)
+        packed = torch.ops.quantized.linear_prepack(weight, None)
+        operator = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default._op
+        return lambda units: operator(units, 1 / 127, _ZERO_POINT, packed)
+
+
+@cache
+def _has_fbgemm() -> bool:
+    weight = _test_weight()
+    kernel, units = _Int8(weight, None, False), weight[:5] / 3
+    try:
+        return bool(kernel._by_fbgemm(units.clone()).allclose(kernel._by_onednn(units), atol=1e-3))
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+def _test_weight() -> Tensor:
+    return torch.arange(64 * 48, dtype=torch.float32, device="cpu").view(64, 48) % 7 - 3

@@ -1,0 +1,93 @@
+"""Finding the least work that keeps the score of beam search: a shortlist, then a margin.
+
+Margins are tried from narrow to wide, so the cheapest trials come first and the first that passes is the fastest.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from bleuprint.interface import Hypothesis
+from bleuprint.search import Beam
+from bleuprint.tuning.dev_set import DevSet
+
+PASSES = 5
+"""What all trials cost, in passes of beam search over the sentences."""
+
+_MARGINS = (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3)
+_USUAL_MARGIN = 1
+_EXPONENTS = (0.6, 0.8, 1.0, 1.3, 1.7)
+_TOLERANCE, _SHORTLIST_TOLERANCE = 0.2, 0.1  # in points of the metric
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    name: str
+    search: Beam
+    score: float
+    baseline_score: float
+    """Both on the sentences that the trials did not see."""
+    work: float
+    """Its nodes over the baseline's, there."""
+
+
+def with_best_exponent(beam: Beam, dev_sets: tuple[DevSet, DevSet]) -> Beam:
+    """Tunes λ without another search, by ranking the outputs of one anew. A change must win on both sets."""
+    found = [dev_set.outcomes(beam) for dev_set in dev_sets]
+
+    def score(part: int, exponent: float) -> float:
+        def rank(output: Hypothesis) -> tuple[bool, float]:
+            return not output.cut, output.log_prob / (len(output.tokens) + 1) ** exponent
+
+        return dev_sets[part].score([max(outcome.hypotheses, key=rank) for outcome in found[part]])
+
+    best = max((beam.length_exponent, *_EXPONENTS), key=partial(score, 0))
+    wins = all(
+        score(part, best) > score(part, beam.length_exponent) + _SHORTLIST_TOLERANCE for part in (0, 1)
+    )
+    return beam.replace(length_exponent=best) if wins else beam
+
+
+def find_shortcut(
+    baseline: Beam,
+    searches: dict[str, Beam],
+    shortlists: Sequence[int],
+    dev_sets: tuple[DevSet, DevSet],
+    deadline: float,
+    show: Callable[[str], None] = lambda _: None,
+) -> Shortcut | None:
+    """One of `searches`, narrowed. It must pass on the trials' sentences, and then on those and the others together."""
+    trial, check = (dev_set.result for dev_set in dev_sets)
+    trial_share = len(dev_sets[0]) / sum(map(len, dev_sets))
+
+    def loss(search: Beam, against: Beam = baseline) -> float:
+        show(f"{type(search).__name__.lower()}, margin {search.margin}, shortlist {search.shortlist}")
+        return trial(against).score - trial(search).score
+
+    def holds(search: Beam) -> bool:
+        if (seen := loss(search)) > _TOLERANCE:
+            return False
+        unseen = check(baseline).score - check(search).score
+        return trial_share * seen + (1 - trial_share) * unseen <= _TOLERANCE
+
+    def widening(search: Beam) -> Iterator[Beam]:
+        """As long as there is time, and a chance to do less work than the best so far."""
+        for margin in _MARGINS:
+            narrowed = search.replace(margin=margin, shortlist=shortlist)
+            if time.monotonic() > deadline or trial(narrowed).work >= least_work:
+                return
+            yield narrowed
+
+    usual = baseline.replace(margin=_USUAL_MARGIN)
+    harmless = (
+        size for size in shortlists if loss(usual.replace(shortlist=size), usual) <= _SHORTLIST_TOLERANCE
+    )
+    shortlist, least_work, best = next(harmless, 0), trial(baseline).work, None
+    for name, search in searches.items():
+        if found := next(filter(holds, widening(search)), None):
+            least_work, result = trial(found).work, check(found)
+            best = Shortcut(
+                name, found, result.score, check(baseline).score, result.work / check(baseline).work
+            )
+    return best
