@@ -1,10 +1,10 @@
 """bleuprint's speed beside its peers', as ratios within one run.
 
-    python benchmarks/speed MULTI30K [search latency sqd scaling loss steps finetune scratch startup baseline]
+    python benchmarks/speed MULTI30K [tradeoff latency sqd scaling loss steps finetune scratch startup baseline]
 
 MULTI30K is a folder with train, valid and test in .en and .de. Everything runs on one thread, and
 times are CPU time. `baseline` compares this checkout with another, whose `src` folder is given with
-`--baseline`. `scratch` needs `--joey`, the Python of an environment that has Joey NMT:
+`--baseline`. `tradeoff` needs models that are tuned for speed: see docs/performance.md. `scratch` needs `--joey`, the Python of an environment that has Joey NMT:
 
     python -m venv joey && joey/bin/pip install joeynmt==2.3.0 importlib_metadata sentencepiece==0.2.1
 """
@@ -20,10 +20,11 @@ import checkouts
 import commands
 import queueing
 import searching
+import tradeoff
 import training
 
 PARTS = {
-    "search": searching.throughput,
+    "tradeoff": tradeoff.tradeoff,
     "latency": searching.latency,
     "sqd": queueing.sqd,
     "scaling": searching.scaling,
@@ -46,7 +47,10 @@ def main():
     parser.add_argument("--steps", type=int, default=20, help="of each training run that `baseline` times")
     parser.add_argument("--baseline", type=lambda name: Path(name).resolve(), metavar="PATH")
     parser.add_argument("--joey", type=lambda name: Path(name).absolute())
-    parser.add_argument("--run", help="a German-English run, whose searches `sqd` also times")
+    parser.add_argument("--run", type=Path, help="a German-English run of the default LSTM")
+    parser.add_argument("--tuned", type=Path, help="t5-small, tuned for speed")
+    parser.add_argument("--fine-tuned", type=Path, help="an English-German run from t5-small")
+    parser.add_argument("--points", type=Path, help="where `tradeoff` writes its figures, for plot.py")
     options = parser.parse_args()
     if stray := set(options.parts) - set(PARTS):
         parser.error(f"unknown part {min(stray)}")

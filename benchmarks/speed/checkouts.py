@@ -7,8 +7,8 @@ from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 
-from commands import OURS, timed
-from searching import MODEL, ROUNDS, lines_of
+from commands import timed
+from engines import MODEL, OURS, ROUNDS, lines_of
 from turns import Contender, in_turns, ratio, table
 
 SEARCHES = ("greedy", "beam", "sqd")

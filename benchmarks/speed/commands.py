@@ -8,11 +8,12 @@ import sys
 from pathlib import Path
 
 import psutil
-from searching import lines_of
+from engines import OURS, lines_of
 from turns import in_turns, ratio, table
 
-GOAL, PATIENCE = 33, 3  # the peer is stopped at this many times our time
-OURS = [sys.executable, "-m", "bleuprint"]
+GOAL = 33
+# Rates, and tokens with padding. 2,500 are about the 1,400 real tokens of our batches.
+JOEY_SETTINGS = ((0.004, 2500), (0.002, 1200), (0.005, 1200))
 
 
 def timed(*command, environment=None):
@@ -45,21 +46,30 @@ def startup(options):
     table(["Command", "Cost"], *rows)
 
 
-def until_goal(command, pattern, most_seconds=float("inf")):
-    """CPU seconds and BLEU at the first validation that reaches the goal, or at the last one."""
-    child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    seconds, bleu, told = 0, None, []
-    for line in child.stdout:
-        told.append(line)
-        if match := re.search(pattern, line):
-            seconds, bleu = sum(psutil.Process(child.pid).cpu_times()[:4]), float(match[1])
-            print(f"{seconds:.0f} s: {bleu}", file=sys.stderr, flush=True)
-            if bleu >= GOAL or seconds > most_seconds:
-                break
-    child.kill()
-    if bleu is None:
-        sys.exit("".join(told[-20:]))
-    return seconds, bleu
+class Race:
+    """A training command that can be paused. It is watched through the BLEU of its validations."""
+
+    def __init__(self, command, pattern):
+        self._child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        self._process, self._pattern = psutil.Process(self._child.pid), pattern
+        self.seconds = self.bleu = 0
+
+    def run(self, seconds=float("inf")):
+        """To the goal, or to the first validation after so many CPU seconds."""
+        self._process.resume()
+        told = []
+        while self.bleu < GOAL and self.seconds < seconds:
+            told.append(self._child.stdout.readline())
+            if not told[-1]:
+                sys.exit("".join(told[-20:]))
+            if match := re.search(self._pattern, told[-1]):
+                self.seconds, self.bleu = sum(self._process.cpu_times()[:4]), float(match[1])
+                print(f"{self.seconds:.0f} s: {self.bleu}", file=sys.stderr, flush=True)
+        self._process.suspend()
+        return self
+
+    def __del__(self):
+        self._child.kill()
 
 
 def scratch(options):
@@ -71,22 +81,25 @@ def scratch(options):
         ["--train", options.data / "train", "--valid", options.data / "valid"],
     )
     settings = ["--source-lang=de", "--target-lang=en", "--set=phases.1.validate_every=100", "--steps=2000"]
-    ours = until_goal([*OURS, "train", *data, *settings, "--out", run], r"step \d+ .*BLEU ([\d.]+)")
-    config = options.scratch / "joey.yaml"
-    config.write_text(json.dumps(joey_config(options, run / "model/subwords.model")))
-    peer = until_goal(
-        [options.joey, "-m", "joeynmt", "train", config, "--skip-test"],
-        r"Evaluation result.* bleu: +([\d.]+)",
-        PATIENCE * ours[0],
-    )
+    ours = Race([*OURS, "train", *data, *settings, "--out", run], r"step \d+ .*BLEU ([\d.]+)").run()
+    # Each setting gets the same time, and the leader then runs to the end.
+    trials = {}
+    for rate, batch in JOEY_SETTINGS:
+        config = options.scratch / f"joey-{rate}-{batch}.yaml"
+        config.write_text(json.dumps(joey_config(options, run / "model/subwords.model", rate, batch)))
+        command = [options.joey, "-m", "joeynmt", "train", config, "--skip-test"]
+        trials[f"Joey NMT, rate {rate}, batch {batch}"] = Race(
+            command, r"Evaluation result.* bleu: +([\d.]+)"
+        ).run(ours.seconds)
+    max(trials.values(), key=lambda trial: trial.bleu / trial.seconds).run()
     rows = (
-        [name, f"{seconds:.0f}", bleu, f"{seconds / ours[0]:.2f}"]
-        for name, (seconds, bleu) in (("ours", ours), ("Joey NMT", peer))
+        [name, f"{race.seconds:.0f}", race.bleu, f"{race.seconds / ours.seconds:.2f}"]
+        for name, race in ({"ours": ours} | trials).items()
     )
     table(["From nothing", "Seconds", "Validation BLEU then", "Time over ours"], *rows)
 
 
-def joey_config(options, subwords: Path):
+def joey_config(options, subwords: Path, rate, batch):
     """An LSTM of our default's size and schedule, on the subwords that our run learnt."""
     import sentencepiece
 
@@ -99,24 +112,24 @@ def joey_config(options, subwords: Path):
     decoder = both | {"attention": "luong", "init_hidden": "bridge", "hidden_dropout": 0.1}
     return {
         "name": "peer",
-        "model_dir": str(options.scratch / "joey"),
+        "model_dir": str(options.scratch / f"joey-{rate}-{batch}"),
         "use_cuda": False,
         "data": {"train": str(options.data / "train"), "dev": str(options.data / "valid")}
         | {"src": side | {"lang": "de"}, "trg": side | {"lang": "en"}},
         "testing": {"batch_size": 64, "max_output_length": 40, "eval_metrics": ["bleu"]},
         "training": {
-            "batch_size": 2500,  # with its padding, about the 1,400 real tokens of ours
+            "batch_size": batch,
             "batch_type": "token",
             "normalization": "tokens",
             "adam_betas": [0.9, 0.98],
-            "learning_rate": 0.004,
+            "learning_rate": rate,
             "scheduling": "warmupinversesquareroot",
             "learning_rate_warmup": 100,
             "clip_grad_norm": 1.0,
             "label_smoothing": 0.1,
             "epochs": 100,
             "logging_freq": 50,
-            "validation_freq": 150,
+            "validation_freq": 250_000 // batch,
             "early_stopping_metric": "bleu",
         },
         "model": {"tied_embeddings": True, "tied_softmax": True, "encoder": both, "decoder": decoder}

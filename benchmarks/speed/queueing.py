@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from searching import MODEL, ROUNDS, lines_of
+from engines import MODEL, ROUNDS, lines_of
 from turns import Contender, in_turns, ratio, table
 
 TUNING_SECONDS = 75  # for each penalty, at size 5

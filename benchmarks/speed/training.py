@@ -1,10 +1,14 @@
 """The cost of the loss, of a training step, and of fine-tuning."""
 
+import random
+import sys
+from contextlib import nullcontext
 from itertools import islice
 
-from searching import MODEL, PREFIX, lines_of
+from engines import MODEL, PREFIX, lines_of
 from turns import Contender, in_turns, ratio, table
 
+GOAL, VALIDATED, STEPS_A_ROUND = 36, 600, 20
 FEEDS = {
     "cross-entropy": None,
     "DEBLEU, reference fed": {"feed": "reference"},
@@ -39,7 +43,8 @@ def loss(_):
 
 
 def learner(checkpoint, sources, targets, objective, recipe):
-    """A function that takes the next steps of a built-in recipe's first phase, and returns their target tokens."""
+    """A function that takes the next steps of a built-in recipe's first phase and returns their target tokens; and the average."""
+    import torch
     from accelerate import Accelerator
 
     from bleuprint.cli.main import keep_freed_memory
@@ -58,18 +63,19 @@ def learner(checkpoint, sources, targets, objective, recipe):
         Accelerator(cpu=True),
     )
     corpus = Corpus.of(zip(tokenizer.encode_sources(sources), tokenizer.encode_targets(targets), strict=True))
-    batches = endless(corpus.lengths, phase.batch_tokens, [0])
-    criterion = Criterion(checkpoint.network, objective, tokenizer.decode, Rewards())
+    batches = enumerate(endless(corpus.lengths, phase.batch_tokens, [0]))
+    used = torch.from_numpy(corpus.vocabulary()) if phase.vocabulary == "used" else None
+    criterion = Criterion(checkpoint.network, objective, tokenizer.decode, Rewards(), used)
     own = Learner(criterion, phase, accelerator, has_fast_bfloat16(accelerator.device))
 
     def take(count):
         chosen = list(islice(batches, count))
-        for indices in chosen:
-            own.update([corpus.batch(indices)], 1e-4, 0)
-        return sum(int(corpus.lengths[indices, 1].sum()) for indices in chosen)
+        for step, indices in chosen:
+            own.update([corpus.batch(indices)], phase.rate(step, 0, 0), step)
+        return sum(int(corpus.lengths[indices, 1].sum()) for _, indices in chosen)
 
     take(1)
-    return take
+    return take, own.average
 
 
 def lstm_steps(options, feed):
@@ -80,7 +86,7 @@ def lstm_steps(options, feed):
 
     sources, targets = lines_of(options, "train.de"), lines_of(options, "train.en")
     checkpoint = LstmCheckpoint.create(LstmSettings(), Subwords.learn(sources + targets, 6000))
-    return learner(checkpoint, sources, targets, Debleu(**feed) if feed else CrossEntropy(), "lstm")
+    return learner(checkpoint, sources, targets, Debleu(**feed) if feed else CrossEntropy(), "lstm")[0]
 
 
 def steps(options):
@@ -91,33 +97,48 @@ def steps(options):
     table(["A step of the default LSTM", "Time over cross-entropy's"], *rows)
 
 
+def with_validation(take, model, weights, options):
+    """Takes so many steps or, given none, scores the `model` greedily while it holds these `weights`."""
+    import bleuprint
+
+    sources, references = (lines_of(options, f"valid.{language}")[:VALIDATED] for language in ("en", "de"))
+
+    def validate():
+        with weights():
+            outputs = model.translate(sources, search="greedy")
+        model.packer.drop()
+        return bleuprint.score(outputs, [references])["bleu"]
+
+    return lambda count: take(count) if count else validate()
+
+
 def our_finetuning(options):
     import bleuprint
     from bleuprint.objectives import CrossEntropy
 
-    checkpoint = bleuprint.load(MODEL, source_lang="en", target_lang="de").checkpoint
-    return learner(
-        checkpoint, lines_of(options, "train.en"), lines_of(options, "train.de"), CrossEntropy(), "fine-tune"
-    )
+    model = bleuprint.load(MODEL, source_lang="en", target_lang="de")
+    pairs = lines_of(options, "train.en"), lines_of(options, "train.de")
+    take, average = learner(model.checkpoint, *pairs, CrossEntropy(), "fine-tune")
+    return with_validation(take, model, average.in_place, options)
 
 
 def their_finetuning(options):
-    """With batches of like length and of our mean size, a fused optimizer, and no label smoothing."""
+    """With batches of like length and of our mean size, our learning rate, a fused optimizer, and no label smoothing."""
     import transformers as hf
 
+    import bleuprint
     from bleuprint.devices import choose_device, has_fast_bfloat16
 
     hf.logging.set_verbosity_error()
     hf.logging.disable_progress_bar()
-    tokenizer, model = (
-        hf.AutoTokenizer.from_pretrained(MODEL),
-        hf.AutoModelForSeq2SeqLM.from_pretrained(MODEL),
-    )
+    ours = bleuprint.load(MODEL, source_lang="en", target_lang="de")  # so that both are validated alike
+    tokenizer, model = hf.AutoTokenizer.from_pretrained(MODEL), ours.checkpoint.model
     pairs = zip(lines_of(options, "train.en"), lines_of(options, "train.de"), strict=True)
     data = [dict(tokenizer(PREFIX + source, text_target=target)) for source, target in pairs]
     arguments = hf.Seq2SeqTrainingArguments(
         options.scratch,
         per_device_train_batch_size=35,
+        learning_rate=5e-4,
         optim="adamw_torch_fused",
         train_sampling_strategy="group_by_length",
         use_cpu=True,
@@ -127,8 +148,9 @@ def their_finetuning(options):
     trainer = hf.Seq2SeqTrainer(model, arguments, hf.DataCollatorForSeq2Seq(tokenizer, model), data)
     trainer.create_optimizer()
     trainer.current_gradient_accumulation_steps = 1
-    # Its sampler goes from long to short within each 50 batches, so every seventh gives a fair mixture.
-    batches = islice(trainer.get_train_dataloader(), 3, None, 7)
+    # Its sampler goes from long to short within each 50 batches, which would favour some rounds.
+    batches = list(trainer.get_train_dataloader())
+    batches = iter(random.Random(0).sample(batches, len(batches)))
 
     def take(count):
         """The body of its loop, which cannot be paused between turns."""
@@ -141,26 +163,33 @@ def their_finetuning(options):
         return sum(int((batch["labels"] >= 0).sum()) for batch in chosen)
 
     take(1)
-    return take
+    return with_validation(take, ours, nullcontext, options)
 
 
 def finetune(options):
+    """Both learn in turns, each until it reaches the goal. Validation is not timed."""
     trainers = {
         "ours": Contender(our_finetuning, options),
         "Seq2SeqTrainer": Contender(their_finetuning, options),
     }
-    seconds, tokens = in_turns(trainers, [7] * 3)
-    rates = {
-        name: [count / spent for count, spent in zip(tokens[name], seconds[name], strict=True)]
-        for name in trainers
-    }
+    seconds, tokens, scores = (dict.fromkeys(trainers, 0) for _ in range(3))
+    while learning := [name for name in trainers if scores[name] < GOAL]:
+        for name in learning:
+            spent, count = trainers[name](STEPS_A_ROUND)
+            seconds[name], tokens[name] = seconds[name] + spent, tokens[name] + count
+            scores[name] = trainers[name](0)[1]
+            print(f"{name}, {seconds[name]:.0f} s: {scores[name]:.2f}", file=sys.stderr, flush=True)
     rows = (
         [
             name,
-            f"{sum(tokens[name]) / sum(seconds[name]):.0f}",
-            ratio(rates[name], rates["Seq2SeqTrainer"]),
+            f"{seconds[name]:.0f}",
+            f"{seconds[name] / seconds['ours']:.2f}",
+            f"{tokens[name] / seconds[name]:.0f}",
             f"{own.megabytes:.0f}",
         ]
         for name, own in trainers.items()
     )
-    table(["Fine-tuning t5-small", "Target tokens a second", "× Seq2SeqTrainer", "Peak MB"], *rows)
+    table(
+        ["Fine-tuning t5-small", f"Seconds to {GOAL} BLEU", "Over ours", "Target tokens a second", "Peak MB"],
+        *rows,
+    )

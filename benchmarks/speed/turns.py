@@ -4,10 +4,14 @@ import multiprocessing
 import resource
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 
 
 class Contender:
-    """`make(*arguments)` runs in the other process, and returns the function to time."""
+    """`make(*arguments)` runs in the other process, and returns the function to time.
+
+    Or it yields twice: when its libraries are loaded, which counts as being at rest, and then the function.
+    """
 
     def __init__(self, make, *arguments):
         context = multiprocessing.get_context("fork")  # no heavy library is loaded in the parent
@@ -15,7 +19,7 @@ class Contender:
         self._process = context.Process(target=_serve, args=(theirs, make, arguments), daemon=True)
         self._process.start()
         theirs.close()
-        self.resting_megabytes = self.megabytes = self._pipe.recv()
+        self.resting_megabytes, self.megabytes = self._pipe.recv()
 
     def __call__(self, *arguments, **options):
         """Seconds, and the result."""
@@ -28,8 +32,13 @@ class Contender:
 
 
 def _serve(pipe, make, arguments):
-    function = make(*arguments)
-    pipe.send(_peak())
+    function = made = make(*arguments)
+    if isinstance(made, Iterator):
+        next(made)
+    resting = _peak()
+    if isinstance(made, Iterator):
+        function = next(made)
+    pipe.send((resting, _peak()))
     while True:
         arguments, options = pipe.recv()
         started = time.process_time()

@@ -13,6 +13,7 @@ from support.networks import NETWORKS, ours, random_rows, transformers_model
 import bleuprint
 from bleuprint.interface import Source
 from bleuprint.models.cpu import products
+from bleuprint.models.cpu.pages import release_pages
 from bleuprint.models.cpu.products import has_onednn, packed_linear
 from bleuprint.models.packed_transformer import PackedTransformer
 from bleuprint.models.packing import Packer
@@ -134,3 +135,19 @@ def test_threads_share_one_packed_copy(transformer_run, monkeypatch):
     with ThreadPoolExecutor(len(batches)) as pool:
         assert list(pool.map(bleuprint.load(transformer_run).translate, batches)) == expected
     assert len(copies) == 1
+
+
+def test_int8_gives_a_row_the_same_result_among_few_and_among_many():
+    product, inputs = packed_linear(torch.randn(40, 96), torch.randn(40), "int8"), torch.randn(50, 96)
+    torch.testing.assert_close(product(inputs[:3]), product(inputs)[:3], atol=1e-4, rtol=1e-4)
+
+
+def test_releasing_pages_loses_no_weight(tmp_path):
+    original = torch.randn(3, 20_000)
+    original.numpy().tofile(tmp_path / "weights")
+    mapped, in_memory = torch.from_file(str(tmp_path / "weights"), size=60_000).view(3, -1), original.clone()
+    mapped[1, 9000] = original[1, 9000] = in_memory[1, 9000] = 7
+    assert mapped.equal(original)
+    for weight in (*mapped, in_memory):
+        release_pages(weight)
+    assert mapped.equal(original) and in_memory.equal(original)

@@ -1,0 +1,104 @@
+import shutil
+import time
+
+import pytest
+from support import toy
+
+import bleuprint
+from bleuprint.inference.steps import Segment
+from bleuprint.search import Beam, Sqd
+from bleuprint.tuning.dev_set import Result
+from bleuprint.tuning.speed import find_shortcut
+
+LINES = [source for source, _ in toy.pairs(30, 9)]
+
+
+class Curve:
+    """A set on which each search is whole from some margin on, and a shortlist from 200 tokens on."""
+
+    def __init__(self, **enough):
+        self.enough = enough
+
+    def __len__(self):
+        return 100
+
+    def result(self, search):
+        margin = 4 if search.margin is None else search.margin
+        lost = (margin < self.enough[type(search).__name__]) + (0 < search.shortlist < 200)
+        return Result(30 - lost, 1 + margin)
+
+
+@pytest.mark.parametrize(
+    ("seen", "unseen", "expected"),
+    [
+        ((1, 1), (1, 1), ("beam", 1)),
+        ((1, 0.5), (1, 0.5), ("sqd", 0.5)),
+        ((0.5, 0.5), (1.5, 2), ("beam", 1.5)),
+        ((4, 4), (4, 4), None),
+    ],
+)
+def test_the_narrowest_search_that_holds_on_both_sets_is_chosen(seen, unseen, expected):
+    sets = tuple(Curve(Beam=beam, Sqd=sqd) for beam, sqd in (seen, unseen))
+    found = find_shortcut(
+        Beam(), {"beam": Beam(), "sqd": Sqd()}, (100, 300, 900), sets, time.monotonic() + 600
+    )
+    assert (found and (found.name, found.search.margin)) == expected
+    assert found is None or found.search.shortlist == 300
+
+
+@pytest.fixture(scope="module", params=["lstm_run", "transformer_run"])
+def fast(request, corpus, tmp_path_factory):
+    folder = shutil.copytree(
+        request.getfixturevalue(request.param).folder, tmp_path_factory.mktemp("fast") / "run"
+    )
+    tuning = bleuprint.tune(folder, valid=corpus / "valid", goal="speed", minutes=10, quiet=True)
+    assert tuning.nodes < 0.5
+    return folder
+
+
+def test_the_shortcuts_are_the_default_and_a_named_search_or_a_list_has_none(fast, tmp_path):
+    model = bleuprint.load(fast)
+    assert model.search().margin is not None
+    assert model.search("beam").margin is model.search(n_best=3).margin is None
+    assert bleuprint.score(model.translate(LINES), [model.translate(LINES, search="beam")])["bleu"] > 90
+    model.save(tmp_path / "copy")
+    assert bleuprint.load(tmp_path / "copy").translate(LINES, shortlist=3) == model.translate(
+        LINES, shortlist=3
+    )
+
+
+def test_the_smallest_shortlist_holds_placeholders_terms_and_a_close_match(fast, tmp_path):
+    narrow = {"shortlist": 1, "margin": 0}
+    (found,) = bleuprint.load(fast).translations(["hund %s sieht katze"], **narrow)
+    assert (found.text, found.flags) == ("dog %s sees cat", set())
+    model = bleuprint.load(fast, glossary={"katze": "fish"})
+    call = model.guided_call(segments := [Segment("hund sieht katze", 0)])
+    (outcome,) = model.engine.search(
+        model.encode(["hund sieht katze"]), model.search(**narrow), None, call.guidance(segments)
+    )
+    assert "fish" in model.checkpoint.tokenizer.decode(outcome.hypotheses[0].tokens)
+    (tmp_path / "memory.tsv").write_text(
+        "de\ten\nhund sieht katze und vogel rot\tdog sees cat and bird red\n"
+    )
+    model = bleuprint.load(fast, memory=tmp_path / "memory.tsv")
+    found, wide = (
+        model.translations(["hund sieht katze und vogel alt"], **settings)[0]
+        for settings in (narrow, {"search": "beam"})
+    )
+    assert found.text == wide.text and found.hypotheses[0].terms["memory"] > 0
+
+
+def test_the_command_prints_both_ratios_and_fine_tuning_drops_the_shortcuts(lstm_run, corpus, cli, tmp_path):
+    told = cli(
+        "tune", lstm_run.folder, "--valid", corpus / "valid", "--for", "speed", "--out", tmp_path / "m"
+    ).err
+    assert "times the speed" in told and "of the nodes" in told
+    assert (
+        "speed" in cli("tune", tmp_path / "m", "--valid", corpus / "valid", "--for", "sped", fails=True).err
+    )
+    run = bleuprint.train(
+        out=tmp_path / "run",
+        start_from=tmp_path / "m",
+        **toy.options(corpus, 2) | {"settings": {}, "recipe": None},
+    )
+    assert bleuprint.load(run).search().margin is None
