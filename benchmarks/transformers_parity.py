@@ -39,7 +39,7 @@ def main():
 
     def generate(lines, **options):
         inputs = tokenizer(
-            [ours.checkpoint.source_prefix + line for line in lines], padding=True, return_tensors="pt"
+            [ours.checkpoint.frame.around(line) for line in lines], padding=True, return_tensors="pt"
         )
         outputs = model.generate(**inputs, max_new_tokens=LONGEST, **options)
         return tokenizer.batch_decode(outputs, skip_special_tokens=True, clean_up_tokenization_spaces=False)

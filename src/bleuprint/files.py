@@ -120,13 +120,17 @@ def atomic_folder(path: Path, replaces: Collection[str] = ()) -> Iterator[Path]:
                 path / taken[0], "is in the way, and bleuprint did not write it; choose another folder"
             )
         for name in written:
+            if (draft / name).is_dir() and (target / name).is_dir():
+                for file in (draft / name).iterdir():
+                    _commit(file, target / name / file.name, usual)
+                continue
             _commit(
                 draft / name,
                 target / name,
                 _mode(target / name if (target / name).exists() else draft / name),
             )
         for name in set(replaces) - set(written):
-            (target / name).unlink(missing_ok=True)
+            _remove(target / name)
 
 
 @contextmanager

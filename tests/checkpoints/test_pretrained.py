@@ -44,7 +44,7 @@ def test_fine_tuning_saves_what_transformers_opens_and_decodes_alike(name, corpu
     )
     assert theirs.config.model_type == json.loads((start / "config.json").read_text())["model_type"]
     inputs = tokenizer(
-        [ours.checkpoint.source_prefix + line for line in LINES], padding=True, return_tensors="pt"
+        [ours.checkpoint.frame.around(line) for line in LINES], padding=True, return_tensors="pt"
     )
     assert [
         ids[mask.bool()].tolist() for ids, mask in zip(inputs.input_ids, inputs.attention_mask, strict=True)

@@ -63,7 +63,7 @@ def test_a_language_tag_finds_the_checkpoints_code(name, wanted, code, checkpoin
 
 def test_a_madlad_that_was_tuned_on_a_prefix_keeps_it(checkpoint):
     tasks = {"translation_de_to_en": {"prefix": "translate German to English: "}}
-    assert checkpoint("madlad", task_specific_params=tasks).source_prefix == "translate German to English: "
+    assert checkpoint("madlad", task_specific_params=tasks).frame.before == "translate German to English: "
 
 
 def test_nllb_reads_typographic_marks_as_moses_writes_them(checkpoint):

@@ -126,7 +126,7 @@ def test_gives_the_text_of_translate(name, tmp_path):
         kind.from_pretrained(tmp_path / "model") for kind in (hf.AutoModelForSeq2SeqLM, hf.AutoTokenizer)
     )
     inputs = tokenizer(
-        [ours.checkpoint.source_prefix + line for line in LINES], padding=True, return_tensors="pt"
+        [ours.checkpoint.frame.around(line) for line in LINES], padding=True, return_tensors="pt"
     )
     tokens = ours.checkpoint.network.tokens
     banning = {"suppress_tokens": list(tokens.banned), "renormalize_logits": True}

@@ -26,7 +26,7 @@ def opened(name, tmp_path):
     )
     ours = bleuprint.load(checkpoints.write(name, tmp_path / "start", **dropout), **languages(name))
     tokenizer = ours.checkpoint.tokenizer.tokenizer
-    data = [tokenizer(ours.checkpoint.source_prefix + line, text_target=line[::-1]) for line in LINES]
+    data = [tokenizer(ours.checkpoint.frame.around(line), text_target=line[::-1]) for line in LINES]
     return ours, copy.deepcopy(ours.checkpoint.model), tokenizer, data
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from bleuprint.api.data import read
 from bleuprint.api.train import train
-from bleuprint.checkpoints.transformer import fetch
+from bleuprint.checkpoints.hub_files import read_model
 from bleuprint.console import Console
 from bleuprint.data.examples import Example
 from bleuprint.data.survey import Survey
@@ -44,7 +44,7 @@ def demo(out: str | os.PathLike[str] = "runs/demo") -> Run:
     options: dict[str, Any] = {"source_lang": "en", "target_lang": "fr", "minutes": _MINUTES, "out": out}
     options |= {"train": data / "train.jsonl", "valid": data / "valid.jsonl", "with_memory": True}
     try:
-        fetch(_STARTING_MODEL)
+        read_model(_STARTING_MODEL)
     except UnavailableError:
         console.warn(
             f"{_STARTING_MODEL} cannot be downloaded, so a small LSTM is trained from nothing instead"

@@ -46,6 +46,7 @@ def evaluate(
     precision: str = "float32",
     memory: Memories = None,
     glossary: Glossaries | None = None,
+    prompt: str | None = None,
     quiet: bool = False,
     search: str | None = None,
     batch_size: int | None = None,
@@ -58,7 +59,7 @@ def evaluate(
         metrics: By default BLEU, chrF and TER; for photos, BLEU, ROUGE-L and CIDEr.
         tokenize, lowercase: How text is compared. By default, as in the first model's validation.
         source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
-        device, precision: As for `bleuprint.load`.
+        device, precision, prompt: As for `bleuprint.load`.
         memory, glossary: As for `bleuprint.load`. The scores are the model's own; `guided` has those with them.
         quiet: Print no progress.
         search, batch_size, settings: As for `translate`. By default, each model's own.
@@ -88,6 +89,7 @@ def evaluate(
         precision=precision,
         memory=memory,
         glossary=glossary,
+        prompt=prompt,
     )
     first = opened(names[0])
     config, examples = first.config, first.task.collect(as_names(test), found, report)

@@ -1,18 +1,22 @@
 """`bleuprint.train`."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Mapping
 from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from accelerate import Accelerator, InitProcessGroupKwargs
 
 from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.console import Console
+from bleuprint.data.formats.in_memory import Rows, is_names, write_rows
 from bleuprint.devices import choose_device
 from bleuprint.errors import BleuprintError
+from bleuprint.files import atomic_file
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction
 from bleuprint.recipes.schema import Recipe
@@ -26,9 +30,9 @@ def train(
     recipe: str | os.PathLike[str] | None = None,
     *,
     out: str | os.PathLike[str],
-    train: Data | None = None,
-    valid: Data | None = None,
-    test: Data | None = None,
+    train: Data | Rows | None = None,
+    valid: Data | Rows | None = None,
+    test: Data | Rows | None = None,
     start_from: str | os.PathLike[str] | None = None,
     minutes: float | None = None,
     steps: int | None = None,
@@ -36,6 +40,8 @@ def train(
     settings: Mapping[str, Any] | None = None,
     objective: Objective | LossFunction | None = None,
     with_memory: bool = False,
+    prompt: str | None = None,
+    lora: int | None = None,
     source_lang: str | None = None,
     target_lang: str | None = None,
     source_column: str | None = None,
@@ -49,27 +55,26 @@ def train(
 
     Args:
         recipe: A TOML file or a built-in name. By default, it follows the data and `start_from`.
-        train, valid, test: Data. Without `valid`, some of `train` is set aside.
+        train, valid, test: Data, a list of pairs, or a `datasets.Dataset`. Without `valid`, some of `train` is set aside.
         start_from: A model to fine-tune.
         minutes, steps, seed: The run's budget, and its seed.
         settings: Changes to the recipe by dotted key, as `--set` takes them.
         objective: Your own. It runs in the phases that have a `custom` table or, if none has, in place of DEBLEU.
         with_memory: Also keep the training pairs in the run, as a translation memory.
+        prompt: What the model of `start_from` is told, with `{source}` where each source goes. It is saved with it.
+        lora: The rank of adapters, to train in place of that model's weights.
         source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
         device: "cpu" or "cuda". By default, a GPU if there is one.
         quiet: Print no progress.
     """
-    clock = Clock()
-    splits = {
-        f"data.{name}": as_names(data)
-        for name, data in (("train", train), ("valid", valid), ("test", test))
-        if data
-    }
+    clock, run = Clock(), Run(Path(out))
     options = {
         "start_from": as_name(start_from),
         "minutes": minutes,
         "steps": steps,
         "seed": seed,
+        "prompt": prompt,
+        "lora": lora,
         "data.source_lang": source_lang,
         "data.target_lang": target_lang,
         "data.source_column": source_column,
@@ -78,15 +83,36 @@ def train(
         "data.encoding": encoding,
     }
     given = {key: value for key, value in options.items() if value is not None}
-    command = Command(as_name(recipe), {**(settings or {}), **splits, **given}, objective)
-    if not command.outline.data.train:
-        raise BleuprintError("give the training data with --train")
-    run, accelerator = Run(Path(out)), _accelerator(command.outline, Path(out), device)
-    with claimed(run) if accelerator.is_main_process else nullcontext():
-        Pipeline(
-            run, command, accelerator, Console(quiet or not accelerator.is_main_process), clock, with_memory
-        )()
+    with tempfile.TemporaryDirectory() as scratch:
+        splits = _named({"train": train, "valid": valid, "test": test}, Path(scratch), run)
+        command = Command(as_name(recipe), {**(settings or {}), **splits, **given}, objective)
+        if not command.outline.data.train:
+            raise BleuprintError("give the training data with --train")
+        accelerator = _accelerator(command.outline, run.folder, device)
+        with claimed(run) if accelerator.is_main_process else nullcontext():
+            for rows in Path(scratch).iterdir() if accelerator.is_main_process else ():
+                with atomic_file(run.state / rows.name) as draft:
+                    shutil.copyfile(rows, draft)
+            Pipeline(
+                run,
+                command,
+                accelerator,
+                Console(quiet or not accelerator.is_main_process),
+                clock,
+                with_memory,
+            )()
     return run
+
+
+def _named(splits: Mapping[str, Data | Rows | None], scratch: Path, run: Run) -> dict[str, list[str]]:
+    """Recipe keys. Rows are written into `scratch`, and named as they will be once the run has them."""
+    names = {}
+    for split, data in splits.items():
+        if data is not None and not is_names(data):
+            data = run.state / write_rows(cast(Rows, data), split, scratch).name
+        if data:
+            names[f"data.{split}"] = as_names(cast(Data, data))
+    return names
 
 
 def _accelerator(recipe: Recipe, out: Path, device: str | None) -> Accelerator:

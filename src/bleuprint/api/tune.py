@@ -33,6 +33,7 @@ def tune(
     out: str | os.PathLike[str] | None = None,
     memory: Data | None = None,
     goal: str = "quality",
+    prompt: str | None = None,
     source_lang: str | None = None,
     target_lang: str | None = None,
     source_column: str | None = None,
@@ -51,6 +52,7 @@ def tune(
         minutes: The time to take.
         out: A folder for a tuned copy. By default, the model is changed in place.
         memory: As for `bleuprint.load`. With a memory, it is also fitted how far close matches guide the model.
+        prompt: As for `bleuprint.load`.
         goal: "quality", or "speed" for the fastest search that keeps the score of beam search at size 5.
         source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
         device, quiet: As for `bleuprint.train`.
@@ -67,7 +69,9 @@ def tune(
             model,
             "bleuprint did not write this model, and leaves it as it is; give --out, a folder for the tuned copy",
         )
-    generator = load(model, source_lang=source_lang, target_lang=target_lang, device=device, memory=memory)
+    generator = load(
+        model, source_lang=source_lang, target_lang=target_lang, device=device, memory=memory, prompt=prompt
+    )
     config, task = generator.config, generator.task
 
     def read(data: Data, split: Split, most: int | None = None) -> list[Example]:

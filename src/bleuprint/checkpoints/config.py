@@ -21,6 +21,8 @@ class ModelConfig(Settings):
     target_lang: str | None = None
     steps: tuple[str, ...] = default_steps(translates=True, whole=False)
     """The text steps that the model was trained with."""
+    prompt: str | None = None
+    """What the model is told, with `{source}` where each source goes."""
     rewriting: Rewriting = Rewriting()
     metric: str = "bleu"
     """What chooses its weights and its search."""

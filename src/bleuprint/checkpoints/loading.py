@@ -14,6 +14,7 @@ from bleuprint.models.length import LengthHeads
 from bleuprint.search import SEARCHES
 from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.text.languages import matching
+from bleuprint.text.prompts import SOURCE, TRANSLATION_PROMPT, Prompt
 from bleuprint.text.steps import default_steps
 from bleuprint.text.subwords import Subwords
 
@@ -27,7 +28,11 @@ _PRETRAINED_LONGEST_SOURCE = 128  # tokens; translation checkpoints learn from s
 
 
 def load_model(
-    model: str | os.PathLike[str], languages: Languages, for_training: bool, revision: str | None = None
+    model: str | os.PathLike[str],
+    languages: Languages,
+    for_training: bool,
+    revision: str | None = None,
+    prompt: str | None = None,
 ) -> tuple[Checkpoint, ModelConfig, LengthHeads | None, Lexicon | None]:
     """With `for_training`, tuned search settings and predictors stay behind, since the weights will change."""
     folder = model_folder(model)
@@ -39,7 +44,7 @@ def load_model(
         model, revision = os.fspath(model).split("@", 1)
     kinds = [kind for name, kind in _OWN_FORMATS.items() if folder and (folder / name).exists()]
     if folder is None or not (kinds or ModelConfig.is_in(folder)):
-        return *_load_pretrained(folder or model, languages, for_training, revision), None, None
+        return *_load_pretrained(folder or model, languages, for_training, revision, prompt), None, None
     if not kinds and not (folder / "config.json").exists():
         raise InputError(folder, f"this model lacks its {LSTM_FILE}, {CAPTIONER_FILE} or config.json")
     config = ModelConfig.read(folder)
@@ -50,9 +55,13 @@ def load_model(
     )
     if redirected and not for_training and (kinds or Subwords.is_in(folder)):
         raise InputError(model, "this model translates {} to {}, not {} to {}".format(*trained, *wanted))
-    config = config.replace(source_lang=wanted[0], target_lang=wanted[1])
+    if prompt is not None and kinds:
+        raise InputError(model, "a prompt is for a pretrained model, and this one was trained from nothing")
+    config = config.replace(source_lang=wanted[0], target_lang=wanted[1], prompt=prompt or config.prompt)
     checkpoint, untuned = (
-        (kinds[0].load(folder), None) if kinds else _load_pretrained(folder, wanted, for_training)
+        (kinds[0].load(folder), None)
+        if kinds
+        else _load_pretrained(folder, wanted, for_training, None, config.prompt)
     )
     if redirected and untuned:
         return checkpoint, untuned, None, None
@@ -70,20 +79,41 @@ def load_model(
 
 
 def _load_pretrained(
-    name: str | os.PathLike[str], languages: Languages, for_training: bool, revision: str | None = None
+    path: str | os.PathLike[str],
+    languages: Languages,
+    for_training: bool,
+    revision: str | None,
+    prompt: str | None,
 ) -> tuple[Checkpoint, ModelConfig]:
     # Importing transformers takes seconds, which an LSTM can do without.
+    from bleuprint.checkpoints.causal import CausalCheckpoint
+    from bleuprint.checkpoints.hub_files import read_model
     from bleuprint.checkpoints.transformer import TransformerCheckpoint
     from bleuprint.models.families.base import LanguagePair
 
-    checkpoint = TransformerCheckpoint.load(os.fspath(name), LanguagePair(*languages, for_training), revision)
-    translates = any(languages) or checkpoint.model.config.model_type == "marian"
+    name, asked = os.fspath(path), None if prompt is None else Prompt.parse(prompt, *languages)
+    model = read_model(name, revision, for_training)
+    # With a prompt, only two languages say that the task is translation.
+    translates = any(languages) if prompt is None else all(languages) and languages[0] != languages[1]
+    checkpoint: CausalCheckpoint | TransformerCheckpoint
+    if model.config.is_encoder_decoder:
+        checkpoint = TransformerCheckpoint.of(
+            model, name, LanguagePair(*languages, for_training, asked), revision
+        )
+        translates = translates or model.config.model_type == "marian"
+    else:
+        prompt = prompt or (TRANSLATION_PROMPT if translates else SOURCE)
+        checkpoint = CausalCheckpoint.of(model, name, Prompt.parse(prompt, *languages), revision)
     settings = checkpoint.search_settings(translates)
     return checkpoint, ModelConfig(
         source_lang=languages[0],
         target_lang=languages[1],
+        prompt=prompt,
         steps=default_steps(translates, whole=not translates),
-        longest_source=_PRETRAINED_LONGEST_SOURCE if translates else None,
+        longest_source=_PRETRAINED_LONGEST_SOURCE
+        + (len(checkpoint.tokenizer.encode_sources([""])[0]) if prompt else 0)
+        if translates
+        else None,
         searches={
             name: {key: value for key, value in settings.items() if key in search.model_fields}
             for name, search in SEARCHES.items()

@@ -12,12 +12,13 @@ from bleuprint.models.length import LengthHeads
 from bleuprint.search.tokens.lexicon import Lexicon
 
 PREDICTORS_FILE, LEXICON_FILE = "predictors.safetensors", "lexicon.safetensors"
+ADAPTER_FOLDER = "adapter"
 
 _TRANSFORMER_FILE = re.compile(
     r"""
       (config|generation_config|tokenizer|tokenizer_config|special_tokens_map|added_tokens|(target_)?vocab)\.json
     | model(-\d+-of-\d+)?\.safetensors(\.index\.json)? | pytorch_model\.bin
-    | (subwords|spiece|sentencepiece\.bpe)\.model | (source|target)\.spm | merges\.txt
+    | (subwords|spiece|sentencepiece\.bpe)\.model | (source|target)\.spm | merges\.txt | tokenizer\.model | chat_template\.jinja
     """,
     re.VERBOSE,
 )
@@ -58,5 +59,7 @@ def model_files(folder: Path) -> list[Path]:
     return [
         path
         for path in folder.glob("*")
-        if path.name in (CONFIG_FILE, PREDICTORS_FILE, LEXICON_FILE) or belongs(path.name)
+        if path.name in (CONFIG_FILE, PREDICTORS_FILE, LEXICON_FILE)
+        or belongs(path.name)
+        or (path.name == ADAPTER_FOLDER and (path / "adapter_config.json").exists())
     ]

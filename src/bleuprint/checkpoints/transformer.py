@@ -2,27 +2,26 @@
 
 import tempfile
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-import torch
 import transformers
 
+from bleuprint.checkpoints.hub_files import read_model, read_tokenizer
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.hub import check_files, fetching, quiet_transformers, saving
+from bleuprint.hub import check_files, saving
 from bleuprint.interface import Tokens
 from bleuprint.models.families import FAMILIES, marian, t5
 from bleuprint.models.families.base import FineTuning, LanguagePair, UnknownLanguageError
 from bleuprint.models.sizes import TransformerSettings
 from bleuprint.models.transformer import Transformer
-from bleuprint.stored import read_json, write_json
+from bleuprint.stored import write_json
 from bleuprint.text.languages import language_of
 from bleuprint.text.pretrained import PretrainedTokenizer, plain_punctuation
+from bleuprint.text.prompts import Prompt
 from bleuprint.text.subwords import Subwords
 from bleuprint.text.tokenizer import END
-
-_M2M100_FILES = ["vocab.json", "sentencepiece.bpe.model"]
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,8 @@ class TransformerCheckpoint:
     tokenizer: PretrainedTokenizer | Subwords
     model: Any
     """The transformers model whose parameters `network` shares."""
-    source_prefix: str = ""
-    """What a user of transformers' tokenizer must write before each source."""
+    frame: Prompt = field(default_factory=Prompt)
+    """What a user of transformers' tokenizer must write around each source."""
 
     @property
     def positions(self) -> int | None:
@@ -58,16 +57,19 @@ class TransformerCheckpoint:
 
     @classmethod
     def load(cls, name: str, pair: LanguagePair, revision: str | None = None) -> Self:
-        """From a folder, or from a `revision` (a branch, tag or commit) on the Hub. No code of its own is run."""
-        if revision is not None and Path(name).exists():
-            raise InputError(name, "a revision is for a name on the Hub, and this is a folder")
-        model = _load_model(name, revision)
-        if pair.for_training:
-            _unmap(model)
+        return cls.of(read_model(name, revision, pair.for_training), name, pair, revision)
+
+    @classmethod
+    def of(cls, model: Any, name: str, pair: LanguagePair, revision: str | None = None) -> Self:
+        """Around the `model` that was read from there."""
         if Subwords.is_in(Path(name)):
+            if pair.prompt:
+                raise InputError(
+                    name, "a prompt is for a pretrained model, and this one was trained from nothing"
+                )
             check_files(Path(name))  # SentencePiece opens an empty file, and fails later
             return cls._from_scratch(model, Subwords.load(Path(name)))
-        tokenizer, family = _load_tokenizer(name, revision, model.config), FAMILIES[model.config.model_type]
+        tokenizer, family = read_tokenizer(name, revision, model.config), FAMILIES[model.config.model_type]
         try:
             prompt = family.prompt_format(model, tokenizer, pair)
         except BleuprintError as error:
@@ -88,19 +90,23 @@ class TransformerCheckpoint:
         spare = range(known, embedded) if family is t5.T5 else ()
         banned = (model.config.pad_token_id, *spare)
         tokens = Tokens(prompt.start, tokenizer.eos_token_id, prompt.forced, banned)
-        network = family.network(model, tokens, len(prompt.source_prefix))
+        asked = pair.prompt or Prompt()
+        asking = len(tokenizer.encode(asked.around("").strip(), add_special_tokens=False))
+        network = family.network(model, tokens, len(prompt.source_prefix) + asking)
         replacements = (
             plain_punctuation(tokenizer) if isinstance(tokenizer, transformers.NllbTokenizer) else {}
         )
-        prompted = PretrainedTokenizer(tokenizer, prompt.source_prefix, prompt.source_suffix, replacements)
-        return cls(network, prompted, model, prompt.prefix_text)
+        prompted = PretrainedTokenizer(
+            tokenizer, prompt.source_prefix, prompt.source_suffix, replacements, asked
+        )
+        return cls(network, prompted, model, asked._replace(before=prompt.prefix_text + asked.before))
 
     def load_weights(self, folder: Path) -> None:
-        self.model.load_state_dict(_load_model(str(folder)).state_dict())
+        self.model.load_state_dict(read_model(str(folder)).state_dict())
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, weights: dict[str, Any] | None = None) -> None:
         with saving(folder):
-            self.model.save_pretrained(folder)
+            self.model.save_pretrained(folder, state_dict=weights)
         self.save_tokenizer(folder)
 
     def save_tokenizer(self, folder: Path) -> None:
@@ -122,58 +128,6 @@ class TransformerCheckpoint:
             "max_length": None if translates or not generation.max_length else generation.max_length - prompt,
         }
         return {name: value for name, value in settings.items() if value is not None}
-
-
-def fetch(name: str) -> None:
-    """Make sure that a model is here to be loaded, or raise `UnavailableError`."""
-    _load_model(name)
-
-
-def _load_model(name: str, revision: str | None = None) -> Any:
-    if (path := Path(name, "generation_config.json")).exists():
-        read_json(path)  # transformers passes over a damaged one in silence
-    with quiet_transformers(), fetching(name):
-        config, _ = transformers.PreTrainedConfig.get_config_dict(name, revision=revision)
-        if (kind := config.get("model_type")) not in FAMILIES:
-            if kind is None:
-                check_files(Path(name))
-            supported = "Marian (OPUS-MT), T5, FLAN-T5, mT5, MADLAD-400, BART, mBART, M2M100 and NLLB"
-            advice = "for others, use bleuprint.hf in your own script"
-            raise InputError(name, f"the architecture is {kind}; supported are {supported}; {advice}")
-        safely: dict[str, Any] = {"weights_only": True, "trust_remote_code": False}
-        model, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-            name, revision=revision, dtype=torch.float32, output_loading_info=True, **safely
-        )
-    if missing := sorted(report["missing_keys"]):
-        raise InputError(name, f"{len(missing)} of its weights are missing, {missing[0]} among them")
-    return model
-
-
-def _unmap(model: Any) -> None:
-    """Loaded tensors map their file, and on NFS a run could then not delete its copy of the starting model."""
-    for weight in model.parameters():
-        weight.data = weight.data.clone()
-    for module in model.modules():
-        for name, buffer in list(module.named_buffers(recurse=False)):
-            setattr(module, name, buffer.clone())  # a view would keep its base alive
-
-
-def _load_tokenizer(name: str, revision: str | None, config: Any) -> Any:
-    folder, needed = Path(name), ["tokenizer_config.json"]
-    if config.model_type == "marian":
-        needed = ["source.spm", "target.spm", "vocab.json", *needed]
-    elif config.model_type == "m2m_100" and not (folder / "tokenizer.json").exists():
-        is_m2m100 = any((folder / file).exists() for file in _M2M100_FILES)
-        needed += _M2M100_FILES if is_m2m100 else ["tokenizer.json"]
-    with quiet_transformers(), fetching(name, needed):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            name, revision=revision, trust_remote_code=False
-        )
-    # Without its files, transformers makes a tokenizer that knows only the special tokens.
-    files = ("tokenizer.json", *tokenizer.vocab_files_names.values())
-    if not any((folder / file).exists() for file in files):
-        check_files(folder, ["tokenizer.json"])
-    return tokenizer
 
 
 def _opus_mt_advice(pair: LanguagePair, name: str) -> str:

@@ -16,6 +16,8 @@ from bleuprint.checkpoints.new_tokens import fit_output_rows
 from bleuprint.errors import BleuprintError
 from bleuprint.models.lstm import LstmSettings
 from bleuprint.text.alphabet import can_read, can_write
+from bleuprint.text.chat import ChatTokenizer
+from bleuprint.text.prompts import Prompt
 from bleuprint.text.subwords import Subwords
 from bleuprint.text.tokenizer import Tokenizer, one_line
 
@@ -34,7 +36,10 @@ class CannotExtendError(BleuprintError):
 
 
 def extend_vocabulary(
-    checkpoint: Checkpoint, pairs: Iterable[Pair], languages: tuple[str | None, str | None]
+    checkpoint: Checkpoint,
+    pairs: Iterable[Pair],
+    languages: tuple[str | None, str | None],
+    prompt: str | None = None,
 ) -> tuple[Checkpoint, list[str]]:
     """A checkpoint that can read each source and write each target of `pairs`, and the characters it gained.
 
@@ -51,7 +56,9 @@ def extend_vocabulary(
         assert isinstance(checkpoint.tokenizer, Subwords)
         tokenizer = Subwords(extended_pieces(checkpoint.tokenizer.serialized, missing))
         return _extended_lstm(checkpoint, tokenizer), missing
-    extended = _extended_transformer(checkpoint, missing, examples, languages)
+    if isinstance(checkpoint.tokenizer, ChatTokenizer):
+        raise CannotExtendError("a language model's tokenizer", missing)
+    extended = _extended_transformer(checkpoint, missing, examples, languages, prompt)
     return extended, [text for text in missing if not text.isspace() or can_write(extended.tokenizer, text)]
 
 
@@ -138,7 +145,11 @@ def _extended_lstm(old: LstmCheckpoint | CaptionerCheckpoint, tokenizer: Subword
 
 
 def _extended_transformer(
-    old: Any, characters: Sequence[str], examples: Sequence[Pair], languages: tuple[str | None, str | None]
+    old: Any,
+    characters: Sequence[str],
+    examples: Sequence[Pair],
+    languages: tuple[str | None, str | None],
+    prompt: str | None,
 ) -> Checkpoint:
     # Importing transformers takes seconds, which an LSTM can do without.
     import transformers
@@ -164,7 +175,8 @@ def _extended_transformer(
             raise CannotExtendError("this model's tokenizer", characters)
         _move_rows(old.model, ids, old_ids)
         old.model.save_pretrained(folder)
-        new = TransformerCheckpoint.load(scratch, LanguagePair(*languages, True))
+        asked = None if prompt is None else Prompt.parse(prompt, *languages)
+        new = TransformerCheckpoint.load(scratch, LanguagePair(*languages, True, asked))
     if is_pretrained:
         added = [piece for piece in characters if piece in ids and piece not in old_ids]
         fit_output_rows(

@@ -63,6 +63,9 @@ Tokenize = Annotated[
     ),
 ]
 Lowercase = Annotated[bool, Option("--lowercase", help="Ignore case.")]
+Prompt = Annotated[
+    str | None, Option(metavar="TEXT", help='What a pretrained model is told, such as "summarize: {source}".')
+]
 
 
 def metric_names(metrics: str) -> list[str]:

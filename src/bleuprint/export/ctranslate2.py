@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from bleuprint.checkpoints.causal import CausalCheckpoint
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.hub import quiet_transformers
@@ -25,16 +26,34 @@ def translate(lines, beam_size=1):
 """
 
 
-def write(checkpoint: TransformerCheckpoint, folder: Path, precision: str) -> None:
+_CAUSAL_USAGE = """\
+import ctranslate2
+from transformers import AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained({tokenizer!r})
+generator = ctranslate2.Generator({folder!r})
+
+
+def translate(lines, beam_size=1):
+    prompts = [tokenizer.tokenize({line}) for line in lines]
+    options = dict(end_token=[{end}], include_prompt_in_result=False)
+    results = generator.generate_batch(prompts, beam_size=beam_size, **options)
+    outputs = [result.sequences_ids[0] for result in results]
+    return tokenizer.batch_decode(outputs, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+"""
+
+
+def write(checkpoint: TransformerCheckpoint | CausalCheckpoint, folder: Path, precision: str) -> None:
     try:
         from ctranslate2.converters import TransformersConverter
     except ImportError:
         raise BleuprintError("this export needs the ctranslate2 extra: pip install ctranslate2") from None
     if precision not in _PRECISIONS:
         raise BleuprintError(unknown("precision", precision, _PRECISIONS))
-    _check(checkpoint)
-    # The converter reads this key, which only old configurations have.
-    checkpoint.model.config.normalize_before = checkpoint.network.config.norm_first
+    if isinstance(checkpoint, TransformerCheckpoint):
+        _check(checkpoint)
+        # The converter reads this key, which only old configurations have.
+        checkpoint.model.config.normalize_before = checkpoint.network.config.norm_first
     with tempfile.TemporaryDirectory() as scratch, quiet_transformers():
         checkpoint.save(Path(scratch))
         try:
@@ -64,7 +83,14 @@ def _check(checkpoint: TransformerCheckpoint) -> None:
         )
 
 
-def usage(checkpoint: TransformerCheckpoint, folder: Path) -> str:
+def usage(checkpoint: TransformerCheckpoint | CausalCheckpoint, folder: Path) -> str:
+    fields = {
+        "folder": str(folder),
+        "tokenizer": str(folder / "tokenizer"),
+        "line": checkpoint.frame.as_python("line"),
+    }
+    if isinstance(checkpoint, CausalCheckpoint):
+        return _CAUSAL_USAGE.format(**fields, end=checkpoint.network.tokens.end)
     tokens, config = checkpoint.network.tokens, checkpoint.model.config
     fed = tokens.forced
     if config.model_type == "mbart" and getattr(config, "tokenizer_class", None) in ("MBartTokenizer", None):
@@ -75,10 +101,4 @@ def usage(checkpoint: TransformerCheckpoint, folder: Path) -> str:
     for ours, theirs in (("no_repeat_ngram", "no_repeat_ngram_size"), ("min_length", "min_decoding_length")):
         if settings.get(ours):
             options += f", {theirs}={settings[ours]}"
-    prefix = checkpoint.source_prefix
-    return _USAGE.format(
-        folder=str(folder),
-        tokenizer=str(folder / "tokenizer"),
-        line=f"{prefix!r} + line" if prefix else "line",
-        options=options,
-    )
+    return _USAGE.format(**fields, options=options)

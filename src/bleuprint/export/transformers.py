@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bleuprint.checkpoints.causal import CausalCheckpoint
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.errors import BleuprintError
 
@@ -19,13 +20,30 @@ def translate(lines, beam_size=1):
 """
 
 
-def write(checkpoint: TransformerCheckpoint, folder: Path, precision: str) -> None:
+_CAUSAL_USAGE = """\
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained({folder!r}, padding_side="left")
+tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+model = AutoModelForCausalLM.from_pretrained({folder!r})
+
+
+def translate(lines, beam_size=1):
+    inputs = tokenizer({lines}, add_special_tokens=False, padding=True, return_tensors="pt")
+    options = dict(do_sample=False, repetition_penalty=1.0, eos_token_id={end}, max_new_tokens={longest})
+    outputs = model.generate(**inputs, num_beams=beam_size, **options)[:, inputs.input_ids.shape[1] :]
+    return tokenizer.batch_decode(outputs, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+"""
+
+
+def write(checkpoint: TransformerCheckpoint | CausalCheckpoint, folder: Path, precision: str) -> None:
     if precision != "float32":
         raise BleuprintError(f"transformers models are exported in float32, not {precision}")
     checkpoint.save(folder)
 
 
-def usage(checkpoint: TransformerCheckpoint, folder: Path) -> str:
-    prefix = checkpoint.source_prefix
-    lines = f"[{prefix!r} + line for line in lines]" if prefix else "lines"
-    return _USAGE.format(folder=str(folder), lines=lines, longest=min(256, (checkpoint.positions or 257) - 1))
+def usage(checkpoint: TransformerCheckpoint | CausalCheckpoint, folder: Path) -> str:
+    lines = f"[{checkpoint.frame.as_python('line')} for line in lines]" if any(checkpoint.frame) else "lines"
+    longest, end = min(256, (checkpoint.positions or 257) - 1), checkpoint.network.tokens.end
+    template = _CAUSAL_USAGE if isinstance(checkpoint, CausalCheckpoint) else _USAGE
+    return template.format(folder=str(folder), lines=lines, longest=longest, end=end)

@@ -20,7 +20,8 @@ from bleuprint.hf.constraint import ProcessorConstraint
 from bleuprint.hf.replay import ReplayedModel, has_virtual_tokens
 from bleuprint.hf.stopping import StoppingRule
 from bleuprint.interface import Model, Source, State, Tokens
-from bleuprint.models.wrapped import Prefixes, WrappedModel, can_cache_a_tree
+from bleuprint.models.wrapped.model import Prefixes, WrappedModel
+from bleuprint.models.wrapped.probing import can_cache_a_tree, warn_of_rereading
 from bleuprint.search.tree import SearchContext
 
 _PLAIN = {
@@ -73,8 +74,15 @@ def prepare_call(
         )
     searched: Model
     state: State
-    if with_predictors or (not unusual and can_cache_a_tree(model)):
-        searched = WrappedModel(model, tokens, prompts, task_prefixes(model, tokenizer))
+    caches = not unusual and can_cache_a_tree(model)
+    if not caches:
+        warn_of_rereading(
+            f"a tree in the cache cannot take {unusual}"
+            if unusual
+            else f"the cache of {model.config.model_type} cannot hold a tree"
+        )
+    if with_predictors or caches:
+        searched = WrappedModel(model, tokens, caches, prompts, task_prefixes(model, tokenizer))
         state = searched.start(source, encoded)
     else:
         searched, state = replayed, replayed.start(source)

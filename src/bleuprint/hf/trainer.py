@@ -15,7 +15,8 @@ from bleuprint.hf.batch import read_batch
 from bleuprint.hf.generation import SQD, sqd
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
-from bleuprint.models.wrapped import WrappedModel
+from bleuprint.models.wrapped.model import WrappedModel
+from bleuprint.models.wrapped.probing import can_cache_a_tree
 from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, Mixture, Objective, PolicyGradient, Step
 from bleuprint.objectives.base import Sums
 from bleuprint.objectives.mixture import LossFunction, as_objective
@@ -131,7 +132,12 @@ class SequenceTrainer(Seq2SeqTrainer):
         criterion, inputs = self._criterion, self._prepare_inputs(batch)
         assert criterion is not None
         tokens, prompts, examples = read_batch(self.model.config, inputs)
-        step = Step(WrappedModel(self.model, tokens, prompts), examples, self._decode, self._rewards)
+        step = Step(
+            WrappedModel(self.model, tokens, can_cache_a_tree(self.model), prompts),
+            examples,
+            self._decode,
+            self._rewards,
+        )
         with self.accelerator.autocast():
             if self.accelerator.distributed_type == DistributedType.NO:
                 return criterion.sums(step)

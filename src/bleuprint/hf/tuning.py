@@ -16,7 +16,8 @@ from bleuprint.hf.call import GenerateCall, prepare_call, task_prefixes
 from bleuprint.hf.generation import SQD
 from bleuprint.interface import IGNORE, Batch, Tokens, pad
 from bleuprint.metrics.scoring import References, Scoring, tokenizer_for
-from bleuprint.models.wrapped import WrappedModel
+from bleuprint.models.wrapped.model import WrappedModel
+from bleuprint.models.wrapped.probing import can_cache_a_tree
 from bleuprint.search import Beam, Sqd
 from bleuprint.tuning.dev_set import DevSet, EncodedBatch
 from bleuprint.tuning.predictors import fit_predictors
@@ -82,7 +83,9 @@ def tune(
             return _narrowest(
                 calls[0].settings, (DevSet(fitting + trials, "bleu"), DevSet(checks, "bleu")), deadline
             )
-        network = WrappedModel(model, _tokens(calls[0]), None, task_prefixes(model, tokenizer))
+        network = WrappedModel(
+            model, _tokens(calls[0]), can_cache_a_tree(model), None, task_prefixes(model, tokenizer)
+        )
         context = replace(calls[0].context, stops=None)  # its criteria know one batch's prompts
         fit = partial(fit_predictors, network, labelled(fitting), labelled(trials), context)
         starts, seconds = {"sqd": Sqd.parse(calls[0].settings)}, max(deadline - time.monotonic(), 1e-3)

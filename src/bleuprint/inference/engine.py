@@ -7,9 +7,10 @@ from typing import Any
 import torch
 
 from bleuprint.errors import BleuprintError
-from bleuprint.interface import Model, Source
+from bleuprint.interface import IGNORE, Model, Source, pad
 from bleuprint.models.network import Network
 from bleuprint.models.packing import Packer
+from bleuprint.objectives.base import forced_log_probs
 from bleuprint.search import Search
 from bleuprint.search.constraints import Guidance
 from bleuprint.search.outcome import Outcome
@@ -19,6 +20,7 @@ from bleuprint.search.tree import SearchContext
 
 _TOKENS_PER_ROW = 64  # a batch of longer sources has fewer rows
 _REFILL_SHARE = 0.25  # of a batch; fewer newcomers would not pay for a pass of the encoder
+_FORCED_AT_ONCE = 32
 _MOST_SOURCES = 2048  # that pass through one tree, which keeps a record of each
 
 
@@ -75,6 +77,17 @@ class Engine:
                 }
                 outcomes = search(network, source, replace(self.context, guides=guides, waiting=line.refill))
                 found.update(zip(line.taken, outcomes, strict=True))
+        return [found[place] for place in range(len(sources))]
+
+    @torch.inference_mode()
+    def log_probs(self, sources: Sequence[Any], targets: Sequence[Sequence[int]]) -> list[float]:
+        """Of each target, with it fed."""
+        network, found = self.network.eval(), dict[int, float]()
+        for places, source in self.batches(sources, _FORCED_AT_ONCE):
+            labels = pad((targets[place] for place in places), IGNORE).to(self.device)
+            found.update(
+                zip(places, forced_log_probs(network, network.start(source), labels).tolist(), strict=True)
+            )
         return [found[place] for place in range(len(sources))]
 
 

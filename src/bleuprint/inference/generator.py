@@ -1,8 +1,9 @@
 """What `bleuprint.load` returns: the part that a translator and a captioner share."""
 
+import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -20,17 +21,20 @@ from bleuprint.data.examples import Example, ReadReport
 from bleuprint.data.tasks import CAPTIONING, Task
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.inference.engine import Engine, shortlists
-from bleuprint.inference.translation import Translation
+from bleuprint.inference.translation import ScoreTerm, Translation
 from bleuprint.interface import Source
 from bleuprint.memory.glossary import Glossary
 from bleuprint.memory.glossary_files import Glossaries
 from bleuprint.memory.retrieval import Memory
 from bleuprint.metrics.corpus import Scorer
+from bleuprint.models.ensemble import Ensemble
 from bleuprint.models.length import LengthHeads
 from bleuprint.models.packing import Packer
 from bleuprint.search import SEARCHES, Mbr, Search
+from bleuprint.search.constraints import SourceGuide
 from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.search.tree import SearchContext
+from bleuprint.text.tokenizer import Tokenizer
 
 PhotoPaths = Iterable[str | os.PathLike[str]]
 
@@ -81,23 +85,34 @@ class Generator(ABC):
         self,
         texts: Iterable[str],
         *,
-        search: str | None = None,
+        search: str | Search | None = None,
         batch_size: int | None = None,
         glossary: Glossaries | None = None,
         contexts: Iterable[str | None] | None = None,
+        guides: Sequence[SourceGuide[Any]] = (),
+        terms: Mapping[str, ScoreTerm] | None = None,
         **settings: Unpack[SearchSettings],
     ) -> list[str]:
         """One translation for each of `texts`.
 
         Args:
-            search: "greedy", "beam", "sqd", "sample" or "mbr". By default, the model's own.
+            search: "greedy", "beam", "sqd", "sample" or "mbr", or a `Search` of your own. By default, the model's own.
             batch_size: Texts that are searched together.
             glossary: Terms for this call, on top of the model's: a file, a mapping, or a list of those.
             contexts: One for each text, to choose among the memory's translations of it.
+            guides: Your own, which steer the search token by token.
+            terms: Your own, by name. Each takes sources and finished outputs, and adds to their scores.
             settings: The search's, on top of the model's own.
         """
         translations = self.translations(
-            texts, search=search, batch_size=batch_size, glossary=glossary, contexts=contexts, **settings
+            texts,
+            search=search,
+            batch_size=batch_size,
+            glossary=glossary,
+            contexts=contexts,
+            guides=guides,
+            terms=terms,
+            **settings,
         )
         return [translation.text for translation in translations]
 
@@ -105,10 +120,12 @@ class Generator(ABC):
         self,
         texts: Iterable[str],
         *,
-        search: str | None = None,
+        search: str | Search | None = None,
         batch_size: int | None = None,
         glossary: Glossaries | None = None,
         contexts: Iterable[str | None] | None = None,
+        guides: Sequence[SourceGuide[Any]] = (),
+        terms: Mapping[str, ScoreTerm] | None = None,
         **settings: Unpack[SearchSettings],
     ) -> list[Translation]:
         """As `translate`, with the `n_best` hypotheses, their scores, and what the search did."""
@@ -118,7 +135,7 @@ class Generator(ABC):
         self,
         photos: PhotoPaths,
         *,
-        search: str | None = None,
+        search: str | Search | None = None,
         batch_size: int | None = None,
         **settings: Unpack[SearchSettings],
     ) -> list[str]:
@@ -132,7 +149,7 @@ class Generator(ABC):
         self,
         photos: PhotoPaths,
         *,
-        search: str | None = None,
+        search: str | Search | None = None,
         batch_size: int | None = None,
         **settings: Unpack[SearchSettings],
     ) -> list[Translation]:
@@ -141,8 +158,43 @@ class Generator(ABC):
             raise BleuprintError(f"this model {self.task.action}; it cannot caption photos")
         return self.generate(photos, search, batch_size, **settings)
 
+    def log_probs(self, sources: PhotoPaths, targets: Iterable[str]) -> list[float]:
+        """log p(target | source) for each pair, with the end token. Both go through the model's text steps.
+
+        Args:
+            sources: Texts, or the paths of photos.
+            targets: One for each source.
+        """
+        given, texts = as_list(sources), as_list(targets)
+        if len(given) != len(texts):
+            raise BleuprintError(f"give one target for each source, not {len(texts)} for {len(given)}")
+        pairs = enumerate(zip(given, texts, strict=True))
+        parts = [
+            (at, part.source, text)
+            for at, (source, target) in pairs
+            for part in self.prepare([Example(source, (target,))])
+            for text in part.targets
+        ]
+        encoded = self.encode([source for _, source, _ in parts])
+        labels = self.tokenizer.encode_targets([text for *_, text in parts])
+        totals, limit = [0.0] * len(given), self.checkpoint.positions or math.inf
+        for (at, *_), source, ids in zip(parts, encoded, labels, strict=True):
+            if (length := max(len(source), len(ids))) > limit:
+                raise BleuprintError(
+                    f"pair {at + 1} has {length:,} tokens, and this model reads at most {limit:,}"
+                )
+        for (at, *_), log_prob in zip(parts, self.engine.log_probs(encoded, labels), strict=True):
+            totals[at] += log_prob
+        return totals
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.checkpoint.tokenizer
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, in place of an earlier one."""
+        if isinstance(self.checkpoint.network, Ensemble):
+            raise BleuprintError("an ensemble has no folder of its own; load it from the list of its models")
         save_model(Path(folder), self.checkpoint, self.config, self.predictor, self.lexicon)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -152,21 +204,23 @@ class Generator(ABC):
     def generate(
         self,
         sources: Iterable[Any],
-        search: str | None = None,
+        search: str | Search | None = None,
         batch_size: int | None = None,
         **settings: Any,
     ) -> list[Translation]:
         """Translations or captions, whichever this model writes."""
         return self._generate(as_list(sources), self.search(search, **settings), batch_size)
 
-    def search(self, name: str | None = None, **settings: Any) -> Search:
+    def search(self, name: str | Search | None = None, **settings: Any) -> Search:
         """A search with this model's own settings, and `settings` other than None on top of them."""
+        given = {key: value for key, value in settings.items() if value is not None}
+        if isinstance(name, Search):
+            return name.replace(**given)
         # A margin would leave too few hypotheses for a list.
         shortcuts = {} if name or (settings.get("n_best") or 1) > 1 else self.config.shortcuts
         name = name or self.config.search
         if name not in SEARCHES:
             raise BleuprintError(unknown("search", name, SEARCHES))
-        given = {key: value for key, value in settings.items() if value is not None}
         search = SEARCHES[name].parse(self.config.searches.get(name, {}) | shortcuts | given)
         if isinstance(search, Mbr):
             inner = self.config.searches.get(search.candidates, {}) | search.candidate_settings

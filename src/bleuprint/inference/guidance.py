@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from bleuprint.data.examples import Example
 from bleuprint.inference.steps import Segment
-from bleuprint.inference.translation import Candidate, TermUse, Translation
+from bleuprint.inference.translation import Candidate, ScoreTerm, TermUse, Translation
 from bleuprint.memory.glossary import Glossary, Verdict, judge
 from bleuprint.memory.glossary_guide import GlossaryGuide
 from bleuprint.memory.memory_guide import MATCHES, MatchState, MemoryGuide
 from bleuprint.memory.retrieval import Match, Memory
 from bleuprint.memory.similarity import similarity, words
-from bleuprint.search.constraints import Guidance
+from bleuprint.search.constraints import Guidance, SourceGuide
 from bleuprint.text.checks.base import Finding, Side, listed
 
 _MIN_WHOLE = 2 / 3  # of a text's words, for a part of it to share its matches
@@ -47,6 +48,9 @@ class GuidedCall:
     glossary: Glossary | None
     texts: Mapping[int, Segment]
     """The user's, by their `origin`."""
+    own_guides: Sequence[SourceGuide[Any]] = ()
+    terms: Mapping[str, ScoreTerm] = field(default_factory=dict)
+    """Both the caller's."""
     _matches: dict[int, list[Match]] = field(default_factory=dict)
 
     def look_up(self, n_best: int) -> dict[int, Translation]:
@@ -76,7 +80,10 @@ class GuidedCall:
         if self.glossary is not None:
             found = (self.glossary.find(part.text) for part in parts)
             guidance = {**guidance, self.guides.glossary: list(map(self.guides.glossary.start, found))}
-        return guidance
+        return {
+            **guidance,
+            **{guide: [guide.start(part.text) for part in parts] for guide in self.own_guides},
+        }
 
     def annotated(self, origin: int, translation: Translation) -> Translation:
         """With its closest match, and with a finding for each breach of the glossary."""

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, cast, get_args
@@ -14,6 +14,7 @@ from bleuprint.checkpoints.lstm import CaptionerCheckpoint
 from bleuprint.devices import choose_device, has_fast_bfloat16
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.inference.captioner import Captioner
+from bleuprint.inference.ensembles import ensemble_of
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.translator import Translator
 from bleuprint.memory.glossary_files import Glossaries, load_glossary
@@ -29,7 +30,7 @@ Memories = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Literal[F
 
 
 def load(
-    model: str | os.PathLike[str],
+    model: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     *,
     source_lang: str | None = None,
     target_lang: str | None = None,
@@ -38,17 +39,19 @@ def load(
     revision: str | None = None,
     memory: Memories = None,
     glossary: Glossaries | None = None,
+    prompt: str | None = None,
 ) -> Generator:
     """Open a model for translating or captioning.
 
     Args:
-        model: A run folder, a model folder, or a name on the Hugging Face Hub.
+        model: A run folder, a model folder, or a name on the Hugging Face Hub. A list of them is an ensemble.
         source_lang, target_lang: A multilingual checkpoint's direction. A model that we trained knows its own.
         device: "cpu" or "cuda". By default, a GPU if there is one.
         precision: "bfloat16" and "int8" are faster where the processor supports them, and change some outputs.
         revision: A branch, tag or commit on the Hub. `NAME@REVISION` as the model says the same.
         memory: Data or memory files to use beside a run's own memory. False turns that one off.
         glossary: Terms for every call: a file, a mapping from terms to targets, or a list of those.
+        prompt: What a pretrained model is told, with `{source}` where each source goes. By default, its own.
     """
     if precision not in get_args(Precision):
         raise BleuprintError(unknown("precision", precision, get_args(Precision)))
@@ -57,7 +60,16 @@ def load(
         warnings.warn(
             "this device has no instructions for bfloat16, so it is slower than float32", stacklevel=2
         )
-    generator = generator_for(*load_model(model, (source_lang, target_lang), False, revision)).to(chosen)
+    names = [model] if isinstance(model, str | os.PathLike) else list(model)
+    if not names:
+        raise BleuprintError("name at least one model")
+    members = [
+        generator_for(*load_model(name, (source_lang, target_lang), False, revision, prompt))
+        for name in names
+    ]
+    generator = (
+        members[0] if len(names) == 1 else ensemble_of(members, [os.fspath(name) for name in names])
+    ).to(chosen)
     if not isinstance(generator, Translator) and (memory or glossary is not None):
         raise BleuprintError(
             f"this model {generator.task.action}; a memory and a glossary are for translating"
@@ -67,7 +79,7 @@ def load(
         return generator
     languages = generator.config.source_lang, generator.config.target_lang
     terms = None if glossary is None else load_glossary(glossary, languages)
-    return replace(generator, memory=_open_memory(Path(model), memory, languages), glossary=terms)
+    return replace(generator, memory=_open_memory(Path(names[0]), memory, languages), glossary=terms)
 
 
 def _open_memory(model: Path, given: Memories, languages: Languages) -> Memory | None:
@@ -84,9 +96,12 @@ def _open_memory(model: Path, given: Memories, languages: Languages) -> Memory |
 
 
 def open_model(
-    model: str | os.PathLike[str], languages: Languages = (None, None), for_training: bool = False
+    model: str | os.PathLike[str],
+    languages: Languages = (None, None),
+    for_training: bool = False,
+    prompt: str | None = None,
 ) -> Generator:
-    return generator_for(*load_model(model, languages, for_training))
+    return generator_for(*load_model(model, languages, for_training, None, prompt))
 
 
 def generator_for(

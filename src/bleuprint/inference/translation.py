@@ -1,13 +1,18 @@
 """What a user gets back for one line or photo."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
 from typing import Any
 
+from bleuprint.errors import BleuprintError
 from bleuprint.interface import Detokenize
 from bleuprint.memory.retrieval import Match
 from bleuprint.search.outcome import Outcome
 from bleuprint.text.checks import CUT, Finding
+
+ScoreTerm = Callable[[Sequence[str], Sequence[str]], Sequence[float]]
+"""Takes sources and as many outputs, and returns what to add to each output's score."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +99,39 @@ class Translation:
             "findings": list(fields["findings"]),
             "glossary": [term | {"targets": list(term["targets"])} for term in fields["glossary"]],
         }
+
+
+def rescored(translations: Sequence[Translation], terms: Mapping[str, ScoreTerm]) -> list[Translation]:
+    """With each term added to every hypothesis, and those ranked anew."""
+    found = [
+        (translation.source, output) for translation in translations for output in translation.hypotheses
+    ]
+    if not (terms and found):
+        return list(translations)
+    sources, texts, columns = [source for source, _ in found], [output.text for _, output in found], []
+    for name, term in terms.items():
+        columns.append(list(map(float, term(sources, texts))))
+        if len(columns[-1]) != len(texts):
+            raise BleuprintError(f"the term {name} gave {len(columns[-1])} scores for {len(texts)} outputs")
+        if any(name in output.terms for _, output in found):
+            raise BleuprintError(f"the search has a term {name} already; choose another name")
+    outputs = (
+        replace(
+            output,
+            score=output.score + sum(values),
+            terms={**output.terms, **dict(zip(terms, values, strict=True))},
+        )
+        for (_, output), *values in zip(found, *columns, strict=True)
+    )
+    return [
+        replace(
+            translation,
+            hypotheses=sorted(
+                islice(outputs, len(translation.hypotheses)), key=lambda output: (output.cut, -output.score)
+            ),
+        )
+        for translation in translations
+    ]
 
 
 FLAGS = {

@@ -1,7 +1,7 @@
 """A loaded model whose sources are texts."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from textwrap import shorten
@@ -16,12 +16,13 @@ from bleuprint.errors import BleuprintError, InputError
 from bleuprint.inference.generator import Generator, SearchSettings, as_list
 from bleuprint.inference.guidance import GuidedCall, Guides
 from bleuprint.inference.steps import Segment, translate_through
-from bleuprint.inference.translation import Translation
+from bleuprint.inference.translation import ScoreTerm, Translation, rescored
 from bleuprint.interface import Source
 from bleuprint.memory.glossary_files import Glossaries, load_glossary
 from bleuprint.memory.glossary_guide import GlossaryGuide
 from bleuprint.memory.memory_guide import MemoryGuide
 from bleuprint.search import Sample, Search
+from bleuprint.search.constraints import SourceGuide
 from bleuprint.text.alphabet import Alphabet
 from bleuprint.text.checks import check, damaged_words
 from bleuprint.text.steps import StepContext
@@ -43,14 +44,17 @@ class Translator(Generator):
         self,
         texts: Iterable[str],
         *,
-        search: str | None = None,
+        search: str | Search | None = None,
         batch_size: int | None = None,
         glossary: Glossaries | None = None,
         contexts: Iterable[str | None] | None = None,
+        guides: Sequence[SourceGuide[Any]] = (),
+        terms: Mapping[str, ScoreTerm] | None = None,
         **settings: Unpack[SearchSettings],
     ) -> list[Translation]:
-        segments = _segments(as_list(texts), contexts)
-        return self.translate_segments(segments, search, batch_size, glossary, **settings)
+        call = self.guided_call(_segments(as_list(texts), contexts), glossary)
+        call.own_guides, call.terms = guides, terms or {}
+        return self._translate(call, self.search(search, **settings), batch_size)
 
     def _generate(self, sources: list[str], search: Search, batch_size: int | None) -> list[Translation]:
         return self._translate(self.guided_call(_segments(sources)), search, batch_size)
@@ -58,7 +62,7 @@ class Translator(Generator):
     def translate_segments(
         self,
         segments: Sequence[Segment],
-        search: str | None = None,
+        search: str | Search | None = None,
         batch_size: int | None = None,
         glossary: Glossaries | None = None,
         **settings: Any,
@@ -104,6 +108,7 @@ class Translator(Generator):
         def translate(segments: Sequence[Segment], settings: Search) -> dict[int, Translation]:
             model = partial(self._search, call, settings.replace(n_best=n_best), batch_size)
             searched = translate_through(self.config.text_steps, segments, self.step_context, model)
+            searched = rescored(searched, call.terms)
             return {
                 segment.origin: call.annotated(segment.origin, self._finished(translation, search.n_best))
                 for segment, translation in zip(segments, searched, strict=True)

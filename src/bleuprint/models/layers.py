@@ -29,6 +29,12 @@ class Linear(nn.Linear):
         return linear(input, self.weight, self.bias)
 
 
+def merged_weight(layer: Any) -> Tensor:
+    """Of a linear layer, with its adapter added if peft has given it one."""
+    weight: Tensor = layer.weight
+    return weight + layer.get_delta_weight("default") if hasattr(layer, "get_delta_weight") else weight
+
+
 class RmsNorm(nn.RMSNorm):
     """On a CPU, torch's is a chain of small operations, and its backward pass a longer one."""
 

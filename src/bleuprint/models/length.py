@@ -114,7 +114,11 @@ class LengthHeads(nn.Module):
         return self.source.forward(state.summary, state.lengths)
 
     def from_prefix(self, hidden: Tensor, embedded: Tensor, lengths: Tensor, expected: Tensor) -> Gaussian:
-        return self.prefix.forward(hidden[:, :, None, :WIDEST], embedded, lengths, expected[:, None, None])
+        hidden, embedded = (
+            hidden[..., : len(self.prefix.hidden.mean)],
+            embedded[..., : len(self.prefix.embedded.mean)],
+        )
+        return self.prefix.forward(hidden[:, :, None], embedded, lengths, expected[:, None, None])
 
     def save(self, path: Path) -> None:
         with atomic_file(path) as draft:

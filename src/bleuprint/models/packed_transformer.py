@@ -19,6 +19,7 @@ from bleuprint.models.attention import additive_mask
 from bleuprint.models.cpu.attention import AncestorPaths, SparseAttention
 from bleuprint.models.cpu.pages import release_pages
 from bleuprint.models.cpu.products import Precision, packed_linear
+from bleuprint.models.layers import merged_weight
 from bleuprint.models.ragged import Forest, SlotTable, stacked
 from bleuprint.models.transformer import Layer, Transformer
 
@@ -154,7 +155,7 @@ class _PackedLayer:
     def __init__(self, plain: Layer, precision: Precision) -> None:
         def joined(*parts: nn.Linear, relu: bool = False) -> _Function:
             bias = None if parts[0].bias is None else torch.cat([part.bias for part in parts])
-            weight = torch.cat([part.weight for part in parts])
+            weight = torch.cat(list(map(merged_weight, parts)))
             for part in parts:
                 release_pages(part.weight)
             return packed_linear(weight, bias, precision, relu).forward

@@ -122,3 +122,9 @@ def softmax_of(model: Model, hidden: Tensor, labels: Tensor, vocabulary: Tensor 
     if layer := model.output_layer:
         return FactoredSoftmax(OutputLayer(*layer), hidden, labels != IGNORE, vocabulary)
     return LogitSoftmax(model.head(hidden))
+
+
+def forced_log_probs(model: Model, state: State, labels: Tensor) -> Tensor:
+    """[B]: of each row of `labels` [B, T] as a whole."""
+    log_probs = softmax_of(model, forced_hidden(model, state, labels), labels).of(as_inputs(model, labels))
+    return log_probs.masked_fill(labels == IGNORE, 0).sum(1)

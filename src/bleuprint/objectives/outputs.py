@@ -7,7 +7,7 @@ from torch import Tensor
 
 from bleuprint.interface import IGNORE, Hypothesis, exactly, pad
 from bleuprint.metrics.rewards import Reward, RewardName
-from bleuprint.objectives.base import Step, as_inputs, forced_hidden, softmax_of
+from bleuprint.objectives.base import Step, forced_log_probs
 from bleuprint.search import Search
 
 Outputs = Sequence[Sequence[Hypothesis]]
@@ -36,6 +36,4 @@ def log_probs_of(step: Step, outputs: Outputs) -> Tensor:
     """[B, K], with gradients, from one parallel pass."""
     model, device = step.model, step.batch.labels.device
     labels = pad((output.ended_by(model.tokens.end) for row in outputs for output in row), IGNORE).to(device)
-    hidden = forced_hidden(model, step.start(len(outputs[0])), labels)
-    log_probs = softmax_of(model, hidden, labels).of(as_inputs(model, labels))
-    return log_probs.masked_fill(labels == IGNORE, 0).sum(1).view(len(outputs), -1)
+    return forced_log_probs(model, step.start(len(outputs[0])), labels).view(len(outputs), -1)

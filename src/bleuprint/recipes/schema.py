@@ -129,6 +129,10 @@ class Recipe(TrainingSettings):
     format: Literal[1] = 1
     start_from: str | None = None
     """A model to fine-tune. `tokenizer` and `model` are then its own."""
+    prompt: str | None = None
+    """For that model, with `{source}` where each source goes."""
+    lora: PositiveInt | None = None
+    """The rank of adapters, which then learn in place of that model's weights."""
     trackers: tuple[str, ...] = ()
     """accelerate's names for them: "tensorboard", "wandb", ..."""
     data: DataSettings = DataSettings()
@@ -154,6 +158,13 @@ class Recipe(TrainingSettings):
     def _tokenizer_suits_model(self) -> Self:
         if self.model.kind == "transformer" and self.tokenizer.kind == "words":
             raise ValueError("a Transformer needs the tokenizer kind 'sentencepiece'")
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_model_to_adapt(self) -> Self:
+        for name in ("prompt", "lora"):
+            if self.start_from is None and getattr(self, name) is not None:
+                raise ValueError(f"--{name} needs a pretrained model, given with --from")
         return self
 
     @model_validator(mode="after")

@@ -18,7 +18,7 @@ from bleuprint.memory.store import MEMORY_FILE
 from bleuprint.stored import Format
 
 _PREPARING = re.compile(
-    r"lock|corpus|\.corpus\.\w+"
+    r"lock|corpus|\.corpus\.\w+|\.?(train|valid|test)-\w+\.jsonl[.\w]*"
 )  # what a run that was killed while tokenizing leaves in state/
 FORMAT = Format(lambda first_event: first_event | {"format": 1, "metric": "bleu"})
 """Of the log. Its first event keeps the version that the run began under."""

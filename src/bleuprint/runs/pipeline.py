@@ -39,6 +39,7 @@ from bleuprint.runs.progress import TrainingMonitor
 from bleuprint.runs.results import results_of, save_outputs, save_report
 from bleuprint.runs.resuming import Inputs, check_same_data, resumed_recipe
 from bleuprint.runs.splits import Splits
+from bleuprint.runs.starting_model import with_adapters
 from bleuprint.runs.validation import RunValidator
 from bleuprint.training.budget import Clock
 from bleuprint.training.loop import Trainer
@@ -120,7 +121,8 @@ class Pipeline:
         return Inputs.of(splits)
 
     def _carry_out(self, recipe: Recipe, inputs: Inputs) -> None:
-        generator = open_model(self.run.state / "start", for_training=True).to(self.accelerator.device)
+        generator = open_model(self.run.state / "start", for_training=True)
+        generator = with_adapters(generator, recipe, self.run).to(self.accelerator.device)
         with self.accelerator.main_process_first():
             generator.preload(inputs.files, self.console)
             corpus = Corpus.open(self.run.corpus, generator.corpus_collate(inputs.training_files))

@@ -15,6 +15,8 @@ from bleuprint.runs.resuming import Inputs
 from bleuprint.runs.splits import Splits
 from bleuprint.runs.starting_model import starting_model, with_every_character
 
+_LORA_FACTOR, _MOST_LORA_RATE = 10, 1e-3  # adapters start from zero, and need a higher learning rate
+
 
 def prepare_run(run: Run, command: Command, splits: Splits, console: Console) -> None:
     """Store all that training needs. The log comes last, so it means that the rest is whole."""
@@ -23,12 +25,16 @@ def prepare_run(run: Run, command: Command, splits: Splits, console: Console) ->
     samples = {"train": splits.survey.sample, "valid": splits.valid, "test": splits.test}
     for split in splits.reports:
         console.warn(*splits.task.language_warnings(split, samples[split], *languages))
+    unextended = generator.checkpoint
     if splits.recipe.start_from is not None:
         generator = with_every_character(generator, splits, console)
         if usual := generator.checkpoint.fine_tuning:
-            splits = replace(
-                splits, recipe=command.for_family(splits.recipe, usual.learning_rate, usual.warmup_steps)
+            rate = (
+                min(_LORA_FACTOR * usual.learning_rate, _MOST_LORA_RATE)
+                if splits.recipe.lora
+                else usual.learning_rate
             )
+            splits = replace(splits, recipe=command.for_family(splits.recipe, rate, usual.warmup_steps))
     data = splits.recipe.data
     for names, examples in ((data.valid or data.train, splits.valid), (data.test or data.train, splits.test)):
         generator.check_lengths([example.source for example in examples], ", ".join(names))
@@ -51,6 +57,7 @@ def prepare_run(run: Run, command: Command, splits: Splits, console: Console) ->
         "command": command.keys,
         "metric": config.metric,
         "digests": splits.digests,
+        "extended": generator.checkpoint is not unextended,
     }
     write_log(run, [event | _summary(splits, report, overlap, console)])
 

@@ -2,12 +2,14 @@
 
 import string
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 
 import torch
 
 from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.loading import model_folder
 from bleuprint.checkpoints.lstm import CaptionerCheckpoint, LstmCheckpoint
 from bleuprint.checkpoints.vocabulary import CannotExtendError, extend_vocabulary
 from bleuprint.console import Console
@@ -15,6 +17,8 @@ from bleuprint.inference.generator import Generator
 from bleuprint.inference.loading import generator_for, open_model
 from bleuprint.metrics.corpus import selection_metric
 from bleuprint.metrics.scoring import tokenizer_for
+from bleuprint.recipes.schema import Recipe
+from bleuprint.runs.folder import Run
 from bleuprint.runs.splits import Splits
 from bleuprint.text.languages import language_of
 from bleuprint.text.steps import default_steps
@@ -39,9 +43,16 @@ def starting_model(splits: Splits, console: Console) -> Generator:
         checkpoint = _untrained(splits, config)
     else:
         start = open_model(
-            recipe.start_from, (recipe.data.source_lang, recipe.data.target_lang), for_training=True
+            recipe.start_from,
+            (recipe.data.source_lang, recipe.data.target_lang),
+            for_training=True,
+            prompt=recipe.prompt,
         )
         task.require(start.task, recipe.start_from)
+        if recipe.lora:
+            from bleuprint.checkpoints.lora import check_lora
+
+            check_lora(start.checkpoint)
         checkpoint, config = start.checkpoint, _config(splits, start.config)
     if isinstance(checkpoint, CaptionerCheckpoint):
         captions = [text for example in splits.survey.sample[:_SAMPLED] for text in example.targets]
@@ -73,6 +84,7 @@ def _config(splits: Splits, inherited: ModelConfig) -> ModelConfig:
         source_lang=source_lang,
         steps=default_steps(translates, whole=longest_source is None),
         target_lang=target_lang,
+        prompt=inherited.prompt,
         rewriting=inherited.rewriting.replace(**recipe.cleaning.rewriting.model_dump(exclude_defaults=True)),
         tokenize=recipe.validation.tokenize or inherited.tokenize or tokenize,
         lowercase=recipe.validation.lowercase or inherited.lowercase,
@@ -125,7 +137,7 @@ def with_every_character(generator: Generator, splits: Splits, console: Console)
     pairs = ((example.source * reads_text, target) for example in examples for target in example.targets)
     try:
         checkpoint, added = extend_vocabulary(
-            generator.checkpoint, pairs, (config.source_lang, config.target_lang)
+            generator.checkpoint, pairs, (config.source_lang, config.target_lang), config.prompt
         )
     except CannotExtendError as error:
         console.warn(str(error))
@@ -134,3 +146,18 @@ def with_every_character(generator: Generator, splits: Splits, console: Console)
         shown = " ".join(text if text.isprintable() else f"U+{ord(text):04X}" for text in added[:30])
         console.info(f"added {len(added):,} characters to the vocabulary: {shown}{' …' * (len(added) > 30)}")
     return replace(generator, checkpoint=checkpoint)
+
+
+def with_adapters(generator: Generator, recipe: Recipe, run: Run) -> Generator:
+    """An adapter names the model that it fits: the starting one or, if that gained characters, the run's copy of it."""
+    if not (recipe.lora and recipe.start_from):
+        return generator
+    from bleuprint.checkpoints.lora import LoraCheckpoint
+
+    folder = model_folder(recipe.start_from) if Path(recipe.start_from).exists() else None
+    if run.log[0].get("extended"):
+        folder = run.folder / "phases" / "0-start"
+    base_name = str(folder.absolute()) if folder else recipe.start_from.partition("@")[0]
+    return replace(
+        generator, checkpoint=LoraCheckpoint.of(generator.checkpoint, recipe.lora, recipe.seed, base_name)
+    )

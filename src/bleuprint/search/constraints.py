@@ -38,6 +38,13 @@ class Guide(Protocol[GuideState]):
         """
 
 
+class SourceGuide(Guide[GuideState], Protocol[GuideState]):
+    """A user's guide, which needs nothing but the source."""
+
+    def start(self, source: str) -> GuideState:
+        """The first state, for a source as the model reads it."""
+
+
 Guidance = Mapping[Guide[Any], Sequence[Any]]
 """Guides in the order in which they advise, each with its first state for every source."""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from bleuprint.text.prompts import Prompt
 from bleuprint.text.tokenizer import one_line
 
 _MOSES_PUNCTUATION = (
@@ -35,6 +36,7 @@ class PretrainedTokenizer:
     source_suffix: tuple[int, ...]
     replacements: Mapping[int, str] = field(default_factory=dict)
     """For `str.translate`, before any text is encoded."""
+    prompt: Prompt = field(default_factory=Prompt)
 
     @property
     def unknown(self) -> int | None:
@@ -42,7 +44,8 @@ class PretrainedTokenizer:
         return unknown
 
     def encode_sources(self, texts: Sequence[str]) -> list[list[int]]:
-        return [[*self.source_prefix, *ids, *self.source_suffix] for ids in self._encode("text", texts)]
+        rows = self._encode("text", list(map(self.prompt.around, texts)))
+        return [[*self.source_prefix, *ids, *self.source_suffix] for ids in rows]
 
     def encode_targets(self, texts: Sequence[str]) -> list[list[int]]:
         return [[*ids, self.tokenizer.eos_token_id] for ids in self._encode("text_target", texts)]

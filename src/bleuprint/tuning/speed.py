@@ -30,6 +30,8 @@ class Shortcut:
     """Both on the sentences that the trials did not see."""
     work: float
     """Its nodes over the baseline's, there."""
+    gain: float
+    """Its score less the baseline's, as the mean over all sentences."""
 
 
 def with_best_exponent(beam: Beam, dev_sets: tuple[DevSet, DevSet]) -> Beam:
@@ -65,11 +67,11 @@ def find_shortcut(
         show(f"{type(search).__name__.lower()}, margin {search.margin}, shortlist {search.shortlist}")
         return trial(against).score - trial(search).score
 
+    def overall_loss(search: Beam) -> float:
+        return trial_share * loss(search) + (1 - trial_share) * (check(baseline).score - check(search).score)
+
     def holds(search: Beam) -> bool:
-        if (seen := loss(search)) > _TOLERANCE:
-            return False
-        unseen = check(baseline).score - check(search).score
-        return trial_share * seen + (1 - trial_share) * unseen <= _TOLERANCE
+        return loss(search) <= _TOLERANCE and overall_loss(search) <= _TOLERANCE
 
     def widening(search: Beam) -> Iterator[Beam]:
         """As long as there is time, and a chance to do less work than the best so far."""
@@ -86,8 +88,8 @@ def find_shortcut(
     shortlist, least_work, best = next(harmless, 0), trial(baseline).work, None
     for name, search in searches.items():
         if found := next(filter(holds, widening(search)), None):
-            least_work, result = trial(found).work, check(found)
+            least_work, ours, theirs = trial(found).work, check(found), check(baseline)
             best = Shortcut(
-                name, found, result.score, check(baseline).score, result.work / check(baseline).work
+                name, found, ours.score, theirs.score, ours.work / theirs.work, -overall_loss(found)
             )
     return best

@@ -62,6 +62,7 @@ def tune_for_speed(
         f" against beam search of size {_BEAM_SIZE}:\n"
         f"  {speed:.1f} times the speed, {found.work:.2f} of the nodes,"
         f" {METRICS[metric].title} {found.score:.2f} against {found.baseline_score:.2f}"
+        f" ({found.gain:+.2f} on all {len(trial_part) + len(check_part):,})"
     )
     settings = " ".join(f"{key}={value}" for key, value in shortcuts.items())
     console.info(f"The model's default search is {found.name}, with {settings}.")

@@ -21,6 +21,7 @@ def evaluate(
     memory: options.Memory = None,
     no_memory: options.NoMemory = False,
     glossary: options.Glossary = None,
+    prompt: options.Prompt = None,
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
@@ -54,6 +55,7 @@ def evaluate(
         precision=precision,
         memory=options.memory_choice(memory, no_memory),
         glossary=glossary,
+        prompt=prompt,
     )
     results = bleuprint.evaluate(models, **settings)
     print_results(results, "model", as_json)

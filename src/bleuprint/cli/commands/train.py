@@ -24,6 +24,10 @@ def train(
     with_memory: Annotated[
         bool, Option("--with-memory", help="Keep the training pairs as a translation memory.")
     ] = False,
+    prompt: options.Prompt = None,
+    lora: Annotated[
+        int | None, Option(metavar="RANK", help="Train adapters in place of the weights.")
+    ] = None,
     assignments: options.Set = None,
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
@@ -45,6 +49,8 @@ def train(
         steps=steps,
         seed=seed,
         with_memory=with_memory,
+        prompt=prompt,
+        lora=lora,
         settings=options.parse_settings(assignments),
         source_lang=source_lang,
         target_lang=target_lang,

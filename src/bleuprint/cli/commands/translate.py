@@ -32,6 +32,7 @@ def translate(
     memory: options.Memory = None,
     no_memory: options.NoMemory = False,
     glossary: options.Glossary = None,
+    prompt: options.Prompt = None,
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
     encoding: options.Encoding = None,
@@ -61,6 +62,7 @@ def translate(
             precision=precision,
             memory=options.memory_choice(memory, no_memory),
             glossary=glossary,
+            prompt=prompt,
         )
 
     named = (path for name in (*(memory or ()), *(glossary or ())) for path in files_of(name))

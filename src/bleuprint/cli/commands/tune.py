@@ -20,6 +20,7 @@ def tune(
         str, Option("--for", metavar="quality|speed", help="Speed keeps the score of beam search.")
     ] = "quality",
     memory: options.Memory = None,
+    prompt: options.Prompt = None,
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
     source_column: options.SourceColumn = None,
@@ -37,6 +38,7 @@ def tune(
         out=out,
         memory=memory,
         goal=goal,
+        prompt=prompt,
         source_lang=source_lang,
         target_lang=target_lang,
         source_column=source_column,

@@ -12,6 +12,7 @@ from bleuprint.errors import BleuprintError
 from bleuprint.interface import Tokens
 from bleuprint.models.transformer import Transformer, TransformerConfig
 from bleuprint.text.languages import matching
+from bleuprint.text.prompts import Prompt
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class LanguagePair:
     target_lang: str | None = None
     for_training: bool = False
     """Training can teach a pair that the checkpoint does not know yet."""
+    prompt: Prompt | None = None
+    """The user's, in place of a task prefix."""
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,9 @@ def _names(config: Any) -> dict[str, str]:
 
 
 def _prompt_format(model: Any, tokenizer: Any, pair: LanguagePair) -> PromptFormat:
-    text = _language_tag(model.config, tokenizer, pair) or _task_prefix(model.config, pair)
+    text = _language_tag(model.config, tokenizer, pair) or (
+        "" if pair.prompt else _task_prefix(model.config, pair)
+    )
     prefix = tuple(tokenizer.encode(text.strip(), add_special_tokens=False))
     start = getattr(model.config, "decoder_start_token_id", None)
     start = model.config.pad_token_id if start is None else start
