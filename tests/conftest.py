@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import settings
-from support import album, toy
+from support import album, checkpoints, toy
 
 import bleuprint
 from bleuprint.cli.main import main
@@ -46,6 +46,19 @@ def lstm_run(corpus, tmp_path_factory):
 def transformer_run(corpus, tmp_path_factory):
     options = toy.options(corpus, steps=400, kind="transformer")
     return bleuprint.train(out=tmp_path_factory.mktemp("transformer") / "run", **options)
+
+
+@pytest.fixture(scope="session")
+def causal_run(corpus, tmp_path_factory):
+    folder, size = (
+        tmp_path_factory.mktemp("causal"),
+        {"hidden_size": 64, "intermediate_size": 96, "head_dim": 32},
+    )
+    start = checkpoints.write_causal(folder / "start", initializer_range=0.05, **size)
+    settings = {"phases.1.learning_rate": 0.006, "phases.1.share": 15, "phases.1.batch_tokens": 600}
+    settings |= {"phases.2.learning_rate": 2e-4, "precision": "float32", "tuning.minutes": 0}
+    options = toy.options(corpus, 450) | {"recipe": None, "settings": settings}
+    return bleuprint.train(start_from=start, out=folder / "run", **options)
 
 
 @pytest.fixture(scope="session", autouse=True)

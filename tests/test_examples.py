@@ -47,3 +47,26 @@ def test_an_objective_of_ones_own_trains_the_second_phase(example, tmp_path):
     assert [line.split(":")[0] for line in lines] == ["cross-entropy", "custom"]
     first, second = (load_file(path) for path in sorted(run.glob("phases/*/model.safetensors")))
     assert any(not first[name].equal(second[name]) for name in first)
+
+
+def test_a_search_of_ones_own_gives_outputs_that_start_differently(example, lstm_run):
+    lines = example("own_search.py", lstm_run.folder, "hund sieht katze")
+    assert lines[0] == "dog sees cat"
+    assert len({line.split()[0] for line in lines}) == 3
+
+
+def test_a_term_of_ones_own_changes_the_winner(example, lstm_run):
+    usual, short = example("own_term.py", lstm_run.folder, "hund sieht katze", 11)
+    assert usual == "dog sees cat" and len(short) <= 11
+
+
+def test_a_guide_of_ones_own_is_obeyed(example, lstm_run):
+    assert example("own_guide.py", lstm_run.folder, "hund sieht katze", "old bird")[0].startswith("old bird")
+
+
+def test_a_model_in_an_ensemble_with_itself_gives_its_own_output_and_score(example, lstm_run):
+    lines = example("ensemble.py", "hund sieht katze", lstm_run.folder, lstm_run.folder)
+    assert lines[0].endswith(" dog sees cat")
+    assert [float(line.split()[0]) for line in lines[1:]] == pytest.approx(
+        [float(lines[0].split()[0])] * 2, abs=2e-3
+    )

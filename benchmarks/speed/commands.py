@@ -128,7 +128,7 @@ def joey_config(options, subwords: Path, rate, batch):
             "clip_grad_norm": 1.0,
             "label_smoothing": 0.1,
             "epochs": 100,
-            "logging_freq": 50,
+            "logging_freq": 250_000 // batch,
             "validation_freq": 250_000 // batch,
             "early_stopping_metric": "bleu",
         },

@@ -53,6 +53,7 @@ def learner(checkpoint, sources, targets, objective, recipe):
     from bleuprint.devices import has_fast_bfloat16
     from bleuprint.metrics.rewards import Rewards
     from bleuprint.objectives.base import Criterion
+    from bleuprint.objectives.training_data import TrainingData
     from bleuprint.recipes.loading import load_recipe
     from bleuprint.training.learner import Learner
 
@@ -65,7 +66,13 @@ def learner(checkpoint, sources, targets, objective, recipe):
     corpus = Corpus.of(zip(tokenizer.encode_sources(sources), tokenizer.encode_targets(targets), strict=True))
     batches = enumerate(endless(corpus.lengths, phase.batch_tokens, [0]))
     used = torch.from_numpy(corpus.vocabulary()) if phase.vocabulary == "used" else None
-    criterion = Criterion(checkpoint.network, objective, tokenizer.decode, Rewards(), used)
+    criterion = Criterion(
+        checkpoint.network,
+        objective,
+        tokenizer.decode,
+        Rewards(),
+        TrainingData(used, lambda: corpus.documents(10_000)),
+    )
     own = Learner(criterion, phase, accelerator, has_fast_bfloat16(accelerator.device))
 
     def take(count):

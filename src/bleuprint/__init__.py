@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from bleuprint.api.train import train
     from bleuprint.api.tune import tune
     from bleuprint.inference.loading import load
+    from bleuprint.losses.chrf import chrf_loss
+    from bleuprint.losses.cider import Rarities, cider_loss
     from bleuprint.losses.debleu import debleu_loss, expected_matches
 
 __version__ = "0.1.0"
@@ -26,6 +28,9 @@ __version__ = "0.1.0"
 __all__ = [
     "BleuprintError",
     "InputError",
+    "Rarities",
+    "chrf_loss",
+    "cider_loss",
     "debleu_loss",
     "demo",
     "evaluate",
@@ -42,6 +47,9 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Rarities": "losses.cider",
+    "chrf_loss": "losses.chrf",
+    "cider_loss": "losses.cider",
     "debleu_loss": "losses.debleu",
     "demo": "api.demo",
     "evaluate": "api.evaluate",

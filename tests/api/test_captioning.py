@@ -170,9 +170,9 @@ def test_a_run_follows_split_lists_and_resumes_after_its_photos_moved_and_its_ca
 def test_the_papers_recipe_takes_steps_in_every_phase(encoder, unseen, tmp_path):
     settings = {"model.encoder": str(encoder), "model.side": 32, "model.hidden": 16, "model.embedding": 16}
     run = bleuprint.train(
-        "paper-coco", train=folder_of(unseen), out=tmp_path / "run", steps=6, settings=settings, quiet=True
+        "paper-coco", train=folder_of(unseen), out=tmp_path / "run", steps=8, settings=settings, quiet=True
     )
-    assert len(run.phases) == 6
+    assert len(run.phases) == 8
 
 
 def test_a_captioner_is_tuned_and_evaluated(photo_run, tmp_path, monkeypatch):

@@ -171,3 +171,34 @@ def test_the_manuals_way_over_micro_batches_gives_the_whole_batchs_gradient():
     exec(code, {"torch": torch, "bleuprint": bleuprint, "model": model, "parts": parts})
     (whole,) = torch.autograd.grad(debleu_loss(model(inputs), labels), model.weight)
     torch.testing.assert_close(model.weight.grad, whole)
+
+
+@pytest.mark.parametrize("reduction", ["corpus", "sentence", "none"])
+def test_a_packed_batch_has_the_value_and_gradient_of_the_unpacked_one(reduction):
+    logits = torch.randn(2, 12, 4, dtype=torch.float64, requires_grad=True)
+    labels, segments = (
+        torch.randint(4, (2, 12)),
+        torch.tensor([[0] * 5 + [1] * 7, [1] * 3 + [4] * 6 + [9] * 3]),
+    )
+    labels[0, :2] = labels[0, 8] = labels[1, 9:] = -100
+    parts = [(0, 0, 5), (0, 5, 12), (1, 0, 3), (1, 3, 9)]
+    unpacked = (
+        torch.nn.utils.rnn.pad_sequence([tensor[row, first:end] for row, first, end in parts], True, filler)
+        for tensor, filler in ((logits, 0), (labels, -100))
+    )
+    losses = (
+        debleu_loss(logits, labels, segments=segments, reduction=reduction),
+        debleu_loss(*unpacked, reduction=reduction),
+    )
+    torch.testing.assert_close(*((loss, torch.autograd.grad(loss.sum(), logits)) for loss in losses))
+    assert not losses[0].sum().isclose(debleu_loss(logits, labels, reduction=reduction).sum())
+
+
+def test_no_ngram_crosses_a_masked_gap_and_masked_logits_are_never_read():
+    labels = torch.tensor([[-100, 1, 2, -100, -100, 3, 0]])
+    logits = 50.0 * torch.nn.functional.one_hot(torch.tensor([[0, 2, 3, 0, 0, 0, 1]]), 4)
+    logits = logits.masked_fill(labels[..., None] == -100, torch.nan).requires_grad_()
+    matches, slots = expected_matches(logits, labels)
+    assert slots.tolist() == [[4, 2, 0, 0]]
+    assert matches[0].tolist() == pytest.approx([4, 0, 0, 0], abs=1e-6)
+    assert torch.autograd.grad(debleu_loss(logits, labels), logits)[0].isfinite().all()

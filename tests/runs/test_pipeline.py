@@ -195,10 +195,11 @@ def test_pairs_are_set_aside_by_source_and_seen_test_sources_are_scored_apart(co
 @pytest.mark.parametrize("name", ["paper-de-en", "paper-en-fr"])
 def test_the_papers_recipes_take_a_step_in_every_phase(name, corpus, tmp_path):
     smaller = {"model.embedding": 8, "model.hidden": 8, "tuning.minutes": 0, "validation.most": 4}
-    run = bleuprint.train(out=tmp_path, **toy.options(corpus, 4) | {"recipe": name, "settings": smaller})
-    masks = [phase.objectives["debleu"].mask for phase in load_recipe(run.recipe, {}).phases[1:]]
+    run = bleuprint.train(out=tmp_path, **toy.options(corpus, 6) | {"recipe": name, "settings": smaller})
+    masks = [phase.objectives["debleu"].mask for phase in load_recipe(run.recipe, {}).phases[1:4]]
     assert masks == ["2:2", "4:2" if name == "paper-de-en" else "8:2", "1:0"]
-    assert [event["step"] for event in events(run, "phase")] == [1, 2, 3, 4]
+    assert [event["step"] for event in events(run, "phase")] == [1, 2, 3, 4, 5, 6]
+    assert list(run.phases)[4:] == ["policy-gradient", "control"]
 
 
 def test_policy_gradient_mixes_with_cross_entropy_in_a_recipe_and_curves_are_tracked(

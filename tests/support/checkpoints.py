@@ -8,6 +8,7 @@ import torch
 import transformers as hf
 
 from support import toy
+from support.generators import DECODERS
 from support.networks import transformers_model
 
 NLLB_CODES = ["eng_Latn", "deu_Latn", "zho_Hans", "zho_Hant", "srp_Cyrl", "arb_Arab", "arz_Arab", "pes_Arab"]
@@ -110,4 +111,29 @@ def write(name, folder, **changes):
     if family == "marian":
         (folder / "model.safetensors").unlink()
         torch.save(model.state_dict(), folder / "pytorch_model.bin")
+    return folder
+
+
+CHAT = (
+    "{% for turn in messages %}<|start|>{{ turn.role }}\n{{ turn.content }}<|stop|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+)
+
+
+def write_causal(folder, name="llama", chat=True, **changes):
+    """With a tokenizer of bytes that has learnt the toy language's words."""
+    texts = [" ".join(pair) for pair in toy.pairs(200, 0)] + list(toy.WORDS.values()) * 30
+    texts += ["Translate from German to English. Answer with the translation alone.\n\nuser\nassistant"] * 30
+    tokenizer = hf.GPT2Tokenizer().train_new_from_iterator(
+        texts, 420, new_special_tokens=["<|start|>", "<|stop|>"], show_progress=False
+    )
+    tokenizer.chat_template = CHAT if chat else None
+    torch.manual_seed(0)
+    config = DECODERS[name]()
+    end = tokenizer.convert_tokens_to_ids("<|stop|>") if chat else tokenizer.eos_token_id
+    config.update(
+        {"vocab_size": len(tokenizer), "eos_token_id": end, "max_position_embeddings": 200} | changes
+    )
+    hf.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
     return folder

@@ -21,10 +21,26 @@ DECODERS = {
     "opt": lambda: hf.OPTConfig(**_LAYERS, ffn_dim=20, word_embed_proj_dim=16, init_std=0.4),
     "qwen2": lambda: hf.Qwen2Config(**LLAMA),
     "qwen3": lambda: hf.Qwen3Config(**LLAMA, head_dim=8),
-    # These two cannot hold a tree, and read every prefix anew.
-    "bloom": lambda: hf.BloomConfig(**_SMALL, hidden_size=16, n_layer=2, n_head=2),
     "mistral": lambda: hf.MistralConfig(**LLAMA, sliding_window=3),
+    "gemma": lambda: hf.GemmaConfig(**LLAMA, head_dim=8),
+    "gemma2": lambda: hf.Gemma2Config(**LLAMA, head_dim=8, sliding_window=3, final_logit_softcapping=3.0),
+    "gemma3": lambda: hf.Gemma3TextConfig(
+        **LLAMA, head_dim=8, sliding_window=4, layer_types=["sliding_attention", "full_attention"]
+    ),
+    "phi": lambda: hf.PhiConfig(**LLAMA),
+    "phi3": lambda: hf.Phi3Config(**LLAMA, sliding_window=5),
+    "olmo2": lambda: hf.Olmo2Config(**LLAMA),
+    "bloom": lambda: hf.BloomConfig(**_SMALL, hidden_size=16, n_layer=2, n_head=2),
+    "gpt_neo": lambda: hf.GPTNeoConfig(
+        **_SMALL,
+        hidden_size=16,
+        num_layers=2,
+        num_heads=2,
+        attention_types=[[["global", "local"], 1]],
+        window_size=20,
+    ),
 }
+REREADING = {"bloom", "gpt_neo"}  # their caches cannot hold a tree
 OTHERS = {
     "pegasus": (hf.PegasusConfig, CONFIGS["bart"][1] | {"init_std": 0.4}),
     "blenderbot": (

@@ -98,7 +98,7 @@ def evaluate(
         tokenize or config.tokenize or tokenizer_for(config.target_lang, [texts[0] for texts in references])
     )
     scorer = Scorer(
-        references, Scoring(tokenize, lowercase or config.lowercase), metrics or first.task.test_metrics
+        references, Scoring(tokenize, lowercase or config.lowercase), metrics or first.metrics(testing=True)
     )
     console.summarize("test", report)
     console.warn(*first.task.language_warnings("test", examples, config.source_lang, config.target_lang))

@@ -17,6 +17,8 @@ from bleuprint.data.formats.in_memory import Rows, is_names, write_rows
 from bleuprint.devices import choose_device
 from bleuprint.errors import BleuprintError
 from bleuprint.files import atomic_file
+from bleuprint.metrics.corpus import named_metric
+from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction
 from bleuprint.recipes.schema import Recipe
@@ -40,6 +42,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     objective: Objective | LossFunction | None = None,
     with_memory: bool = False,
+    metric: str | Reward | None = None,
     prompt: str | None = None,
     lora: int | None = None,
     source_lang: str | None = None,
@@ -61,6 +64,8 @@ def train(
         settings: Changes to the recipe by dotted key, as `--set` takes them.
         objective: Your own. It runs in the phases that have a `custom` table or, if none has, in place of DEBLEU.
         with_memory: Also keep the training pairs in the run, as a translation memory.
+        metric: What to train on and choose by, in place of BLEU: "chrf", "rouge_l", "cider", or a
+            `fn(hypotheses, references)` that returns a number for each hypothesis.
         prompt: What the model of `start_from` is told, with `{source}` where each source goes. It is saved with it.
         lora: The rank of adapters, to train in place of that model's weights.
         source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
@@ -68,7 +73,9 @@ def train(
         quiet: Print no progress.
     """
     clock, run = Clock(), Run(Path(out))
+    metric_name, metric_function = named_metric(metric)
     options = {
+        "metric": metric_name,
         "start_from": as_name(start_from),
         "minutes": minutes,
         "steps": steps,
@@ -85,7 +92,9 @@ def train(
     given = {key: value for key, value in options.items() if value is not None}
     with tempfile.TemporaryDirectory() as scratch:
         splits = _named({"train": train, "valid": valid, "test": test}, Path(scratch), run)
-        command = Command(as_name(recipe), {**(settings or {}), **splits, **given}, objective)
+        command = Command(
+            as_name(recipe), {**(settings or {}), **splits, **given}, objective, metric_function
+        )
         if not command.outline.data.train:
             raise BleuprintError("give the training data with --train")
         accelerator = _accelerator(command.outline, run.folder, device)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from bleuprint.data.reading import open_data
 from bleuprint.errors import BleuprintError, InputError, unknown
 from bleuprint.inference.loading import load
 from bleuprint.inference.translator import Translator
+from bleuprint.metrics.corpus import named_metric
+from bleuprint.metrics.scoring import Reward
 from bleuprint.runs.folder import Run
 from bleuprint.tuning.memory import fit_memory
 from bleuprint.tuning.speed_tuner import tune_for_speed
@@ -33,6 +36,7 @@ def tune(
     out: str | os.PathLike[str] | None = None,
     memory: Data | None = None,
     goal: str = "quality",
+    metric: str | Reward | None = None,
     prompt: str | None = None,
     source_lang: str | None = None,
     target_lang: str | None = None,
@@ -52,6 +56,7 @@ def tune(
         minutes: The time to take.
         out: A folder for a tuned copy. By default, the model is changed in place.
         memory: As for `bleuprint.load`. With a memory, it is also fitted how far close matches guide the model.
+        metric: As for `bleuprint.train`. By default, the one that the model was trained on.
         prompt: As for `bleuprint.load`.
         goal: "quality", or "speed" for the fastest search that keeps the score of beam search at size 5.
         source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
@@ -60,6 +65,7 @@ def tune(
     console, folder = Console(quiet), model_folder(model)
     if goal not in _TUNERS:
         raise BleuprintError(unknown("goal", goal, _TUNERS))
+    metric_name, metric_function = named_metric(metric)
     if minutes <= 0:
         raise BleuprintError(f"--minutes must be above 0, not {minutes}")
     if out is not None:
@@ -71,6 +77,11 @@ def tune(
         )
     generator = load(
         model, source_lang=source_lang, target_lang=target_lang, device=device, memory=memory, prompt=prompt
+    )
+    generator = replace(
+        generator,
+        config=generator.config.replace(metric=metric_name or generator.config.metric),
+        metric_function=metric_function,
     )
     config, task = generator.config, generator.task
 

@@ -54,7 +54,7 @@ Glossary = Annotated[
     Option("--glossary", metavar="FILE", help="Terms to use, as TBX or a table. May be repeated."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-METRICS = "Any of bleu, chrf, ter, rouge_l, meteor, cider and spice."
+METRICS = "Any of bleu, chrf, ter, rouge_l, rouge_1, rouge_2, rouge_l_f1, meteor, cider and spice."
 Tokenize = Annotated[
     str | None,
     Option(
@@ -63,6 +63,7 @@ Tokenize = Annotated[
     ),
 ]
 Lowercase = Annotated[bool, Option("--lowercase", help="Ignore case.")]
+Metric = Annotated[str | None, Option(metavar="NAME", help="What counts: bleu, chrf, rouge_l or cider.")]
 Prompt = Annotated[
     str | None, Option(metavar="TEXT", help='What a pretrained model is told, such as "summarize: {source}".')
 ]

@@ -4,24 +4,55 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from bleuprint.errors import BleuprintError
-from bleuprint.interface import IGNORE, Batch, Source, Tokens
+from bleuprint.interface import IGNORE, Batch, Source, Tokens, pad
 
-_INPUTS = ("input_ids", "attention_mask", "labels", "decoder_input_ids", "decoder_attention_mask")
+_DECODER_INPUTS = ("decoder_input_ids", "decoder_attention_mask")
+_WHISPER_CODES = 4
+# These only say again where packed examples begin.
+_PACKING = ("position_ids", "seq_idx", "cu_seq_lens_q", "cu_seq_lens_k", "max_length_q", "max_length_k")
 
 
-def read_batch(config: Any, inputs: Mapping[str, Any]) -> tuple[Tokens, Tensor, Batch]:
-    """Also returns the decoder's prompts [B, P]. What an objective cannot feed is refused by name."""
+def read_batch(model: Any, inputs: Mapping[str, Any]) -> tuple[Tokens, Tensor | None, Batch]:
+    """Also returns an encoder-decoder's prompts [B, P]. What an objective cannot feed is refused by name."""
+    config, main = model.config, model.main_input_name
+    taken = (main, "attention_mask", "labels", *(_DECODER_INPUTS if config.is_encoder_decoder else _PACKING))
     for name, value in inputs.items():
-        if name not in _INPUTS and value is not None:
+        if name not in taken and value is not None:
             raise BleuprintError(
-                f"objective= cannot pass {name} on to the model; it takes {', '.join(_INPUTS)}"
+                f"objective= cannot pass {name} on to the model; it takes {', '.join(taken[:5])}"
             )
     if inputs.get("labels") is None:
         raise BleuprintError("objective= needs labels")
-    ids, labels = inputs["input_ids"], inputs["labels"]
+    return _pairs(config, inputs[main], inputs) if config.is_encoder_decoder else _completions(model, inputs)
+
+
+def _completions(model: Any, inputs: Mapping[str, Any]) -> tuple[Tokens, None, Batch]:
+    """Each run of labels is an example, whose source is all before it: in its row, or in its part of a packed one."""
+    ids, labels = inputs["input_ids"].cpu(), inputs["labels"].cpu()
+    seen = inputs["attention_mask"].bool().cpu() if "attention_mask" in inputs else ids >= 0
+    positions = inputs["position_ids"].cpu() if "position_ids" in inputs else seen.cumsum(1) - 1
+    scored = (labels != IGNORE) & seen & (positions > 0)  # nothing predicts a first token
+    if (labels != ids)[scored].any():
+        raise BleuprintError("objective= needs labels that are the input_ids, not shifted, or -100")
+    edges = F.pad(scored, (1, 1)).int().diff()
+    runs = zip((edges == 1).nonzero().tolist(), (edges == -1).nonzero()[:, 1].tolist(), strict=True)
+    sources, targets = [], []
+    for (row, first), end in runs:
+        before = ids[row, :first][seen[row, :first]]
+        sources.append(before[-int(positions[row, first]) :].tolist())
+        targets.append(ids[row, first:end])
+    ends = torch.as_tensor(model.generation_config.eos_token_id).flatten()
+    end = int(ends[torch.isin(ends, labels).int().argmax()])  # of several, one that these answers use
+    batch = Batch(Source.of_ids(sources or [[end]]), pad(targets or [[IGNORE]], IGNORE))
+    return Tokens(end, end), None, batch.to(inputs["labels"].device)
+
+
+def _pairs(config: Any, values: Tensor, inputs: Mapping[str, Any]) -> tuple[Tokens, Tensor, Batch]:
+    labels = inputs["labels"]
     if config.pad_token_id != config.eos_token_id:
         labels = labels.masked_fill(labels == config.pad_token_id, IGNORE)
     real = labels != IGNORE
@@ -35,10 +66,17 @@ def read_batch(config: Any, inputs: Mapping[str, Any]) -> tuple[Tokens, Tensor, 
     prompts, labels = _split_labels(config, labels)
     if fed is not None:
         prompts[:, 0] = fed[:, 0]
-    mask = inputs["attention_mask"].bool() if "attention_mask" in inputs else ids != config.pad_token_id
+    if "attention_mask" in inputs:
+        mask = inputs["attention_mask"].bool()
+    else:
+        mask = (
+            torch.ones_like(labels[:, :1], dtype=torch.bool)
+            if values.is_floating_point()
+            else values != config.pad_token_id
+        )
     banned = (config.pad_token_id,) if config.model_type == "marian" else ()
     tokens = Tokens(int(prompts[0, -1]), config.eos_token_id, banned=banned)
-    return tokens, prompts, Batch(Source(ids, mask), labels)
+    return tokens, prompts, Batch(Source(values, mask), labels)
 
 
 def _split_labels(config: Any, labels: Tensor) -> tuple[Tensor, Tensor]:
@@ -55,6 +93,12 @@ def _split_labels(config: Any, labels: Tensor) -> tuple[Tensor, Tensor]:
             return start, labels.scatter(1, last, IGNORE)[:, :-1]
     else:
         start = torch.full_like(last, config.decoder_start_token_id)
+    if (
+        config.model_type == "whisper"
+    ):  # the ids of the start, the language and the task follow that of the end
+        codes = int((labels[:, :_WHISPER_CODES] > config.eos_token_id).all(0).cumprod(0).sum())
+        skipped = int(bool((labels[:, :1] == start).all()))
+        return torch.cat([start, labels[:, skipped:codes]], dim=1), labels[:, codes:]
     opens_with_bos = config.model_type == "bart" and bool((labels[:, 0] == config.bos_token_id).all())
     if opens_with_bos or config.model_type in ("mbart", "m2m_100"):
         return torch.cat([start, labels[:, :1]], dim=1), labels[:, 1:]

@@ -1,44 +1,43 @@
-"""`Seq2SeqTrainer` with our objectives for training and our search for evaluation."""
+"""transformers' trainers with our objectives for training, and our search for evaluation."""
 
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, cast
 
 import torch
 from accelerate import DistributedType
 from torch import nn
-from transformers import Seq2SeqTrainer
+from transformers import Seq2SeqTrainer, Trainer
 
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.hf.batch import read_batch
 from bleuprint.hf.generation import SQD, sqd
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
+from bleuprint.models.layers import dropout_rate
 from bleuprint.models.wrapped.model import WrappedModel
 from bleuprint.models.wrapped.probing import can_cache_a_tree
 from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, Mixture, Objective, PolicyGradient, Step
 from bleuprint.objectives.base import Sums
 from bleuprint.objectives.mixture import LossFunction, as_objective
+from bleuprint.objectives.training_data import TrainingData
 from bleuprint.search import Sqd
 from bleuprint.training.pooling import Pool
 
 _OBJECTIVES: dict[str, Objective] = {
     "cross_entropy": CrossEntropy(),
     "debleu": Debleu(),
+    "debleu_mixed": Mixture((1.0, Debleu()), (0.3, CrossEntropy())),
     "minimum_risk": MinimumRisk(),
     "policy_gradient": Mixture((0.3, PolicyGradient()), (1.0, CrossEntropy())),
 }
 
 
-class SequenceTrainer(Seq2SeqTrainer):
-    """Takes every argument of `Seq2SeqTrainer`, and without the three below behaves as it does.
+_WITHOUT_DROPOUT = {"debleu_mixed"}
 
-    `objective` is a name ("debleu"), an object from `bleuprint.objectives`, one of your own, or a
-    `fn(logits, labels)`. `search` is "sqd" or an `SQD`, and turns `predict_with_generate` on.
-    `target_lang` chooses the tokenizer of BLEU as a reward.
-    """
 
+class _ObjectiveTrainer(Trainer):
     args: Any
     model: Any
     model_wrapped: Any
@@ -48,31 +47,28 @@ class SequenceTrainer(Seq2SeqTrainer):
         self,
         *args: Any,
         objective: Objective | LossFunction | str | None = None,
-        search: SQD | str | None = None,
         target_lang: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
+        self._with_dropout = not (isinstance(objective, str) and objective in _WITHOUT_DROPOUT)
         if isinstance(objective, str):
             if objective not in _OBJECTIVES:
                 raise BleuprintError(unknown("objective", objective, _OBJECTIVES))
             objective = _OBJECTIVES[objective]
-        if isinstance(search, str) and search != "sqd":
-            raise BleuprintError(unknown("search", search, ["sqd"]))
         self._criterion = None if objective is None else as_objective(objective)
-        self._search = sqd if isinstance(search, str) else search
+        self._data = TrainingData()
         self._rewards = Rewards(Scoring(tokenizer_for(target_lang)))
         if self._criterion is not None:
             self._criterion = self._with_arguments(self._criterion)
             self.loss_is_scaled_for_ga = True
-        if self._search is not None:
-            self.args.predict_with_generate = True
 
     def _with_arguments(self, objective: Objective) -> Objective:
         """Honour the trainer's arguments that concern the loss, or say why they cannot be."""
-        if not self.model.config.is_encoder_decoder:
-            advice = "call debleu_loss in compute_loss_func instead"
-            raise BleuprintError(f"objective= needs an encoder-decoder; {advice}")
+        if getattr(self.args, "loss_type", "nll") != "nll":
+            raise BleuprintError("loss_type and objective= both give the loss; pass one of them")
+        if getattr(self, "aux_loss_enabled", False):
+            warnings.warn("objective= leaves out the router's auxiliary loss", stacklevel=3)
         if self.compute_loss_func is not None:
             raise BleuprintError("compute_loss_func and objective= both give the loss; pass one of them")
         if getattr(getattr(self.model, "active_peft_config", None), "is_prompt_learning", False):
@@ -91,6 +87,10 @@ class SequenceTrainer(Seq2SeqTrainer):
             )
         return _smoothed(objective, factor)
 
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        with dropout_rate(self.model, None if self._with_dropout else 0.0):
+            return super().train(*args, **kwargs)
+
     def get_batch_samples(
         self, epoch_iterator: Any, num_batches: int, device: torch.device
     ) -> tuple[list[Any], Any]:
@@ -108,11 +108,59 @@ class SequenceTrainer(Seq2SeqTrainer):
         return_outputs: bool = False,
         num_items_in_batch: Any = None,
     ) -> Any:
-        if self._criterion is None or return_outputs:  # evaluation reports the model's own loss
+        if (
+            self._criterion is None or return_outputs or not self.model.training
+        ):  # evaluation reports the model's own loss
             return super().compute_loss(model, inputs, return_outputs, num_items_in_batch)
         loss = self._criterion.loss(self._pool.next_sums(lambda: self._sums(model, inputs)))
         # Each part has the whole batch's loss, and the trainer logs their sum.
         return loss - loss.detach() * (1 - 1 / self._parts)
+
+    def _sums(self, wrapper: nn.Module, batch: dict[str, Any]) -> Sums:
+        criterion, inputs = self._criterion, self._prepare_inputs(batch)
+        assert criterion is not None
+        tokens, prompts, examples = read_batch(self.model, inputs)
+        step = Step(
+            WrappedModel(self.model, tokens, can_cache_a_tree(self.model), prompts),
+            examples,
+            self._decode,
+            self._rewards,
+            self._data,
+        )
+        with self.accelerator.autocast():
+            if self.accelerator.distributed_type == DistributedType.NO:
+                return criterion.sums(step)
+            return _as_one_pass(wrapper, self.model, lambda: criterion.sums(step), inputs)
+
+    def _decode(self, ids: Sequence[int]) -> str:
+        tokenizer = self.processing_class or getattr(self.data_collator, "tokenizer", None)
+        if tokenizer is None:
+            raise BleuprintError("this objective reads text: pass the tokenizer as processing_class")
+        return str(tokenizer.decode(list(ids), skip_special_tokens=True))  # type: ignore[union-attr]
+
+
+class SequenceTrainer(_ObjectiveTrainer, Seq2SeqTrainer):
+    """Takes every argument of `Seq2SeqTrainer`, and without the three below behaves as it does.
+
+    `objective` is a name ("debleu_mixed"), an object from `bleuprint.objectives`, one of your own, or a
+    `fn(logits, labels)`. `search` is "sqd" or an `SQD`, and turns `predict_with_generate` on.
+    `target_lang` chooses the tokenizer of BLEU as a reward.
+    """
+
+    def __init__(
+        self,
+        *args: Any,
+        objective: Objective | LossFunction | str | None = None,
+        search: SQD | str | None = None,
+        target_lang: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if isinstance(search, str) and search != "sqd":
+            raise BleuprintError(unknown("search", search, ["sqd"]))
+        super().__init__(*args, objective=objective, target_lang=target_lang, **kwargs)
+        self._search = sqd if isinstance(search, str) else search
+        if self._search is not None:
+            self.args.predict_with_generate = True
 
     def prediction_step(
         self,
@@ -126,28 +174,34 @@ class SequenceTrainer(Seq2SeqTrainer):
             gen_kwargs = (gen_kwargs or getattr(self, "_gen_kwargs", {})) | {"custom_generate": self._search}
             if not gen_kwargs.get("num_beams") and (self.model.generation_config.num_beams or 1) == 1:
                 gen_kwargs["num_beams"] = Sqd().beam_size
+        if (
+            not self.model.config.is_encoder_decoder
+            and self.args.predict_with_generate
+            and not prediction_loss_only
+        ):
+            return self._complete(model, inputs, gen_kwargs or getattr(self, "_gen_kwargs", {}))
         return super().prediction_step(model, inputs, prediction_loss_only, ignore_keys, **gen_kwargs)
 
-    def _sums(self, wrapper: nn.Module, batch: dict[str, Any]) -> Sums:
-        criterion, inputs = self._criterion, self._prepare_inputs(batch)
-        assert criterion is not None
-        tokens, prompts, examples = read_batch(self.model.config, inputs)
-        step = Step(
-            WrappedModel(self.model, tokens, can_cache_a_tree(self.model), prompts),
-            examples,
-            self._decode,
-            self._rewards,
+    @torch.no_grad()
+    def _complete(self, model: nn.Module, inputs: dict[str, Any], options: dict[str, Any]) -> Any:
+        """The loss, the completions and their labels. `Seq2SeqTrainer` would let a causal model read its answers."""
+        inputs = self._prepare_inputs(inputs)
+        tokens, _, batch = read_batch(self.model, inputs)
+        mask = batch.source.mask.flip(1)
+        ids = batch.source.values.gather(1, batch.source.mask.int().argsort(dim=1, stable=True))
+        options = {name: value for name, value in options.items() if value is not None}
+        if "max_new_tokens" not in options:
+            options["max_new_tokens"] = options.pop("max_length", 2 * batch.labels.shape[1])
+        outputs = self.model.generate(
+            input_ids=ids.masked_fill(~mask, tokens.end), attention_mask=mask.long(), **options
         )
-        with self.accelerator.autocast():
-            if self.accelerator.distributed_type == DistributedType.NO:
-                return criterion.sums(step)
-            return _as_one_pass(wrapper, self.model, lambda: criterion.sums(step), inputs)
+        return self.compute_loss(model, inputs).detach(), outputs[:, ids.shape[1] :], batch.labels
 
-    def _decode(self, ids: Sequence[int]) -> str:
-        tokenizer = self.processing_class or getattr(self.data_collator, "tokenizer", None)
-        if tokenizer is None:
-            raise BleuprintError("this objective reads text: pass the tokenizer as processing_class")
-        return str(tokenizer.decode(list(ids), skip_special_tokens=True))  # type: ignore[union-attr]
+
+@cache
+def with_objective(trainer: type[Trainer]) -> Any:
+    """A subclass of `trainer`, such as TRL's `SFTTrainer`, that also takes `objective` and `target_lang`."""
+    return type(trainer.__name__, (_ObjectiveTrainer, trainer), {"__module__": __name__})
 
 
 def _as_one_pass(wrapper: nn.Module, model: Any, compute: Callable[[], Sums], inputs: dict[str, Any]) -> Sums:

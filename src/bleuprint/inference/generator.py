@@ -4,7 +4,7 @@ import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypedDict, Unpack
@@ -27,6 +27,7 @@ from bleuprint.memory.glossary import Glossary
 from bleuprint.memory.glossary_files import Glossaries
 from bleuprint.memory.retrieval import Memory
 from bleuprint.metrics.corpus import Scorer
+from bleuprint.metrics.scoring import Reward, Scoring
 from bleuprint.models.ensemble import Ensemble
 from bleuprint.models.length import LengthHeads
 from bleuprint.models.packing import Packer
@@ -78,6 +79,7 @@ class Generator(ABC):
     memory: Memory | None = None
     glossary: Glossary | None = None
     lexicon: Lexicon | None = None
+    metric_function: Reward | None = None
 
     task: ClassVar[Task]
 
@@ -237,10 +239,21 @@ class Generator(ABC):
         """As written, unless the model rewrites all text."""
         return [list(map(self.config.rewriting.rewrite, example.targets)) for example in examples]
 
-    def scorer(self, examples: Iterable[Example]) -> Scorer:
-        return Scorer(
-            self.references(examples), self.config.scoring, [*self.task.metrics, self.config.metric]
+    @property
+    def scoring(self) -> Scoring:
+        return replace(self.config.scoring, function=self.metric_function)
+
+    def metrics(self, testing: bool = False) -> list[str]:
+        """Those of each validation, or of a test. A model that reads whole texts and does not translate may summarize."""
+        names, config = list(self.task.test_metrics if testing else self.task.metrics), self.config
+        if not (self.task.sources_are_files or config.translates or config.longest_source):
+            names += ["rouge_l", "rouge_1", "rouge_2", "rouge_l_f1"] if testing else ["rouge_l"]
+        return list(
+            dict.fromkeys(names + [config.metric] * (config.metric != "custom" or bool(self.metric_function)))
         )
+
+    def scorer(self, examples: Iterable[Example], names: Sequence[str] | None = None) -> Scorer:
+        return Scorer(self.references(examples), self.scoring, names or self.metrics())
 
     def to(self, device: torch.device) -> Self:
         for module in (self.checkpoint.network, self.predictor):
@@ -253,7 +266,7 @@ class Generator(ABC):
         checkpoint = self.checkpoint
         context = SearchContext(
             checkpoint.tokenizer.decode,
-            self.config.scoring,
+            self.scoring,
             self.predictor,
             max_positions=checkpoint.positions,
             shortlists=shortlists(checkpoint.network, self.packer, self.lexicon) if self.lexicon else None,

@@ -7,14 +7,15 @@ The matrices hold logarithms. A product of four small probabilities then neither
 needs an epsilon, which would silence the higher orders of an untrained model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bleuprint.losses.softmax import LogitSoftmax, Softmax
+from bleuprint.losses.examples import by_example
+from bleuprint.losses.softmax import Distributions
 
 PAPER_WEIGHTS = (0.1, 0.3, 0.3, 0.3)
 
@@ -35,40 +36,44 @@ def debleu_loss(
     weights: Sequence[float] = PAPER_WEIGHTS,
     ignore_index: int = -100,
     reduction: Literal["corpus", "sentence", "none"] = "corpus",
+    segments: Tensor | None = None,
 ) -> Tensor:
     """Minus the logarithm of the expected BLEU of `logits` [B, T, V] against `labels` [B, T].
 
     The two are aligned: `logits[b, t]` predicts `labels[b, t]`. `weights` has one entry per n-gram
     order, and labels equal to `ignore_index` are padding. The `reduction` "corpus" pools the counts over
     the batch before the logarithm, as BLEU does; "none" gives each sentence's loss, [B]; "sentence" is
-    the mean of those over the sentences with a label.
+    the mean of those over the sentences with a label. In a packed batch, `segments` [B, T] says which example
+    of its row each position belongs to; each is then a sentence. No n-gram crosses a position without a label.
     """
     if reduction not in ("corpus", "sentence", "none"):
         raise ValueError(f"reduction must be 'corpus', 'sentence' or 'none', not {reduction!r}")
     if len(weights) == 0 or min(weights) < 0 or sum(weights) <= 0:
         raise ValueError(f"weights must be at least 0, and not all 0: {tuple(weights)}")
-    log_matches, slots = log_counts(_checked(logits, labels), labels, len(weights), ignore_index)
+    log_matches, slots = log_counts(
+        *by_example(logits, labels, ignore_index, segments), len(weights), ignore_index
+    )
     if reduction == "corpus":
         return loss_from_counts(log_matches.logsumexp(0), slots.sum(0), weights)
     losses = loss_from_counts(log_matches, slots, weights)
     return losses if reduction == "none" else losses.sum() / (slots[:, 0] > 0).sum().clamp(min=1)
 
 
-def expected_matches(logits: Tensor, labels: Tensor, *, orders: int = 4, ignore_index: int = -100) -> Counts:
-    """The counts behind `debleu_loss` of `logits`, `labels` and `ignore_index`, for n-grams of 1 to `orders`."""
-    log_matches, slots = log_counts(_checked(logits, labels), labels, orders, ignore_index)
+def expected_matches(
+    logits: Tensor,
+    labels: Tensor,
+    *,
+    orders: int = 4,
+    ignore_index: int = -100,
+    segments: Tensor | None = None,
+) -> Counts:
+    """The counts behind `debleu_loss` of `logits`, `labels`, `ignore_index` and `segments`, for n-grams of 1 to `orders`."""
+    log_matches, slots = log_counts(*by_example(logits, labels, ignore_index, segments), orders, ignore_index)
     return Counts(log_matches.exp(), slots)
 
 
-def _checked(logits: Tensor, labels: Tensor) -> Softmax:
-    if logits.dim() != 3 or logits.shape[:2] != labels.shape:
-        shapes = f"{list(logits.shape)} and {list(labels.shape)}"
-        raise ValueError(f"logits and labels must be [B, T, V] and [B, T], not {shapes}")
-    return LogitSoftmax(logits)
-
-
 def log_counts(
-    softmax: Softmax,
+    softmax: Distributions,
     labels: Tensor,
     orders: int,
     ignore_index: int,
@@ -83,6 +88,43 @@ def log_counts(
     token then stands in n of the n-grams as other tokens do, and not in one alone.
     `references` [B, R, T'] are matched in place of the labels, each n-gram up to its largest count in any.
     """
+    log_matches, slots = [], []
+    for log_m, in_output, counts, whole in expected_ngrams(
+        softmax, labels, orders, ignore_index, given, overhang, references
+    ):
+        in_reference, in_all = counts.amax(1, keepdim=True), counts.sum(1, keepdim=True)
+        # Eq. 14, as p / K · min(1, C / v) = p / (K / C · max(C, v)). Each of an n-gram's K copies among the
+        # references takes its part; with one reference, K is the clipping count C.
+        divisor = in_all.clamp(min=1) / in_reference.clamp(min=1) * torch.maximum(in_reference, in_output)
+        log_matches.append((log_m - divisor.log()).logsumexp((1, 2, 3)))
+        slots.append(whole.sum(1).to(log_m.dtype))
+    missing = (0, orders - len(slots))
+    return F.pad(torch.stack(log_matches, 1), missing, value=_LOG_ZERO), F.pad(torch.stack(slots, 1), missing)
+
+
+class Ngrams(NamedTuple):
+    """One order's, between position i of an output and position j of its reference r."""
+
+    log_m: Tensor
+    """[B, i, r, j]: the log-probability that the n-grams there are the same."""
+    in_output: Tensor
+    """[B, i, r, j]: how often the output is expected to hold that n-gram, given that it does at i (Eq. 13)."""
+    counts: Tensor
+    """[B, q, r, j]: how often reference q holds it."""
+    whole: Tensor
+    """[B, i]: whether an n-gram starts there."""
+
+
+def expected_ngrams(
+    softmax: Distributions,
+    labels: Tensor,
+    orders: int,
+    ignore_index: int,
+    given: Tensor | None,
+    overhang: bool,
+    references: Tensor | None,
+) -> Iterator[Ngrams]:
+    """For each order that fits into the longest sentence. The arguments are those of `log_counts`."""
     references = labels[:, None] if references is None else references
     references = F.pad(references, (0, max(0, labels.shape[1] - references.shape[2])), value=ignore_index)
     real, in_use = labels != ignore_index, references != ignore_index
@@ -105,8 +147,6 @@ def log_counts(
         same1 = F.pad(same1, (*more, 0, 0, *more)) | (past[..., None, None] & past[:, None, None])
         real = F.pad(real, more) | beyond
 
-    log_matches = log_m1.new_full((len(labels), orders), _LOG_ZERO)
-    slots = torch.zeros_like(log_matches)
     for n in range(min(orders, log_m1.shape[1])):
         if n > 0:  # Eq. 20: the n-gram so far, times one more token
             i, j = min(log_m.shape[1], log_m1.shape[1] - n), min(log_m.shape[3], log_m1.shape[3] - n)
@@ -114,15 +154,7 @@ def log_counts(
             same = same[:, :, :j, :, :j] & same1[:, :, n : n + j, :, n : n + j]
             whole = whole[:, :i] & real[:, n : n + i]
         m = log_m.exp()
-        counts = same.sum(2).to(m.dtype)
-        in_reference, in_all = counts.amax(1, keepdim=True), counts.sum(1, keepdim=True)
-        in_output = 1 + (m.sum(1, keepdim=True) - m)  # Eq. 13
-        # Eq. 14, as p / K · min(1, C / v) = p / (K / C · max(C, v)). Each of an n-gram's K copies among the
-        # references takes its part; with one reference, K is the clipping count C.
-        divisor = in_all.clamp(min=1) / in_reference.clamp(min=1) * torch.maximum(in_reference, in_output)
-        log_matches[:, n] = (log_m - divisor.log()).logsumexp((1, 2, 3))
-        slots[:, n] = whole.sum(1)
-    return log_matches, slots
+        yield Ngrams(log_m, 1 + (m.sum(1, keepdim=True) - m), same.sum(2).to(m.dtype), whole)
 
 
 def _after_the_end(real: Tensor) -> Tensor:

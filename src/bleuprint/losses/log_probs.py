@@ -5,19 +5,27 @@ rows at a time, in float32 or better and within the processor's cache; the only 
 logits' size that is ever made is their gradient.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 _CHUNK_ELEMENTS = {"cpu": 1 << 17}
 _ACCELERATOR_CHUNK_ELEMENTS = 1 << 25
+_BLOCK = 64
+
+Span = tuple[int, int, int]
+"""A row, and the first position and the end of a run in it."""
 
 
-def log_probs_at(logits: Tensor, columns: Tensor) -> Tensor:
-    """`logits.log_softmax(-1).gather(-1, columns)`: [..., V] and [..., K] to [..., K]."""
-    return _log_probs(logits, columns, False)[0]
+def log_probs_at(logits: Tensor, columns: Tensor, spans: Sequence[Span] | None = None) -> Tensor:
+    """`logits.log_softmax(-1).gather(-1, columns)`: [..., V] and [..., K] to [..., K].
+
+    With `spans` of `logits` [B, T, V], no other position is read, and `columns` are [R, K] for their R positions.
+    """
+    return _log_probs(logits, columns, False, spans)[0]
 
 
 def smoothed_log_probs(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
@@ -25,8 +33,25 @@ def smoothed_log_probs(logits: Tensor, labels: Tensor, smoothing: float) -> Tens
 
     A banned token has a logit of minus infinity, in every row.
     """
-    picked, mean = _log_probs(logits, labels[..., None], smoothing > 0)
+    picked, mean = _log_probs(logits, labels[..., None], smoothing > 0, None)
     return (1 - smoothing) * picked[..., 0] + smoothing * mean
+
+
+def largest(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`logits.topk(count)`, for [rows, V]. A small vocabulary gives fewer.
+
+    The best k lie within the k blocks whose maxima are largest. Finding a block's maximum is vectorized, and a top-k is not.
+    """
+    rows, size = logits.shape
+    whole = size - size % _BLOCK
+    if not logits.is_cpu or whole < 4 * count * _BLOCK:
+        best = logits.topk(min(count, size))
+        return best.values, best.indices
+    firsts = logits[:, :whole].unflatten(1, (-1, _BLOCK)).amax(2).topk(count, sorted=False).indices * _BLOCK
+    tail = torch.arange(whole, size).expand(rows, -1)
+    columns = torch.cat([(firsts[..., None] + torch.arange(_BLOCK)).flatten(1), tail], dim=1)
+    best = logits.gather(1, columns).topk(count)
+    return best.values, columns.gather(1, best.indices)
 
 
 def chunks(logits: Tensor) -> list[slice]:
@@ -35,39 +60,51 @@ def chunks(logits: Tensor) -> list[slice]:
     return [slice(first, first + size) for first in range(0, rows, size)]
 
 
+def _pieces(logits: Tensor, spans: Sequence[Span] | None) -> Iterator[tuple[slice, Tensor]]:
+    """Views [rows, V], each with its place among all rows that are read."""
+    first = 0
+    for run in (
+        [logits.flatten(0, -2)] if spans is None else (logits[row, start:end] for row, start, end in spans)
+    ):
+        for piece in (run[rows] for rows in chunks(run)):
+            yield slice(first, first + len(piece)), piece
+            first += len(piece)
+
+
 class _LogProbs(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, logits: Tensor, columns: Tensor, with_mean: bool) -> tuple[Tensor, Tensor]:
-        ctx.shape, shape = logits.shape, columns.shape
-        logits, columns = logits.flatten(0, -2), columns.flatten(0, -2)
+    def forward(
+        ctx: Any, logits: Tensor, columns: Tensor, with_mean: bool, spans: Sequence[Span] | None
+    ) -> tuple[Tensor, Tensor]:
+        ctx.spans, shape, columns = spans, columns.shape, columns.flatten(0, -2)
         dtype = torch.promote_types(logits.dtype, torch.float32)
         picked = logits.new_empty(columns.shape, dtype=dtype)
-        mean = logits.new_zeros(len(logits), dtype=dtype)
+        mean = logits.new_zeros(len(columns), dtype=dtype)
         uniform = None
-        if with_mean:
-            allowed = logits[0].isfinite().to(dtype)
-            uniform = allowed / allowed.sum()
-        for rows in chunks(logits):
-            log_probs = logits[rows].log_softmax(-1, dtype=dtype)
+        for rows, piece in _pieces(logits, spans):
+            log_probs = piece.log_softmax(-1, dtype=dtype)
             picked[rows] = log_probs.gather(-1, columns[rows])
-            if uniform is not None:
+            if with_mean:
+                uniform = F.normalize(piece[0].isfinite().to(dtype), 1, 0) if uniform is None else uniform
                 mean[rows] = log_probs.clamp_(min=torch.finfo(dtype).min).mul_(uniform).sum(-1)
         ctx.save_for_backward(logits, columns, uniform)
         return picked.view(shape), mean.view(shape[:-1])
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, by_picked: Tensor, by_mean: Tensor) -> tuple[Tensor, None, None]:
+    def backward(ctx: Any, by_picked: Tensor, by_mean: Tensor) -> tuple[Tensor, None, None, None]:
         logits, columns, uniform = ctx.saved_tensors
         by_picked, by_mean = by_picked.flatten(0, -2), by_mean.reshape(-1, 1)
         by_normalizer = -by_picked.sum(-1, keepdim=True) - (0 if uniform is None else by_mean)
-        gradient = logits.new_empty(logits.shape)
-        for rows in chunks(logits):
-            chunk = logits[rows].softmax(-1, dtype=by_picked.dtype).mul_(by_normalizer[rows])
+        gradient = (logits.new_empty if ctx.spans is None else logits.new_zeros)(logits.shape)
+        for (rows, piece), (_, into) in zip(
+            _pieces(logits, ctx.spans), _pieces(gradient, ctx.spans), strict=True
+        ):
+            chunk = piece.softmax(-1, dtype=by_picked.dtype).mul_(by_normalizer[rows])
             if uniform is not None:
                 chunk.addcmul_(by_mean[rows], uniform)
-            gradient[rows] = chunk.scatter_add_(-1, columns[rows], by_picked[rows])
-        return gradient.view(ctx.shape), None, None
+            into.copy_(chunk.scatter_add_(-1, columns[rows], by_picked[rows]))
+        return gradient, None, None, None
 
 
-_log_probs: Callable[[Tensor, Tensor, bool], tuple[Tensor, Tensor]] = _LogProbs.apply
+_log_probs: Callable[[Tensor, Tensor, bool, Sequence[Span] | None], tuple[Tensor, Tensor]] = _LogProbs.apply

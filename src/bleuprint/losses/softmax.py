@@ -14,12 +14,24 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bleuprint.losses.log_probs import chunks, log_probs_at, smoothed_log_probs
+from bleuprint.losses.log_probs import chunks, largest, log_probs_at, smoothed_log_probs
 
 
-class Softmax(Protocol):
+class Distributions(Protocol):
     def at(self, columns: Tensor) -> Tensor:
         """Log-probabilities [B, T, K] of each sentence's `columns` [B, K], at every position."""
+
+    def among(self, ids: Tensor) -> Tensor:
+        """Log-probabilities [B, T, K] of each position's own `ids` [B, T, K]."""
+
+    def likeliest(self, count: int) -> Tensor:
+        """Ids [B, T, count], best first."""
+
+
+class Softmax(Distributions, Protocol):
+    @property
+    def size(self) -> int:
+        """V."""
 
     def of(self, labels: Tensor, smoothing: float = 0.0) -> Tensor:
         """Log-probabilities [B, T] of `labels` [B, T], mixed with the mean over all tokens not banned."""
@@ -28,11 +40,21 @@ class Softmax(Protocol):
 class LogitSoftmax(NamedTuple):
     logits: Tensor
 
+    @property
+    def size(self) -> int:
+        return self.logits.shape[-1]
+
     def at(self, columns: Tensor) -> Tensor:
         return log_probs_at(self.logits, columns[:, None].expand(-1, self.logits.shape[1], -1))
 
     def of(self, labels: Tensor, smoothing: float = 0.0) -> Tensor:
         return smoothed_log_probs(self.logits, labels, smoothing)
+
+    def among(self, ids: Tensor) -> Tensor:
+        return log_probs_at(self.logits, ids)
+
+    def likeliest(self, count: int) -> Tensor:
+        return self.logits.detach().topk(count).indices
 
 
 class OutputLayer(NamedTuple):
@@ -59,6 +81,10 @@ class FactoredSoftmax:
     vocabulary: Tensor | None = None
     """The ids that share the probability, if not all do. Only their columns may be read."""
 
+    @property
+    def size(self) -> int:
+        return len(self.layer.bias)
+
     def at(self, columns: Tensor) -> Tensor:
         return self.layer.logits_at(self.hidden, columns) - self._over_vocabulary[..., :1]
 
@@ -66,6 +92,18 @@ class FactoredSoftmax:
         picked = self.layer.logits_at(self.hidden[..., None, :], labels[..., None])[..., 0, 0]
         normalizers, means = self._over_vocabulary.unbind(-1)
         return (1 - smoothing) * picked + smoothing * means - normalizers
+
+    def among(self, ids: Tensor) -> Tensor:
+        return (
+            self.layer.logits_at(self.hidden[..., None, :], ids)[..., 0, :] - self._over_vocabulary[..., :1]
+        )
+
+    def likeliest(self, count: int) -> Tensor:
+        layer = OutputLayer(*(part.detach() for part in self.layer))
+        layer = layer if self.vocabulary is None else layer.rows(self.vocabulary)
+        ids = largest(F.linear(self.hidden.detach()[self.real], *layer), count)[1]
+        ids = ids if self.vocabulary is None else self.vocabulary[ids]
+        return ids.new_zeros(*self.real.shape, count).index_put_((self.real,), ids)
 
     @cached_property
     def _over_vocabulary(self) -> Tensor:

@@ -1,13 +1,13 @@
 """Several metrics on one set of references, each with the signature that makes it comparable."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from bleuprint.errors import BleuprintError, unknown
-from bleuprint.metrics import METRICS
+from bleuprint.metrics import METRICS, TrainingMetric
 from bleuprint.metrics.base import CannotScoreError, Statistics
 from bleuprint.metrics.bleu import length_ratio
-from bleuprint.metrics.scoring import References, Scoring
+from bleuprint.metrics.scoring import References, Reward, Scoring
 from bleuprint.metrics.significance import interval, p_value
 
 DEFAULT_METRICS = ("bleu", "chrf")
@@ -76,3 +76,12 @@ def scores_line(scores: Mapping[str, Any]) -> str:
     return "  ".join(
         f"{metric.title} {scores[name]:.2f}" for name, metric in METRICS.items() if name in scores
     )
+
+
+def named_metric(metric: str | Reward | None) -> tuple[str | None, Reward | None]:
+    """Its name, and its function if it is a program's own."""
+    if callable(metric):
+        return "custom", metric
+    if metric not in (None, *(names := [name for name in get_args(TrainingMetric) if name != "custom"])):
+        raise BleuprintError(unknown("metric", str(metric), names))
+    return metric, None

@@ -4,25 +4,22 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
 
 from sacrebleu.metrics.bleu import BLEU
 
+from bleuprint.metrics.chrf import Chrf
 from bleuprint.metrics.cider import CiderWeights
+from bleuprint.metrics.custom import Custom
 from bleuprint.metrics.ngrams import ORDERS, Ngram, Words, ngrams
+from bleuprint.metrics.rouge import RougeL
 from bleuprint.metrics.scoring import References, Scoring
-
-Reward = Callable[[Sequence[str], References], Sequence[float]]
-"""Takes hypotheses, and for each its references; returns one reward per hypothesis."""
-
-RewardName = Literal["bleu", "cider"]
 
 _END = " "  # no tokenizer makes a word of it
 
 
 @dataclass
 class Rewards:
-    """The built-in rewards. Each counts a text's end as one more word, or stopping after "with a" would be free."""
+    """The built-in rewards. BLEU and CIDEr count a text's end as one more word, or stopping after "with a" would be free."""
 
     scoring: Scoring = field(default_factory=Scoring)
     documents: Callable[[], Iterable[Sequence[str]]] | None = None
@@ -35,6 +32,17 @@ class Rewards:
             _sentence_bleu(self._words(text), *known[tuple(texts)]) if text.strip() else 0.0
             for text, texts in zip(hypotheses, references, strict=True)
         ]
+
+    def chrf(self, hypotheses: Sequence[str], references: References) -> list[float]:
+        """From 0 to 1. Its recall makes stopping early cost enough, as ROUGE-L's does."""
+        metric = Chrf(references, self.scoring)
+        return [metric.score(row) / 100 for row in metric.statistics(hypotheses)]
+
+    def rouge_l(self, hypotheses: Sequence[str], references: References) -> list[float]:
+        return list(RougeL(references, self.scoring).statistics(hypotheses)[:, 0])
+
+    def custom(self, hypotheses: Sequence[str], references: References) -> list[float]:
+        return list(Custom(references, self.scoring).statistics(hypotheses)[:, 0])
 
     def cider(self, hypotheses: Sequence[str], references: References) -> list[float]:
         """CIDEr-D, where about 1 is a good caption."""

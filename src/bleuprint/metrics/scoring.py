@@ -1,7 +1,7 @@
 """How texts are compared: the tokenizer, and letter case."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,9 @@ TOKENIZERS = ("none", "13a", "intl", "char", "zh", "ja-mecab", "coco")
 
 References = Sequence[Sequence[str]]
 """For each sentence, its references."""
+
+Reward = Callable[[Sequence[str], References], Sequence[float]]
+"""Takes hypotheses, and for each its references; returns one value per hypothesis. Higher is better."""
 
 
 def tokenizer_for(language: str | None, texts: Sequence[str] = ()) -> str:
@@ -42,6 +45,8 @@ def _unspaced_language(texts: Sequence[str]) -> str | None:
 class Scoring:
     tokenize: str = "13a"
     lowercase: bool = False
+    function: Reward | None = field(default=None, compare=False)
+    """A program's own metric, which goes by the name `custom`."""
 
     def words(self, text: str) -> list[str]:
         """As BLEU sees them."""

@@ -1,6 +1,7 @@
 """Parts that the networks share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -22,6 +23,26 @@ class Dropout(nn.Dropout):
         # 0 or 1. Comparisons, and casts from their booleans, are not vectorized.
         kept = bits[:count].clamp_(last_dropped, last_dropped + 1).sub_(last_dropped).view(input.shape)
         return input * kept.to(input.dtype).mul_(1 / (1 - self.p))
+
+
+@contextmanager
+def dropout_rate(network: nn.Module, rate: float | None) -> Iterator[None]:
+    """Within the block, every dropout that the network uses has this rate. transformers keeps some as plain numbers."""
+    original = {
+        (module, name): value
+        for module in (() if rate is None else network.modules())
+        for name, value in vars(module).items()
+        if (name.endswith("dropout") or (name == "p" and isinstance(module, nn.Dropout)))
+        and isinstance(value, float)
+        and value > 0
+    }
+    for module, name in original:
+        setattr(module, name, rate)
+    try:
+        yield
+    finally:
+        for (module, name), value in original.items():
+            setattr(module, name, value)
 
 
 class Linear(nn.Linear):

@@ -3,6 +3,8 @@
 from bleuprint.objectives.base import Objective, Step
 from bleuprint.objectives.cross_entropy import CrossEntropy
 from bleuprint.objectives.debleu import Debleu
+from bleuprint.objectives.expected_chrf import ExpectedChrf
+from bleuprint.objectives.expected_cider import ExpectedCider
 from bleuprint.objectives.minimum_risk import MinimumRisk
 from bleuprint.objectives.mixture import Mixture
 from bleuprint.objectives.policy_gradient import PolicyGradient
@@ -11,6 +13,8 @@ from bleuprint.settings import Settings
 OBJECTIVES: dict[str, type[Settings]] = {
     "cross_entropy": CrossEntropy,
     "debleu": Debleu,
+    "expected_chrf": ExpectedChrf,
+    "expected_cider": ExpectedCider,
     "policy_gradient": PolicyGradient,
     "minimum_risk": MinimumRisk,
 }
@@ -20,6 +24,8 @@ __all__ = [
     "OBJECTIVES",
     "CrossEntropy",
     "Debleu",
+    "ExpectedChrf",
+    "ExpectedCider",
     "MinimumRisk",
     "Mixture",
     "Objective",

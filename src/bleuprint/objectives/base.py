@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from bleuprint.interface import IGNORE, Batch, Detokenize, Model, State
 from bleuprint.losses.softmax import FactoredSoftmax, LogitSoftmax, OutputLayer, Softmax
 from bleuprint.metrics.rewards import Rewards
+from bleuprint.objectives.training_data import TrainingData
 
 Sums = Mapping[str, Tensor]
 
@@ -29,8 +30,7 @@ class Step:
     batch: Batch
     detokenize: Detokenize
     rewards: Rewards = field(default_factory=Rewards)
-    vocabulary: Tensor | None = None
-    """Ids that hold all references, to which a softmax over the references' tokens may be cut."""
+    data: TrainingData = field(default_factory=TrainingData)
 
     def start(self, copies: int = 1) -> State:
         """A fresh state with each source `copies` times in a row. The encoder runs once per step."""
@@ -48,7 +48,7 @@ class Step:
         return self.softmax_after(self.hidden)
 
     def softmax_after(self, hidden: Tensor) -> Softmax:
-        return softmax_of(self.model, hidden, self.batch.labels, self.vocabulary)
+        return softmax_of(self.model, hidden, self.batch.labels, self.data.vocabulary)
 
     @cached_property
     def hidden(self) -> Tensor:
@@ -84,18 +84,16 @@ class Criterion(nn.Module):
         objective: Objective,
         detokenize: Detokenize,
         rewards: Rewards,
-        vocabulary: Tensor | None = None,
+        data: TrainingData | None = None,
     ) -> None:
         super().__init__()
         self.model, self.objective, self.detokenize, self.rewards = model, objective, detokenize, rewards
-        self.vocabulary = vocabulary
+        self.data = data or TrainingData()
         self.autocast: Callable[[], AbstractContextManager[object]] = nullcontext
 
     def forward(self, batch: Batch) -> Sums:
         with self.autocast():
-            return self.objective.sums(
-                Step(self.model, batch, self.detokenize, self.rewards, self.vocabulary)
-            )
+            return self.objective.sums(Step(self.model, batch, self.detokenize, self.rewards, self.data))
 
     def loss(self, sums: Sums) -> Tensor:
         return self.objective.loss(sums)

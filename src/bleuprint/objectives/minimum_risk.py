@@ -10,7 +10,8 @@ import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor
 
-from bleuprint.metrics.rewards import Reward, RewardName
+from bleuprint.metrics import TrainingMetric
+from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives.base import Step, Sums
 from bleuprint.objectives.outputs import find_outputs, log_probs_of, rewards_of
 from bleuprint.search import Beam, Sample
@@ -26,7 +27,7 @@ class MinimumRisk(Settings):
 
     candidates: int = Field(5, ge=2)
     search: Literal["beam", "sample"] = "beam"
-    reward: RewardName | Reward = "bleu"
+    reward: TrainingMetric | Reward = "bleu"
     sharpness: PositiveFloat = 1.0
 
     def sums(self, step: Step) -> Sums:

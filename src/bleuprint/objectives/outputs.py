@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from bleuprint.interface import IGNORE, Hypothesis, exactly, pad
-from bleuprint.metrics.rewards import Reward, RewardName
+from bleuprint.metrics import TrainingMetric
+from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives.base import Step, forced_log_probs
 from bleuprint.search import Search
 
@@ -24,7 +25,7 @@ def find_outputs(step: Step, search: Search) -> Outputs:
     return [exactly(search.n_best, outcome.hypotheses) for outcome in outcomes]
 
 
-def rewards_of(step: Step, outputs: Outputs, reward: RewardName | Reward) -> Tensor:
+def rewards_of(step: Step, outputs: Outputs, reward: TrainingMetric | Reward) -> Tensor:
     """[B, K]."""
     function = getattr(step.rewards, reward) if isinstance(reward, str) else reward
     texts = [step.detokenize(output.tokens) for row in outputs for output in row]

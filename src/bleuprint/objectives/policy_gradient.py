@@ -9,7 +9,8 @@ from typing import Literal, Self
 from pydantic import PositiveInt, model_validator
 from torch import Tensor
 
-from bleuprint.metrics.rewards import Reward, RewardName
+from bleuprint.metrics import TrainingMetric
+from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives.base import Step, Sums
 from bleuprint.objectives.outputs import find_outputs, log_probs_of, rewards_of
 from bleuprint.search import Greedy, Sample
@@ -23,7 +24,7 @@ class PolicyGradient(Settings):
     """
 
     samples: PositiveInt = 5
-    reward: RewardName | Reward = "bleu"
+    reward: TrainingMetric | Reward = "bleu"
     baseline: Literal["mean", "greedy"] = "mean"
 
     @model_validator(mode="after")

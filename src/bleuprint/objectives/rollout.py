@@ -13,9 +13,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bleuprint.interface import Model
+from bleuprint.losses.log_probs import largest
 from bleuprint.losses.softmax import LogitSoftmax, OutputLayer, Softmax
 from bleuprint.objectives.base import Step, as_inputs, forced_hidden, prompt_for
-from bleuprint.search.tokens.top_k import largest
 
 Feed = Literal["soft", "gumbel", "greedy", "reference"]
 
@@ -30,11 +30,17 @@ def teacher_mask(pattern: str, length: int) -> Tensor:
     return (torch.arange(length) + torch.randint(period, ())) % period < masked
 
 
-def roll_out(step: Step, feed: Feed, given: Tensor, temperature: float, top_k: int | None = None) -> Softmax:
+def roll_out(
+    step: Step, feed: Feed, given: Tensor | None = None, temperature: float = 1.0, top_k: int | None = None
+) -> Softmax:
     """After each position, `feed` is fed, or the label where `given` [T] is true."""
     if feed == "reference":
         return step.softmax
-    model, masked, logits = step.model, given.tolist(), []
+    model, masked, logits = (
+        step.model,
+        [False] * step.batch.labels.shape[1] if given is None else given.tolist(),
+        [],
+    )
     if feed == "greedy":
         hidden = forced_hidden(model, step.start(), _greedy_tokens(step, masked))
         return step.softmax_after(hidden)

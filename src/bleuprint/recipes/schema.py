@@ -21,6 +21,7 @@ from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.examples import ReadOptions, Split
 from bleuprint.data.tasks import CAPTIONING, TRANSLATION, Task
 from bleuprint.errors import BleuprintError, unknown
+from bleuprint.metrics import TrainingMetric
 from bleuprint.models.captioner import CaptionerSettings
 from bleuprint.models.lstm import LstmSettings
 from bleuprint.models.sizes import TransformerSettings
@@ -29,6 +30,7 @@ from bleuprint.objectives.mixture import Mixture
 from bleuprint.settings import Settings, refuse_unknown_keys
 from bleuprint.training.phase import Phase, TrainingSettings
 
+_ROUGE_ORDER_WEIGHTS = (0.6, 0.4)
 _MODELS: dict[str, type[Settings]] = {
     "lstm": LstmSettings,
     "transformer": TransformerSettings,
@@ -133,6 +135,8 @@ class Recipe(TrainingSettings):
     """For that model, with `{source}` where each source goes."""
     lora: PositiveInt | None = None
     """The rank of adapters, which then learn in place of that model's weights."""
+    metric: TrainingMetric = "bleu"
+    """What chooses the model and its search."""
     trackers: tuple[str, ...] = ()
     """accelerate's names for them: "tensorboard", "wandb", ..."""
     data: DataSettings = DataSettings()
@@ -201,6 +205,28 @@ class Recipe(TrainingSettings):
                     name=phase["name"].replace("debleu", "custom"), custom={"weight": debleu["weight"]}
                 )
         return self.replace(phases=phases)
+
+    def for_metric(self) -> "Recipe":
+        """This recipe with its `metric` in the place of BLEU, in each loss and reward."""
+        phases = [phase.model_dump() for phase in self.phases]
+        for phase in phases if self.metric != "bleu" else ():
+            for name in phase.keys() & {"policy_gradient", "minimum_risk"}:
+                phase[name]["reward"] = self.metric
+            if "debleu" in phase and self.metric == "rouge_l":
+                phase["debleu"]["order_weights"] = _ROUGE_ORDER_WEIGHTS
+            elif debleu := phase.pop("debleu", None):
+                phase["name"] = phase["name"].replace("debleu", self.metric)
+                if self.metric == "custom":
+                    phase["minimum_risk"] = {"reward": "custom", "weight": debleu["weight"]}
+                else:
+                    phase[f"expected_{self.metric}"] = {"feed": debleu["feed"], "weight": debleu["weight"]}
+        names = {old.name: new["name"] for old, new in zip(self.phases, phases, strict=True)}
+        return self.replace(
+            phases=[
+                phase | {"branch_from": names.get(phase["branch_from"], phase["branch_from"])}
+                for phase in phases
+            ]
+        )
 
     @field_validator("phases")
     @classmethod

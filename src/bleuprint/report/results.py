@@ -1,5 +1,6 @@
 """What a report is made from: a run's log, and its phases' outputs on held-out data."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 from bleuprint.metrics import METRICS
 from bleuprint.metrics.base import Statistics
 from bleuprint.metrics.corpus import Scorer
-from bleuprint.metrics.scoring import Scoring
+from bleuprint.metrics.scoring import Reward, Scoring
 from bleuprint.metrics.significance import interval, p_value
 
 SEARCHES = {"greedy": "greedy decoding", "beam": "beam search", "sqd": "single-queue decoding"}
@@ -54,14 +55,32 @@ class Outputs:
     findings: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
     """By phase and search: how many outputs have a finding of each kind, and of "any"."""
     memory: MemoryOutputs | None = None
+    other_metrics: list[str] = field(default_factory=list)
+    custom_scores: list[dict[str, float]] = field(default_factory=list)
+    """For each source, what a program's own metric gave each output. A report is made without that program."""
+
+    def remember_scores(self, function: Reward | None) -> None:
+        if function is None:
+            return
+        metric = METRICS["custom"](self.references, Scoring(function=function))
+        self.custom_scores = self.custom_scores or [{} for _ in self.sources]
+        every = [texts for by_search in self.texts.values() for texts in by_search.values()]
+        for texts in [self.memory["texts"]] if self.memory else every:
+            for scores, text, (score, _) in zip(
+                self.custom_scores, texts, metric.statistics(texts), strict=True
+            ):
+                scores[text] = float(score)
 
     @property
     def scoring(self) -> Scoring:
-        return Scoring(self.tokenize, self.lowercase)
+        def remembered(texts: Sequence[str], _: object) -> list[float]:
+            return [scores[text] for scores, text in zip(self.custom_scores, texts, strict=True)]
+
+        return Scoring(self.tokenize, self.lowercase, remembered)
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.references, self.scoring, ["bleu", self.metric])
+        return Scorer(self.references, self.scoring, ["bleu", self.metric, *self.other_metrics])
 
     @property
     def described(self) -> str:
@@ -74,13 +93,17 @@ class Outputs:
     def score(self, rows: Statistics) -> float:
         return self.scorer.metrics[self.metric].score(rows.sum(0))
 
-    def estimate(self, texts: Sequence[str], baseline: Sequence[str] | None = None) -> Estimate:
-        metric, rows = self.scorer.metrics[self.metric], self.statistics(texts)
-        alone = Estimate(self.score(rows), *interval(metric, rows))
+    def estimate(
+        self, texts: Sequence[str], baseline: Sequence[str] | None = None, name: str | None = None
+    ) -> Estimate:
+        """By the run's metric, or the one of this `name`."""
+        metric = self.scorer.metrics[name or self.metric]
+        rows = metric.statistics(texts)
+        alone = Estimate(metric.score(rows.sum(0)), *interval(metric, rows))
         if baseline is None or baseline is texts:
             return alone
-        other = self.statistics(baseline)
-        return alone._replace(gain=alone.score - self.score(other), p=p_value(metric, rows, other))
+        other = metric.statistics(baseline)
+        return alone._replace(gain=alone.score - metric.score(other.sum(0)), p=p_value(metric, rows, other))
 
 
 @dataclass(frozen=True)
@@ -115,7 +138,7 @@ class RunResults:
         """Each phase's best, in order."""
         best: dict[str, float] = {}
         for event in self.events("validation"):
-            best[event["phase"]] = max(event[self.metric], best.get(event["phase"], 0))
+            best[event["phase"]] = max(event[self.metric], best.get(event["phase"], -math.inf))
         return best
 
     @property

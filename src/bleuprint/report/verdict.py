@@ -17,7 +17,34 @@ def verdict(run: RunResults) -> list[str]:
         return [
             f"This run {state}; its best validation {run.metric_title} is {run.best_scores[run.kept]:.2f}, from {named(run.kept)}."
         ]
-    return [_comparison(run, run.challenger or run.baseline, run.baseline), *_reservations(run)]
+    return [
+        _comparison(run, run.challenger or run.baseline, run.baseline),
+        *other_metrics(run),
+        *_reservations(run),
+    ]
+
+
+def other_metrics(run: RunResults) -> Iterator[str]:
+    """The verdict's two phases by the metrics that did not choose: first each that fell, then the rest in one sentence."""
+    if run.outputs is None:
+        return
+    phase, rest = run.challenger or run.baseline, []
+    texts, baseline = (
+        run.outputs.texts[name][run.shared_search(phase, run.baseline)] for name in (phase, run.baseline)
+    )
+    for name in run.outputs.other_metrics:
+        metric, (score, _, _, gain, p) = (
+            run.outputs.scorer.metrics[name],
+            run.outputs.estimate(texts, baseline, name),
+        )
+        if metric.caveat():
+            continue
+        if gain is not None and p is not None and gain < 0:
+            yield f"{metric.title} fell from {score - gain:.2f} to {score:.2f} ({p_in_words(p)})."
+        else:
+            rest.append(f"{metric.title} {score:.2f}" + ("" if gain is None else f" ({gain:+.2f})"))
+    if rest:
+        yield f"By other metrics: {', '.join(rest)}."
 
 
 def named(phase: str) -> str:

@@ -11,6 +11,8 @@ from typing import Any
 
 from bleuprint.data.reading import files_of
 from bleuprint.data.tasks import TRANSLATION, Task
+from bleuprint.errors import BleuprintError
+from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction
 from bleuprint.recipes.loading import BUILT_IN, load_recipe
@@ -25,6 +27,7 @@ class Command:
     changes: Mapping[str, Any]
     """To the recipe, by dotted key."""
     objective: Objective | LossFunction | None
+    metric_function: Reward | None = None
 
     @property
     def is_built_in(self) -> bool:
@@ -72,7 +75,12 @@ class Command:
         return recipe.replace(phases=self.applied_to(TRANSLATION.fine_tuning_recipe, defaults).phases)
 
     def applied_to(self, name: str | Path, defaults: Mapping[str, Any] | None = None) -> Recipe:
-        return load_recipe(name, {**(defaults or {}), **self.changes}).for_objective(self.objective)
+        recipe = load_recipe(name, {**(defaults or {}), **self.changes}).for_objective(self.objective)
+        if recipe.metric == "custom" and self.metric_function is None:
+            raise BleuprintError(
+                "the metric custom is a program's own function; pass it to bleuprint.train as metric="
+            )
+        return recipe.for_metric() if "metric" in self.changes else recipe
 
     def digest(self, more_files: Iterable[Path]) -> str | None:
         """Of the arguments and the bytes of every file that they name. None if a file is a pipe, or is gone."""

@@ -62,7 +62,7 @@ def held_out_outputs(
             for phase in due:
                 decode(phase, search)
             cost = (time.monotonic() - started) / len(due)
-    return Outputs(
+    outputs = Outputs(
         split=split,
         photos=generator.task.sources_are_files,
         tokenize=config.scoring.tokenize,
@@ -79,7 +79,12 @@ def held_out_outputs(
             for phase in phases
         },
         metric=config.metric,
+        other_metrics=[
+            name for name in generator.metrics(testing=True) if name not in (config.metric, "ter")
+        ],
     )
+    outputs.remember_scores(generator.metric_function)
+    return outputs
 
 
 def _count_findings(outputs: Sequence[Translation]) -> dict[str, int]:
@@ -95,10 +100,13 @@ def score_test(
     parts = {"all": list(range(len(test)))}
     if seen:
         parts |= {"new": [place for place in parts["all"] if place not in seen], "seen": sorted(seen)}
-    events = []
+    events, names = (
+        [],
+        [name for name in generator.metrics() + generator.metrics(testing=True) if name != "ter"],
+    )
     for part, places in parts.items():
         if places:
-            scorer = generator.scorer(test[place] for place in places)
+            scorer = generator.scorer((test[place] for place in places), names)
             scores = scorer.scores([outputs[place] for place in places])
             about = {"part": part, "sentences": len(places), "search": generator.config.search}
             events.append({"event": "test", **about, **scores, "signatures": scorer.signatures()})

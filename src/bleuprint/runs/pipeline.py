@@ -20,10 +20,11 @@ from bleuprint.inference.generator import Generator
 from bleuprint.inference.loading import open_model
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives.base import Criterion
+from bleuprint.objectives.training_data import TrainingData
 from bleuprint.recipes.loading import load_recipe
 from bleuprint.recipes.schema import DataSettings, PhaseRecipe, Recipe
 from bleuprint.report.results import OWN
-from bleuprint.report.verdict import verdict
+from bleuprint.report.verdict import other_metrics, verdict
 from bleuprint.runs.command import Command
 from bleuprint.runs.evaluation import held_out_outputs, score_test
 from bleuprint.runs.folder import Run, write_log
@@ -122,6 +123,7 @@ class Pipeline:
 
     def _carry_out(self, recipe: Recipe, inputs: Inputs) -> None:
         generator = open_model(self.run.state / "start", for_training=True)
+        generator = replace(generator, metric_function=self.command.metric_function)
         generator = with_adapters(generator, recipe, self.run).to(self.accelerator.device)
         with self.accelerator.main_process_first():
             generator.preload(inputs.files, self.console)
@@ -158,6 +160,7 @@ class Pipeline:
             outputs.memory = memory_outputs(
                 self.run, guided, progress.best_phase.name, examples, outputs, in_a_hurry
             )
+            outputs.remember_scores(generator.metric_function)
         if self.run.memory.exists():
             complete_memory(self.run, self._data, self._set_aside(inputs), self.console)
         save_outputs(self.run, outputs)
@@ -180,7 +183,7 @@ class Pipeline:
             generator.config,
         )
         rewards = Rewards(
-            config.scoring,
+            generator.scoring,
             lambda: (
                 [decode(ids[:-1]) for ids in references] for references in corpus.documents(_CIDER_DOCUMENTS)
             ),
@@ -192,7 +195,8 @@ class Pipeline:
                 if phase.vocabulary == "used"
                 else None
             )
-            return Criterion(network, phase.objective(self.command.objective), decode, rewards, used)
+            data = TrainingData(used, lambda: corpus.documents(_CIDER_DOCUMENTS))
+            return Criterion(network, phase.objective(self.command.objective), decode, rewards, data)
 
         self.accelerator.init_trackers("curves")
         with self.console.progress("", timed=False) as show:
@@ -256,6 +260,6 @@ class Pipeline:
             )
         results = results_of(self.run)
         score = f"validation {results.metric_title} {best.best[results.metric]:.2f}, greedy"
-        self.console.info(verdict(results)[0])
+        self.console.info(" ".join([verdict(results)[0], *other_metrics(results)]))
         self.console.info(f"The best model is that of {best.name} ({score}): {self.run.model}")
         self.console.info(f"The report is {self.run.report}")

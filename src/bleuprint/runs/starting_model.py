@@ -15,6 +15,7 @@ from bleuprint.checkpoints.vocabulary import CannotExtendError, extend_vocabular
 from bleuprint.console import Console
 from bleuprint.inference.generator import Generator
 from bleuprint.inference.loading import generator_for, open_model
+from bleuprint.metrics import METRICS
 from bleuprint.metrics.corpus import selection_metric
 from bleuprint.metrics.scoring import tokenizer_for
 from bleuprint.recipes.schema import Recipe
@@ -60,8 +61,13 @@ def starting_model(splits: Splits, console: Console) -> Generator:
             round(fmean(map(len, checkpoint.tokenizer.encode_targets(captions))))
         )
         config = config.replace(longest_source=None)
-    if config.metric != "bleu":
-        console.info("Most validation references are too short for BLEU, so chrF chooses the model.")
+    if config.metric != recipe.metric:
+        cause = (
+            "Most validation references are too short"
+            if recipe.metric == "bleu"
+            else "The validation data is too little"
+        )
+        console.info(f"{cause} for {METRICS[recipe.metric].title}, so chrF chooses the model.")
     return generator_for(checkpoint, config)
 
 
@@ -92,7 +98,7 @@ def _config(splits: Splits, inherited: ModelConfig) -> ModelConfig:
         searches=inherited.searches,
     )
     return config.replace(
-        metric=selection_metric("bleu", [example.targets for example in splits.valid], config.scoring)
+        metric=selection_metric(recipe.metric, [example.targets for example in splits.valid], config.scoring)
     )
 
 

@@ -8,7 +8,6 @@ interruption leaves the two at odds.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -26,6 +25,7 @@ from bleuprint.data.corpus import Corpus
 from bleuprint.devices import has_fast_bfloat16
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import IGNORE, Batch
+from bleuprint.models.layers import dropout_rate
 from bleuprint.training.budget import Budget, Clock
 from bleuprint.training.learner import Learner
 from bleuprint.training.phase import Phase, TrainingSettings
@@ -124,7 +124,7 @@ class Trainer:
             learner.restore(saved)
             saved.clear()
             self._publish(record, learner)
-        with _dropout(self.network, phase.dropout):
+        with dropout_rate(self.network, phase.dropout):
             self._train(phase, record, learner, budget)
         self.accelerator.free_memory()
 
@@ -239,18 +239,3 @@ class Trainer:
         event = {"event": kind, **place, "skipped_steps": self.progress.skipped_steps, **values}
         self.progress.events.append(event)
         self.monitor.logged(event)
-
-
-@contextmanager
-def _dropout(network: nn.Module, rate: float | None) -> Iterator[None]:
-    """Within the block, every dropout that the network uses has this rate."""
-    original = {
-        module: module.p for module in network.modules() if isinstance(module, nn.Dropout) and module.p > 0
-    }
-    for module, original_rate in original.items():
-        module.p = original_rate if rate is None else rate
-    try:
-        yield
-    finally:
-        for module, original_rate in original.items():
-            module.p = original_rate

@@ -30,7 +30,7 @@ def tune_for_speed(
     generator = replace(generator, lexicon=learn_lexicon(generator, corpus))
     examples = usable(generator, valid)
     trial_part, check_part = split(examples[: affordable(generator, examples, seconds, PASSES)])
-    metric = selection_metric(config.metric, [example.targets for example in examples], config.scoring)
+    metric = selection_metric(config.metric, [example.targets for example in examples], generator.scoring)
     with console.progress("tuning for speed", echo=True) as show:
         dev_sets = (
             DevSet(encoded(generator, trial_part), metric),

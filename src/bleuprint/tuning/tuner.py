@@ -68,7 +68,7 @@ def tune_generator(
         and searches[other].trial_score > searches[usual].trial_score
     )
     metric = selection_metric(
-        config.metric, [example.targets for example in (*trial_part, *check_part)], config.scoring
+        config.metric, [example.targets for example in (*trial_part, *check_part)], generator.scoring
     )
     chosen, title = other if better else usual, METRICS[metric].title
     console.info(

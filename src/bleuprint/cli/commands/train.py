@@ -24,6 +24,7 @@ def train(
     with_memory: Annotated[
         bool, Option("--with-memory", help="Keep the training pairs as a translation memory.")
     ] = False,
+    metric: options.Metric = None,
     prompt: options.Prompt = None,
     lora: Annotated[
         int | None, Option(metavar="RANK", help="Train adapters in place of the weights.")
@@ -49,6 +50,7 @@ def train(
         steps=steps,
         seed=seed,
         with_memory=with_memory,
+        metric=metric,
         prompt=prompt,
         lora=lora,
         settings=options.parse_settings(assignments),

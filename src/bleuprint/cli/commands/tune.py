@@ -20,6 +20,7 @@ def tune(
         str, Option("--for", metavar="quality|speed", help="Speed keeps the score of beam search.")
     ] = "quality",
     memory: options.Memory = None,
+    metric: options.Metric = None,
     prompt: options.Prompt = None,
     source_lang: options.SourceLang = None,
     target_lang: options.TargetLang = None,
@@ -38,6 +39,7 @@ def tune(
         out=out,
         memory=memory,
         goal=goal,
+        metric=metric,
         prompt=prompt,
         source_lang=source_lang,
         target_lang=target_lang,

@@ -1,13 +1,11 @@
-"""The likeliest few tokens, without sorting the vocabulary or holding its log-probabilities.
-
-The best k tokens lie within the k blocks of the vocabulary whose maxima are largest. Finding a
-block's maximum is vectorized, and a top-k is not.
-"""
+"""The likeliest few tokens, without sorting the vocabulary or holding its log-probabilities."""
 
 import torch
 from torch import Tensor
 
-_BLOCK = 64
+from bleuprint.losses.log_probs import largest
+
+_SMALL_VOCABULARY = 1024
 _CACHED_ELEMENTS = 1 << 17
 _SAFE_EXPONENT = 50  # float32 reaches e^88 and e^-87
 
@@ -20,24 +18,11 @@ def top_k(log_probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
 
 def top_log_probs(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """`logits.log_softmax(-1).topk(count)`, for [rows, V]."""
-    if not logits.is_cpu or logits.shape[1] < 16 * _BLOCK:
+    if not logits.is_cpu or logits.shape[1] < _SMALL_VOCABULARY:
         return top_k(logits.log_softmax(-1, dtype=torch.float32), count)
     logits = logits.float()
     values, tokens = largest(logits, count)
     return values - _normalizers(logits, values[:, :1]), tokens
-
-
-def largest(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`top_k`, for [rows, V]."""
-    rows, size = logits.shape
-    whole = size - size % _BLOCK
-    if not logits.is_cpu or whole < 4 * count * _BLOCK:
-        return top_k(logits, count)
-    firsts = logits[:, :whole].unflatten(1, (-1, _BLOCK)).amax(2).topk(count, sorted=False).indices * _BLOCK
-    tail = torch.arange(whole, size).expand(rows, -1)
-    columns = torch.cat([(firsts[..., None] + torch.arange(_BLOCK)).flatten(1), tail], dim=1)
-    best = logits.gather(1, columns).topk(count)
-    return best.values, columns.gather(1, best.indices)
 
 
 def _normalizers(logits: Tensor, tops: Tensor) -> Tensor:
