@@ -52,10 +52,10 @@ def test_with_a_large_alpha_it_is_beam_search_and_reads_each_token_once(name):
     torch.testing.assert_close(ours.sequences_scores, theirs.sequences_scores, atol=1e-4, rtol=1e-4)
     assert probing.can_cache_a_tree(model) == (name not in REREADING)
     model.register_forward_pre_hook(
-        lambda _, __, given: read.append(given["attention_mask"].shape), with_kwargs=True
+        lambda _, __, given: read.append(given.get("inputs_embeds", ours.sequences).shape), with_kwargs=True
     )
     model.generate(**inputs, num_beams=4, max_new_tokens=9, custom_generate=SQD(alpha=1e4))
-    assert name in REREADING or sum(shape[0] * shape[2] for shape in read) <= 3 * (6 + 4 * 8)
+    assert name in REREADING or sum(shape[0] * shape[1] for shape in read) <= 3 * (6 + 4 * 8)
 
 
 def test_a_model_that_ignores_positions_fails_the_check_and_is_warned_of_once(recwarn):
@@ -143,15 +143,15 @@ def whisper():
     }
     ids = {
         "vocab_size": 300,
-        "eos_token_id": 290,
-        "pad_token_id": 290,
-        "bos_token_id": 290,
+        "eos_token_id": 0,
+        "pad_token_id": 0,
+        "bos_token_id": 0,
         "decoder_start_token_id": 291,
     }
     model = hf.WhisperForConditionalGeneration(
         hf.WhisperConfig(**sizes, **ids, init_std=0.3, begin_suppress_tokens=None)
     )
-    labels = [[292, 295, 40, 41, 42, 290], [293, 295, 50, 290, -100, -100]]
+    labels = [[292, 295, 40, 41, 42, 0], [293, 295, 50, 0, -100, -100]]
     return model, [{"input_features": torch.randn(4, 10), "labels": torch.tensor(row)} for row in labels]
 
 
@@ -195,9 +195,9 @@ def test_prediction_completes_the_prompts_without_their_answers(script, tmp_path
     found = trainer_for(*script, tmp_path, search="sqd").predict(data, max_new_tokens=4)
     for row, output in zip(data, found.predictions, strict=True):
         prompt = torch.tensor([row["input_ids"][: row["labels"].count(-100)]])
-        alone = model.generate(prompt, num_beams=5, max_new_tokens=4, custom_generate=sqd)[
-            0, prompt.shape[1] :
-        ]
+        alone = model.generate(
+            prompt, attention_mask=prompt >= 0, num_beams=5, max_new_tokens=4, custom_generate=sqd
+        )[0, prompt.shape[1] :]
         assert output[: len(alone)].tolist() == alone.tolist()
 
 

@@ -75,7 +75,7 @@ def keep_freed_memory() -> None:
     """glibc hands large blocks back to the system, so each step would pay for fresh pages. A library may not change that."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
-        mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+        mallopt(_M_TRIM_THRESHOLD, -1)  # never
 
 
 def _discard_output() -> None:

@@ -93,10 +93,8 @@ def _split_labels(config: Any, labels: Tensor) -> tuple[Tensor, Tensor]:
             return start, labels.scatter(1, last, IGNORE)[:, :-1]
     else:
         start = torch.full_like(last, config.decoder_start_token_id)
-    if (
-        config.model_type == "whisper"
-    ):  # the ids of the start, the language and the task follow that of the end
-        codes = int((labels[:, :_WHISPER_CODES] > config.eos_token_id).all(0).cumprod(0).sum())
+    if config.model_type == "whisper":  # the ids of the languages and the tasks follow that of the start
+        codes = int((labels[:, :_WHISPER_CODES] >= config.decoder_start_token_id).all(0).cumprod(0).sum())
         skipped = int(bool((labels[:, :1] == start).all()))
         return torch.cat([start, labels[:, skipped:codes]], dim=1), labels[:, codes:]
     opens_with_bos = config.model_type == "bart" and bool((labels[:, 0] == config.bos_token_id).all())

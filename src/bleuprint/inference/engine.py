@@ -69,7 +69,7 @@ class Engine:
         if not sources:
             return []
         network, found = self.packed, dict[int, Outcome]()
-        line = _Line(self, sources, batch_size or search.batch_size, search)
+        line = _Line(self, sources, batch_size or round(search.batch_size * self.network.batch_share), search)
         with torch.inference_mode():
             while (source := line.next_batch()) is not None:
                 guides = {

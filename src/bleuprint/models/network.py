@@ -9,6 +9,9 @@ from bleuprint.models.cpu.products import Precision, linear, packed_linear
 class Network(nn.Module, Model):
     """A `Model` that is a torch module: it can be trained, stored, and packed for searching."""
 
+    batch_share = 1.0
+    """Of the sources that are usually searched together."""
+
     def __init__(self, tokens: Tokens) -> None:
         super().__init__()
         self.tokens = tokens

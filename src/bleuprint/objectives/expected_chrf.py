@@ -16,7 +16,7 @@ class ExpectedChrf(Settings):
 
     def sums(self, step: Step) -> Sums:
         softmax = roll_out(step, self.feed)
-        spellings = step.data.spellings(step.detokenize, softmax.size, step.model.tokens.end)
+        spellings = step.data.spellings(step.detokenize, softmax.size, step.model.tokens)
         return {"counts": expected_counts(softmax, step.batch.labels, spellings, IGNORE)}
 
     def loss(self, sums: Sums) -> Tensor:

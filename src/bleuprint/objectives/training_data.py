@@ -6,7 +6,7 @@ from functools import cached_property
 
 from torch import Tensor
 
-from bleuprint.interface import Detokenize
+from bleuprint.interface import Detokenize, Tokens
 from bleuprint.losses.chrf import spell
 from bleuprint.losses.cider import Rarities
 
@@ -25,9 +25,10 @@ class TrainingData:
     def rarities(self) -> Rarities | None:
         return Rarities(self.documents()) if self.documents else None
 
-    def spellings(self, detokenize: Detokenize, size: int, end: int) -> Tensor:
+    def spellings(self, detokenize: Detokenize, size: int, tokens: Tokens) -> Tensor:
         if self._spellings is None:
+            special = dict.fromkeys(tokens.banned, "") | {tokens.end: _END}
             self._spellings = spell(
-                tuple(_END if token == end else detokenize([token]) for token in range(size))
+                tuple(special[token] if token in special else detokenize([token]) for token in range(size))
             )
         return self._spellings

@@ -1,10 +1,12 @@
 """A causal language model that is ours to train and pack. Its source is a whole prompt, and its output the completion."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from bleuprint.interface import Source, Tokens
 from bleuprint.models.cpu.products import Precision, packed_linear
@@ -13,9 +15,14 @@ from bleuprint.models.network import Network
 from bleuprint.models.wrapped.model import WrappedModel, WrappedState
 from bleuprint.models.wrapped.probing import can_cache_a_tree, has_plain_head, warn_of_rereading
 
+_LONGEST_PLAIN_ATTENTION = (
+    256  # on a CPU, the fused kernel's backward pass is the slower for such short inputs
+)
+
 
 class CausalModel(WrappedModel):
     ban: Tensor
+    batch_share = 0.4  # its cache holds each prompt, and is copied at every step
 
     def __init__(self, model: Any, tokens: Tokens, prompt_length: int) -> None:
         """`prompt_length` tokens of every source are the prompt's, and do not count towards its length."""
@@ -62,6 +69,9 @@ class CausalModel(WrappedModel):
             self.packed_head = packed_linear(*layer, precision)
 
     def _call(self, arguments: dict[str, Any], keep: int) -> Tensor:
-        if not self._plain_head:
-            return super()._call(arguments, keep)
-        return cast(Tensor, self.model.base_model(**arguments)[0])
+        inputs = arguments["inputs_embeds"]
+        plainly = self.training and inputs.is_cpu and inputs.shape[1] <= _LONGEST_PLAIN_ATTENTION
+        with sdpa_kernel(SDPBackend.MATH) if plainly else nullcontext():
+            if not self._plain_head:
+                return super()._call(arguments, keep)
+            return cast(Tensor, self.model.base_model(**arguments)[0])
