@@ -14,4 +14,4 @@ def too_long(sources, outputs):
 
 model = bleuprint.load(sys.argv[1])
 for terms in ({}, {"too_long": too_long}):
-    print(model.translate([sys.argv[2]], terms=terms, search="beam", beam_size=30)[0])
+    print(model.translate([sys.argv[2]], terms=terms, beam_size=10)[0])

@@ -56,8 +56,8 @@ def test_a_search_of_ones_own_gives_outputs_that_start_differently(example, lstm
 
 
 def test_a_term_of_ones_own_changes_the_winner(example, lstm_run):
-    usual, short = example("own_term.py", lstm_run.folder, "hund sieht katze", 11)
-    assert usual == "dog sees cat" and len(short) <= 11
+    usual, short = example("own_term.py", lstm_run.folder, "alt hund sieht klein katze", 21)
+    assert usual == "old dog sees small cat" and len(short) <= 21
 
 
 def test_a_guide_of_ones_own_is_obeyed(example, lstm_run):

@@ -15,7 +15,7 @@ PROMPTS = [
     "French: {source}\nEnglish translation:",
 ]
 RATES = {"debleu": (1e-5, 3e-5, 1e-4), "cross-entropy": (1e-5, 3e-5, 1e-4), "grpo": (3e-6, 1e-5, 3e-5)}
-SEEDS, VALIDATED, TUNED_ON = (1, 2, 3), 400, 150
+SEEDS, VALIDATED, TUNED_ON = (1, 2, 3), 300, 100
 
 
 def opened(name, prompt=None):
@@ -27,7 +27,9 @@ def opened(name, prompt=None):
 def bleu(model, options, split, count=None, search="greedy"):
     import bleuprint
 
-    sources, references = (lines_of(options, f"{split}.{language}")[:count] for language in ("fr", "en"))
+    sources, references = (
+        lines_of(options, f"{split}.{language}")[: count or options.sentences] for language in ("fr", "en")
+    )
     return bleuprint.score(model.translate(sources, search=search), [references])["bleu"]
 
 
@@ -83,7 +85,7 @@ def train_ours(model, arm, rate, seed, options):
 
 
 def train_grpo(model, rate, seed, options):
-    """Four samples for each of eight prompts, rewarded by sentence BLEU. Its rate falls as ours does."""
+    """Four samples for each of two prompts, since a larger batch leaves it two steps. Its rate falls as ours does."""
     import datasets
     import transformers
     import trl
@@ -111,7 +113,7 @@ def train_grpo(model, rate, seed, options):
             learning_rate=rate,
             lr_scheduler_type="constant",
             num_generations=4,
-            per_device_train_batch_size=32,
+            per_device_train_batch_size=8,
             max_completion_length=40,
             temperature=0.7,
             gradient_checkpointing=False,

@@ -14,7 +14,7 @@ SETTINGS = {
     "tuning.minutes": 0,
     "precision": "float32",
     "phases.1.warmup_steps": 0,
-    "phases.1.learning_rate": 0.02,
+    "phases.2.learning_rate": 0.02,
     "phases.1.validate_every": 2,
 }
 

@@ -1,24 +1,24 @@
-"""Finding the least work that keeps the score of beam search: a shortlist, then a margin.
+"""Finding the least work that keeps the score of beam search: a margin, then a shortlist.
 
 Margins are tried from narrow to wide, so the cheapest trials come first and the first that passes is the fastest.
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 
 from bleuprint.interface import Hypothesis
 from bleuprint.search import Beam
 from bleuprint.tuning.dev_set import DevSet
 
-PASSES = 5
+PASSES = 6
 """What all trials cost, in passes of beam search over the sentences."""
 
-_MARGINS = (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3)
-_USUAL_MARGIN = 1
+_MARGINS: tuple[float, ...] = (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3)
 _EXPONENTS = (0.6, 0.8, 1.0, 1.3, 1.7)
-_TOLERANCE, _SHORTLIST_TOLERANCE = 0.2, 0.1  # in points of the metric
+_TOLERANCE = 0.2  # in points of the metric
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,7 @@ def with_best_exponent(beam: Beam, dev_sets: tuple[DevSet, DevSet]) -> Beam:
         return dev_sets[part].score([max(outcome.hypotheses, key=rank) for outcome in found[part]])
 
     best = max((beam.length_exponent, *_EXPONENTS), key=partial(score, 0))
-    wins = all(
-        score(part, best) > score(part, beam.length_exponent) + _SHORTLIST_TOLERANCE for part in (0, 1)
-    )
+    wins = all(score(part, best) > score(part, beam.length_exponent) + _TOLERANCE / 2 for part in (0, 1))
     return beam.replace(length_exponent=best) if wins else beam
 
 
@@ -63,9 +61,9 @@ def find_shortcut(
     trial, check = (dev_set.result for dev_set in dev_sets)
     trial_share = len(dev_sets[0]) / sum(map(len, dev_sets))
 
-    def loss(search: Beam, against: Beam = baseline) -> float:
+    def loss(search: Beam) -> float:
         show(f"{type(search).__name__.lower()}, margin {search.margin}, shortlist {search.shortlist}")
-        return trial(against).score - trial(search).score
+        return trial(baseline).score - trial(search).score
 
     def overall_loss(search: Beam) -> float:
         return trial_share * loss(search) + (1 - trial_share) * (check(baseline).score - check(search).score)
@@ -73,23 +71,27 @@ def find_shortcut(
     def holds(search: Beam) -> bool:
         return loss(search) <= _TOLERANCE and overall_loss(search) <= _TOLERANCE
 
-    def widening(search: Beam) -> Iterator[Beam]:
-        """As long as there is time, and a chance to do less work than the best so far."""
-        for margin in _MARGINS:
-            narrowed = search.replace(margin=margin, shortlist=shortlist)
-            if time.monotonic() > deadline or trial(narrowed).work >= least_work:
-                return
-            yield narrowed
+    def in_time(candidates: Iterable[Beam]) -> Iterator[Beam]:
+        return takewhile(lambda _: time.monotonic() < deadline, candidates)
 
-    usual = baseline.replace(margin=_USUAL_MARGIN)
-    harmless = (
-        size for size in shortlists if loss(usual.replace(shortlist=size), usual) <= _SHORTLIST_TOLERANCE
-    )
-    shortlist, least_work, best = next(harmless, 0), trial(baseline).work, None
-    for name, search in searches.items():
-        if found := next(filter(holds, widening(search)), None):
-            least_work, ours, theirs = trial(found).work, check(found), check(baseline)
-            best = Shortcut(
-                name, found, ours.score, theirs.score, ours.work / theirs.work, -overall_loss(found)
-            )
-    return best
+    def narrowest(search: Beam, most_work: float, near: float | None) -> Beam | None:
+        """A second search is tried only `near` the first one's margin."""
+        widening = in_time(
+            search.replace(margin=margin) for margin in _MARGINS if margin >= (near or 0) - 0.5
+        )
+        return next(
+            filter(holds, takewhile(lambda narrowed: trial(narrowed).work < most_work, widening)), None
+        )
+
+    name, best = "", baseline
+    for other, search in searches.items():
+        if found := narrowest(search, trial(best).work, best.margin):
+            name, best = other, found
+    if best is baseline:
+        return None
+    # A shortlist spares more than the next margin costs, so that may make up for it.
+    margins = _MARGINS[_MARGINS.index(best.margin or 0) :][:2]
+    listed = in_time(best.replace(margin=margin, shortlist=size) for margin in margins for size in shortlists)
+    best = next(filter(holds, listed), best)
+    ours, theirs = check(best), check(baseline)
+    return Shortcut(name, best, ours.score, theirs.score, ours.work / theirs.work, -overall_loss(best))
