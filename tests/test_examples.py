@@ -1,11 +1,18 @@
 import re
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from safetensors.torch import load_file
 from support import checkpoints, toy
+
+CHECKS = """
+assert trainer.state.global_step == 3 and loss.requires_grad and loss > 0
+assert outputs.shape[1] > inputs["input_ids"].shape[1]
+assert list(run.phases) == ["start", "cross-entropy", "custom"] and log_probs[0] < 0
+"""
 
 
 @pytest.fixture
@@ -70,3 +77,12 @@ def test_a_model_in_an_ensemble_with_itself_gives_its_own_output_and_score(examp
     assert [float(line.split()[0]) for line in lines[1:]] == pytest.approx(
         [float(lines[0].split()[0])] * 2, abs=2e-3
     )
+
+
+def test_the_researchers_guide_runs_as_printed(tmp_path):
+    """A folder of the same name takes the place of the model on the Hub."""
+    guide = (Path(__file__).parents[1] / "docs/guide-researchers.md").read_text()
+    checkpoints.write_causal(tmp_path / "HuggingFaceTB/SmolLM2-135M-Instruct")
+    (tmp_path / "guide.py").write_text("".join(re.findall(r"(?s)```python\n(.*?)```", guide)) + CHECKS)
+    done = subprocess.run([sys.executable, "guide.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -15,6 +15,7 @@ from bleuprint.runs.resuming import Inputs
 from bleuprint.runs.splits import Splits
 from bleuprint.runs.starting_model import starting_model, with_every_character
 
+_LONGEST_DOCUMENT = 1024  # tokens, for a prompted model that reads its sources whole
 _LORA_FACTOR, _MOST_LORA_RATE = 10, 1e-3  # adapters start from zero, and need a higher learning rate
 
 
@@ -35,6 +36,11 @@ def prepare_run(run: Run, command: Command, splits: Splits, console: Console) ->
                 else usual.learning_rate
             )
             splits = replace(splits, recipe=command.for_family(splits.recipe, rate, usual.warmup_steps))
+    cleaning, config = splits.recipe.cleaning, generator.config
+    if config.prompt and config.longest_source is None and "max_length" not in cleaning.model_fields_set:
+        splits = replace(
+            splits, recipe=splits.recipe.replace(cleaning=cleaning.replace(max_length=_LONGEST_DOCUMENT))
+        )
     data = splits.recipe.data
     for names, examples in ((data.valid or data.train, splits.valid), (data.test or data.train, splits.test)):
         generator.check_lengths([example.source for example in examples], ", ".join(names))
@@ -44,7 +50,6 @@ def prepare_run(run: Run, command: Command, splits: Splits, console: Console) ->
     corpus = Corpus.write(run.corpus, generator.tokenize(prepared, splits.recipe.cleaning, report))
     if not len(corpus):
         raise InputError(", ".join(splits.recipe.data.train), f"nothing to train on: {report.summary()}")
-    config = generator.config
     if config.longest_source is not None:
         config = config.replace(longest_source=max(config.longest_source, int(corpus.lengths[:, 0].max())))
     replace(generator, config=config).save(run.state / "start")
