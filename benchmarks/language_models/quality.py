@@ -64,9 +64,8 @@ def train_ours(model, arm, rate, seed, options):
 
     torch.manual_seed(seed)
     run = Run(options.run)
-    phase = next(phase for phase in load_recipe(run.recipe, {}).phases if phase.name == arm).replace(
-        learning_rate=rate
-    )
+    phase = next(phase for phase in load_recipe(run.recipe, {}).phases if phase.name == arm)
+    phase = phase.model_copy(update={"learning_rate": rate})
     corpus = Corpus.open(run.corpus)
     data = TrainingData(torch.from_numpy(corpus.vocabulary()))
     criterion = Criterion(

@@ -1,6 +1,6 @@
 """bleuprint's speed beside its peers', as ratios within one run.
 
-    python benchmarks/speed MULTI30K [tradeoff latency sqd scaling loss steps finetune scratch startup baseline]
+    python benchmarks/speed MULTI30K [prepare tradeoff latency sqd scaling loss steps finetune scratch startup baseline]
 
 MULTI30K is a folder with train, valid and test in .en and .de. Everything runs on one thread, and
 times are CPU time. `baseline` compares this checkout with another, whose `src` folder is given with
@@ -24,6 +24,7 @@ import tradeoff
 import training
 
 PARTS = {
+    "prepare": tradeoff.prepare,
     "tradeoff": tradeoff.tradeoff,
     "latency": searching.latency,
     "sqd": queueing.sqd,
@@ -50,6 +51,9 @@ def main():
     parser.add_argument("--run", type=Path, help="a German-English run of the default LSTM")
     parser.add_argument("--tuned", type=Path, help="t5-small, tuned for speed")
     parser.add_argument("--fine-tuned", type=Path, help="an English-German run from t5-small")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the exports and the settings that `prepare` chooses"
+    )
     parser.add_argument("--points", type=Path, help="where `tradeoff` writes its figures, for plot.py")
     options = parser.parse_args()
     if stray := set(options.parts) - set(PARTS):

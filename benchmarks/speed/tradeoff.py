@@ -44,10 +44,10 @@ def peer_run(engine, beam_size, options, **settings):
     )
 
 
-def fastest(own, model, folder, options):
-    """Ours and CTranslate2's, in int8: the first of ever wider searches that keeps the validation BLEU of beam 5."""
+def choose_fastest(model, folder, options):
+    """Our settings and CTranslate2's, in int8: the first of ever wider searches that keeps the validation BLEU of beam 5."""
     sources, references = lines_of(options, "valid.en"), lines_of(options, "valid.de")
-    floor = bleu(own(sources, "beam")[1], references) - TOLERANCE
+    floor = bleu(Contender(ours, model)(sources, "beam")[1], references) - TOLERANCE
     tuned = Contender(vocabulary_map, model, folder)()[1]
     low, peer = Contender(ours, model, "int8"), Contender(ctranslate2_translator, folder, "int8")
     ladders = {
@@ -56,19 +56,40 @@ def fastest(own, model, folder, options):
         ),
         "CTranslate2's fastest": (peer_run(peer, size, options, shortlist=True) for size in range(1, 6)),
     }
-    runs = {}
+    chosen = {}
     for name, ladder in ladders.items():
-        for runs[name] in ladder:
-            if (score := bleu(runs[name](sources)[1], references)) >= floor:
+        for run in ladder:
+            score = bleu(run(sources)[1], references)
+            print(f"{name}: {run.keywords}, validation BLEU {score:.2f} for {floor:.2f}", flush=True)
+            chosen[name] = run.keywords
+            if score >= floor:
                 break
-        print(f"{name}: {runs[name].keywords}, validation BLEU {score:.2f} for {floor:.2f}\n", flush=True)
-    return runs
+    return chosen
+
+
+def fastest(model, options):
+    """CTranslate2's folder and the choices are kept in `--keep`, since finding them takes minutes and times nothing."""
+    folder = exported(model, (options.keep or options.scratch) / f"ctranslate2-{model.name}")
+    if not (choices := folder / "fastest.json").exists():
+        choices.write_text(json.dumps(choose_fastest(model, folder, options)))
+    engines = Contender(ours, model, "int8"), Contender(ctranslate2_translator, folder, "int8")
+    chosen = json.loads(choices.read_text())
+    return folder, {
+        name: partial(engine, **chosen[name]) for name, engine in zip(chosen, engines, strict=True)
+    }
+
+
+def prepare(options):
+    for model in filter(None, (options.tuned, options.fine_tuned)):
+        fastest(model, options)
 
 
 def t5_as_it_is(options):
-    own, folder = Contender(ours, options.tuned), exported(options.tuned, options.scratch / "as-it-is")
-    runs = {"beam 5": partial(own, search="beam"), "tuned for speed": partial(Contender(ours, options.tuned))}
-    return runs | fastest(own, options.tuned, folder, options)
+    runs = {
+        "beam 5": partial(Contender(ours, options.tuned), search="beam"),
+        "tuned for speed": partial(Contender(ours, options.tuned)),
+    }
+    return runs | fastest(options.tuned, options)[1]
 
 
 def phases(run, languages, searches):
@@ -85,13 +106,12 @@ def lstm(options):
 
 
 def t5_fine_tuned(options):
-    model = options.fine_tuned / "model"
-    runs = phases(
-        options.fine_tuned,
-        ("en", "de"),
-        BEAMS | {name: MARGINS[name] for name in MARGINS if name.endswith("1")},
+    model, names = (
+        options.fine_tuned / "model",
+        ("greedy", "beam 2", "beam 5", "beam, margin 1", "SQD, margin 1"),
     )
-    folder = exported(model, options.scratch / "fine-tuned")
+    runs = phases(options.fine_tuned, ("en", "de"), {name: (BEAMS | MARGINS)[name] for name in names})
+    folder, fastest_runs = fastest(options.fine_tuned, options)
     peers = {
         "CTranslate2": Contender(ctranslate2_translator, folder, "float32"),
         "transformers": Contender(transformers_generate, model),
@@ -101,7 +121,7 @@ def t5_fine_tuned(options):
             f"{name}, greedy": peer_run(engine, 1, options),
             f"{name}, beam 5": peer_run(engine, 5, options),
         }
-    return runs | fastest(runs["beam 5"].func, model, folder, options)
+    return runs | fastest_runs
 
 
 SETS = {  # the option that names the model, its contenders, its languages, and the ratios to print
@@ -140,7 +160,7 @@ def tradeoff(options):
         sources, references = zip(*sorted(pairs, key=lambda pair: len(pair[0])), strict=True)
         step = -(-len(sources) // ROUNDS)
         parts = (
-            [sources] * ROUNDS
+            [sources] * 2
             if contenders is lstm
             else [sources[first:][:step] for first in range(0, len(sources), step)]
         )

@@ -103,7 +103,9 @@ def test_products_see_only_live_nodes_and_their_rows_are_used_again(search, netw
 
 @pytest.mark.parametrize("search", [Greedy(), Beam(), *NARROW])
 @pytest.mark.parametrize("network", NETWORKS)
-def test_a_shortlist_gives_what_masking_the_vocabulary_does(search, network):
+@pytest.mark.parametrize("unsure", [-100, -1.2])
+def test_a_shortlist_gives_what_masking_the_vocabulary_does(search, network, unsure, monkeypatch):
+    monkeypatch.setattr("bleuprint.search.tokens.shortlist._UNSURE", unsure)
     engine, rows, search = (
         engine_for(NETWORKS[network]()),
         random_rows(2, 7, 4, 1),
@@ -115,14 +117,29 @@ def test_a_shortlist_gives_what_masking_the_vocabulary_does(search, network):
     for row, fast, slow in zip(rows, engine.search(rows, search), plain.search(rows, search), strict=True):
         assert best([fast]) == best([slow])
         assert fast.hypotheses[0].score == pytest.approx(slow.hypotheses[0].score, abs=1e-4)
-        assert set(fast.hypotheses[0].tokens) <= {0, 1, 2, 5, 9, *row, *((token + 7) % SIZE for token in row)}
+        assert unsure > -100 or set(fast.hypotheses[0].tokens) <= {
+            0,
+            1,
+            2,
+            5,
+            9,
+            *row,
+            *((token + 7) % SIZE for token in row),
+        }
 
 
-def test_samples_stay_in_the_shortlist_and_one_that_is_missing_is_named():
+def test_samples_stay_in_the_shortlist_and_one_that_is_missing_is_named(monkeypatch):
+    monkeypatch.setattr("bleuprint.search.tokens.shortlist._UNSURE", -100)
     (outcome,) = engine_for(NETWORKS["lstm"]()).search([[3]], Sample(shortlist=1, n_best=30))
     assert {token for found in outcome.hypotheses for token in found.tokens} == {1, 2, 3, 5, 10}
     with pytest.raises(BleuprintError, match="tune --for speed"):
         Beam(shortlist=5)(random_table(4), sources(1))
+
+
+def test_a_model_that_is_unsure_gets_the_whole_vocabulary(monkeypatch):
+    monkeypatch.setattr("bleuprint.search.tokens.shortlist._UNSURE", 0)
+    engine, rows = engine_for(NETWORKS["lstm"]()), random_rows(2, 7, 4)
+    assert best(engine.search(rows, Beam(shortlist=1))) == best(engine.search(rows, Beam()))
 
 
 def test_a_lexicon_ranks_the_targets_and_finds_each_source_tokens_translation(tmp_path):

@@ -128,7 +128,7 @@ class PackedTransformer:
 
     @cached_property
     def _head(self) -> _Function:
-        """Packed when it is first needed, which with a shortlist is never."""
+        """Packed when it is first needed."""
         bias = self._plain.output_bias
         # Most families' bias only bans a few ids, which needs no pass over the vocabulary.
         head = packed_linear(

@@ -18,6 +18,7 @@ from torch import Tensor
 from bleuprint.interface import ROOT, Model, Source, State
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome
+from bleuprint.search.tokens.shortlist import mend_unsure
 from bleuprint.search.tokens.top_k import top_k, top_log_probs
 from bleuprint.search.tree import DecodingSettings, SearchContext, Tree, row_chunks
 
@@ -155,13 +156,16 @@ class GuidedTree(Tree):
     def _top_and_proposed(
         self, hidden: Tensor, extras: Tensor, proposals: Tensor, count: int
     ) -> tuple[Tensor, Tensor]:
+        def in_full(rows: Tensor | slice) -> tuple[Tensor, Tensor]:
+            return _with_proposals(self._tempered(self.model.head(hidden[rows])), proposals[rows], count)
+
         if (shortlist := self._shortlist) is None:
-            return _with_proposals(self._tempered(self.model.head(hidden)), proposals, count)
+            return in_full(slice(None))
         extras = shortlist.distinct(torch.cat([extras, proposals], dim=1))
         logits = self._tempered(shortlist.logits(hidden, extras))
         log_probs, columns = _with_proposals(logits, shortlist.columns(proposals, extras), count)
         empty = (columns == EMPTY) | (log_probs == -torch.inf)
-        return log_probs, shortlist.ids(columns, extras).masked_fill_(empty, EMPTY)
+        return mend_unsure((log_probs, shortlist.ids(columns, extras).masked_fill_(empty, EMPTY)), in_full)
 
     def _remember(self, tokens: Tensor, values: Tensor) -> None:
         if self.step == 1:

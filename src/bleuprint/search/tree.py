@@ -28,7 +28,7 @@ from bleuprint.search.constraints import Guidance, ban_repeated_ngrams
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome
 from bleuprint.search.record import Finished, Record
-from bleuprint.search.tokens.shortlist import Shortlist
+from bleuprint.search.tokens.shortlist import Shortlist, mend_unsure
 from bleuprint.search.tokens.top_k import top_k, top_log_probs
 from bleuprint.settings import Settings
 
@@ -311,10 +311,13 @@ class Tree:
         return zip(*parts, strict=True)
 
     def _top(self, hidden: Tensor, extras: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        def in_full(rows: Tensor | slice) -> tuple[Tensor, Tensor]:
+            return top_log_probs(self._tempered(self.model.head(hidden[rows])), count)
+
         if self._shortlist is None:
-            return top_log_probs(self._tempered(self.model.head(hidden)), count)
+            return in_full(slice(None))
         log_probs, columns = top_log_probs(self._tempered(self._shortlist.logits(hidden, extras)), count)
-        return log_probs, self._shortlist.ids(columns, extras)
+        return mend_unsure((log_probs, self._shortlist.ids(columns, extras)), in_full)
 
     def _may_not_end(self, ending: Tensor, lengths: Tensor) -> Tensor:
         """By the end token's log-probability. A model that is certain to end has nothing else to offer, so it may."""
@@ -324,10 +327,10 @@ class Tree:
         return logits if self.settings.temperature == 1 else logits / self.settings.temperature
 
     def _next_log_probs(self, nodes: Nodes) -> Tensor:
-        logits = self.model.head(self.hidden)
+        logits = self._tempered(self.model.head(self.hidden))
         if self._shortlist is not None:
             logits = self._shortlist.restrict(logits, self._batch.extras + EMPTY)
-        log_probs = self._tempered(logits).log_softmax(-1, dtype=torch.float32)
+        log_probs = logits.log_softmax(-1, dtype=torch.float32)
         ending = log_probs[..., self.model.tokens.end]
         ending.masked_fill_(self._may_not_end(ending, nodes.lengths), -torch.inf)
         for constraint in self._constraints:
