@@ -58,7 +58,7 @@ def measure(model, test, settings, size):
     network, context, references = model.engine.packed, model.engine.context, []
     found, seconds = {name: [] for name in searches}, dict.fromkeys(searches, 0.0)
     for number, (places, source) in enumerate(
-        model.engine.batches(model.encode([example.source for example in test]), Beam.batch_size)
+        model.engine.batches(model.encode([example.source for example in test]), Beam.usual_batch_size)
     ):
         references += [test[place].targets[0] for place in places]
         names = list(searches)

@@ -15,7 +15,7 @@ def test_without_a_network_the_demo_trains_from_nothing_on_splits_that_share_no_
     def briefly(*recipe, **options):
         return bleuprint.train(*recipe, **options | {"minutes": None, "steps": 2})
 
-    monkeypatch.setattr(demo, "fetch", offline)
+    monkeypatch.setattr(demo, "read_model", offline)
     monkeypatch.setattr(demo, "train", briefly)
     monkeypatch.setattr(demo, "_HELD_OUT", 4)
     run = bleuprint.demo(tmp_path / "demo")

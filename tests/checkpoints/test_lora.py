@@ -14,7 +14,7 @@ SETTINGS = {
     "tuning.minutes": 0,
     "precision": "float32",
     "phases.1.warmup_steps": 0,
-    "phases.2.learning_rate": 0.02,
+    "phases.1.learning_rate": 0.02,
     "phases.1.validate_every": 2,
 }
 
@@ -41,7 +41,7 @@ def test_the_adapter_on_its_base_in_peft_is_the_merged_model_in_transformers(nam
         tmp_path / "run",
         [*PAIRS, *[("hund", "Ωhund")] * (name == "t5")],
     )
-    folder, is_causal = run.phases["debleu"], name in ("llama", "gpt2")
+    folder, is_causal = run.phases["cross-entropy"], name in ("llama", "gpt2")
     kind = hf.AutoModelForCausalLM if is_causal else hf.AutoModelForSeq2SeqLM
     base = kind.from_pretrained(peft.PeftConfig.from_pretrained(folder / "adapter").base_model_name_or_path)
     ids = torch.tensor([[5, 6, 7, 8]])

@@ -170,8 +170,10 @@ def test_an_unsupported_language_is_named_with_what_is_supported(name, asked, me
 
 
 def test_an_unsupported_architecture_is_named_with_what_is_supported(tmp_path):
-    hf.GPT2Config().save_pretrained(tmp_path)
-    with pytest.raises(BleuprintError, match=r"architecture is gpt2; supported are Marian"):
+    hf.BertConfig(architectures=["BertForMaskedLM"]).save_pretrained(tmp_path)
+    with pytest.raises(
+        BleuprintError, match=r"architecture is bert; supported are causal language models, Marian"
+    ):
         bleuprint.load(tmp_path)
 
 

@@ -83,7 +83,7 @@ def test_the_smallest_shortlist_holds_placeholders_terms_and_a_close_match(fast,
     model = bleuprint.load(fast, memory=tmp_path / "memory.tsv")
     found, wide = (
         model.translations(["hund sieht katze und vogel alt"], **settings)[0]
-        for settings in (narrow, {"search": "beam"})
+        for settings in (narrow, narrow | {"shortlist": 0})
     )
     assert found.text == wide.text and found.hypotheses[0].terms["memory"] > 0
 

@@ -39,7 +39,11 @@ def _loader(name: str, config: dict[str, Any]) -> Any:
         return transformers.AutoModelForSeq2SeqLM
     # BERT has a causal head too, which its checkpoints do not name.
     causal = MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(kind or "")
-    if causal in (config.get("architectures") or ()) and not config.get("is_encoder_decoder"):
+    if (
+        causal
+        and causal in (config.get("architectures") or [causal])
+        and not config.get("is_encoder_decoder")
+    ):
         return transformers.AutoModelForCausalLM
     if kind is None:
         check_files(Path(name))

@@ -72,7 +72,7 @@ def load_model(
             None,
             None,
         )
-    if not (config.shortcuts.get("shortlist") or (folder / LEXICON_FILE).exists()):
+    if for_training or not (config.shortcuts.get("shortlist") or (folder / LEXICON_FILE).exists()):
         return checkpoint, config, predictor, None
     with reading(folder / LEXICON_FILE) as path:
         return checkpoint, config, predictor, Lexicon.load(path)

@@ -44,7 +44,7 @@ class FileTranslator:
 
     @property
     def chunk_size(self) -> int:
-        return _BATCHES_SORTED_TOGETHER * int(self.options.get("batch_size", Search.batch_size))
+        return _BATCHES_SORTED_TOGETHER * int(self.options.get("batch_size", Search.usual_batch_size))
 
     def lines(self, chunks: Iterable[list[str]]) -> Iterator[tuple[Entry, Translation]]:
         numbers, fences = count(1), Fences()

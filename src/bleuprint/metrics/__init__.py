@@ -2,11 +2,10 @@
 
 from typing import Literal
 
-from bleuprint.metrics.base import Metric
+from bleuprint.metrics.base import Custom, Metric
 from bleuprint.metrics.bleu import Bleu, Ter
 from bleuprint.metrics.chrf import Chrf
 from bleuprint.metrics.cider import Cider
-from bleuprint.metrics.custom import Custom
 from bleuprint.metrics.java import Meteor, Spice
 from bleuprint.metrics.rouge import Rouge1, Rouge2, RougeL, RougeLF1
 

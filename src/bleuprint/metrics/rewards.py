@@ -7,9 +7,9 @@ from functools import cached_property
 
 from sacrebleu.metrics.bleu import BLEU
 
+from bleuprint.metrics.base import Custom
 from bleuprint.metrics.chrf import Chrf
 from bleuprint.metrics.cider import CiderWeights
-from bleuprint.metrics.custom import Custom
 from bleuprint.metrics.ngrams import ORDERS, Ngram, Words, ngrams
 from bleuprint.metrics.rouge import RougeL
 from bleuprint.metrics.scoring import References, Scoring

@@ -18,9 +18,9 @@ from torch import Tensor
 from bleuprint.interface import ROOT, Model, Source, State
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome
-from bleuprint.search.tokens.shortlist import mend_unsure
-from bleuprint.search.tokens.top_k import top_k, top_log_probs
-from bleuprint.search.tree import DecodingSettings, SearchContext, Tree, row_chunks
+from bleuprint.search.tokens.output import with_proposals
+from bleuprint.search.tokens.top_k import top_k
+from bleuprint.search.tree import DecodingSettings, SearchContext, Tree
 
 _MAX_CHILDREN = 32  # of one node, since a guide may do Python work for each
 _PATIENCE = 0.2  # in units of the score, usually nats a token
@@ -33,7 +33,7 @@ class GuidedTree(Tree):
     ) -> None:
         super().__init__(model, source, state, settings, replace(context, waiting=None))
         if self._constraints:  # they see the whole vocabulary, and the guides' proposals must stay in it
-            self._shortlist = None
+            self._output = replace(self._output, shortlist=None)
         self._guides = list(context.guides)
         # For each source, the guides' states by node.
         self._states = [{ROOT: roots} for roots in zip(*context.guides.values(), strict=True)]
@@ -141,31 +141,16 @@ class GuidedTree(Tree):
             proposals.to(live.device), (0, count), value=EMPTY
         )  # in case the vocabulary is small
         if self._constraints:
-            found = [_with_proposals(self._next_log_probs(nodes)[live], proposals, count, normalized=True)]
+            found = with_proposals(self._next_log_probs(nodes)[live], proposals, count, normalized=True)
         else:
-            chunks = zip(self._chunks(live), row_chunks(proposals), strict=True)
-            found = [self._top_and_proposed(*chunk, proposed, count) for chunk, proposed in chunks]
-        log_probs, tokens = (torch.cat(parts).cpu() for parts in zip(*found, strict=True))
+            found = self._output.top(*self._rows_of(live), count, proposals)
+        log_probs, tokens = (part.cpu() for part in found)
         tokens, order = tokens.sort(stable=True)
         log_probs = log_probs.gather(1, order)
         too_short = self._may_not_end(log_probs, nodes.lengths[live].cpu()[:, None])
         dropped = (tokens == EMPTY) | ((tokens == self.model.tokens.end) & too_short)
         dropped[:, 1:] |= tokens[:, 1:] == tokens[:, :-1]
         return log_probs.masked_fill_(dropped, -torch.inf), tokens
-
-    def _top_and_proposed(
-        self, hidden: Tensor, extras: Tensor, proposals: Tensor, count: int
-    ) -> tuple[Tensor, Tensor]:
-        def in_full(rows: Tensor | slice) -> tuple[Tensor, Tensor]:
-            return _with_proposals(self._tempered(self.model.head(hidden[rows])), proposals[rows], count)
-
-        if (shortlist := self._shortlist) is None:
-            return in_full(slice(None))
-        extras = shortlist.distinct(torch.cat([extras, proposals], dim=1))
-        logits = self._tempered(shortlist.logits(hidden, extras))
-        log_probs, columns = _with_proposals(logits, shortlist.columns(proposals, extras), count)
-        empty = (columns == EMPTY) | (log_probs == -torch.inf)
-        return mend_unsure((log_probs, shortlist.ids(columns, extras).masked_fill_(empty, EMPTY)), in_full)
 
     def _remember(self, tokens: Tensor, values: Tensor) -> None:
         if self.step == 1:
@@ -189,16 +174,6 @@ class GuidedTree(Tree):
         places = rows[:, None], (parents - ROOT).clamp(max=self._child_tokens.shape[1] - 1)
         is_child = self._child_tokens[places] == tokens[..., None]
         return torch.where(is_child[..., None], self._child_values[places], 0).sum(2)
-
-
-def _with_proposals(
-    scores: Tensor, proposals: Tensor, count: int, normalized: bool = False
-) -> tuple[Tensor, Tensor]:
-    """The `count` best of `scores` [R, V], then the `proposals`. Unless `normalized`, scores are logits."""
-    best, tokens = (top_k if normalized else top_log_probs)(scores, count)
-    normalizers = 0 if normalized else scores.gather(1, tokens[:, :1]) - best[:, :1]
-    proposed = scores.gather(1, proposals.clamp(min=0)) - normalizers
-    return torch.cat([best, proposed], 1), torch.cat([tokens, proposals], 1)
 
 
 def _leaders_first(scores: Tensor, banks: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ A search only decides which nodes to expand next, which are finished, and when a
 Each source numbers its nodes from 0, in order of arrival.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -28,13 +28,13 @@ from bleuprint.search.constraints import Guidance, ban_repeated_ngrams
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import EMPTY, Outcome
 from bleuprint.search.record import Finished, Record
-from bleuprint.search.tokens.shortlist import Shortlist, mend_unsure
-from bleuprint.search.tokens.top_k import top_k, top_log_probs
+from bleuprint.search.tokens.output import Output
+from bleuprint.search.tokens.shortlist import Shortlist
+from bleuprint.search.tokens.top_k import top_k
 from bleuprint.settings import Settings
 
 _LENGTH_ALLOWANCE = 10  # tokens that even the shortest source may be given
 _NO_LIMIT = 1 << 30  # tokens; larger settings could overflow
-_MAX_ROWS = 240  # of logits at once: the allocator takes fresh pages from the system for larger tensors
 _IDLE_SHARE = 0.2  # of a batch's sources, before dropping them is worth copying a state
 
 Constraint = Callable[[Tensor, Nodes, "Tree"], Tensor]
@@ -109,7 +109,7 @@ class Tree:
         self.hidden = torch.empty(0)
         """[B, N, D] of the nodes expanded last."""
         self._constraints = [*context.constraints, *[_no_repeats] * bool(settings.no_repeat_ngram)]
-        self._shortlist = _shortlist(settings, context)
+        self._output = Output(model.head, settings.temperature, _shortlist(settings, context))
         self._record = Record(state.lengths.device)
         self._batch = self._enter(source, state)
 
@@ -259,7 +259,9 @@ class Tree:
             limits.clamp_(max=self.context.max_positions)
         steps, sizes, finished_counts = limits.new_zeros(3, len(limits))
         extras = (
-            limits.new_empty(len(limits), 0) if self._shortlist is None else self._shortlist.extras(source)
+            limits.new_empty(len(limits), 0)
+            if self._output.shortlist is None
+            else self._output.shortlist.extras(source)
         )
         rows, best_scores = self._record.add_sources(len(limits)), (limits - torch.inf).float()
         return _Batch(rows, limits, steps, sizes, finished_counts, best_scores, limits < 0, extras - EMPTY)
@@ -296,41 +298,24 @@ class Tree:
         """The same for the R `chosen` ones [B, N], by the settings that do not read the prefix."""
         lengths = nodes.lengths[chosen]
         too_short = bool(lengths.min() < self.settings.min_length)
-        found = (self._top(hidden, extras, count + too_short) for hidden, extras in self._chunks(chosen))
-        log_probs, tokens = map(torch.cat, zip(*found, strict=True))
+        log_probs, tokens = self._output.top(*self._rows_of(chosen), count + too_short)
         if not too_short:
             return log_probs, tokens
         barred = (tokens == self.model.tokens.end) & self._may_not_end(log_probs, lengths[:, None])
         log_probs, places = top_k(log_probs.masked_fill_(barred, -torch.inf), count)
         return log_probs, tokens.gather(1, places)
 
-    def _chunks(self, chosen: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """The hidden states [R, D] and the shortlist's extras [R, E] of `chosen` [B, N], a few at a time."""
+    def _rows_of(self, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """The hidden states [R, D] and the shortlist's extras [R, E] of `chosen` [B, N]."""
         rows, places = chosen.nonzero(as_tuple=True)
-        parts = row_chunks(self.hidden[rows, places]), row_chunks(self._batch.extras[rows] + EMPTY)
-        return zip(*parts, strict=True)
-
-    def _top(self, hidden: Tensor, extras: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        def in_full(rows: Tensor | slice) -> tuple[Tensor, Tensor]:
-            return top_log_probs(self._tempered(self.model.head(hidden[rows])), count)
-
-        if self._shortlist is None:
-            return in_full(slice(None))
-        log_probs, columns = top_log_probs(self._tempered(self._shortlist.logits(hidden, extras)), count)
-        return mend_unsure((log_probs, self._shortlist.ids(columns, extras)), in_full)
+        return self.hidden[rows, places], self._batch.extras[rows] + EMPTY
 
     def _may_not_end(self, ending: Tensor, lengths: Tensor) -> Tensor:
         """By the end token's log-probability. A model that is certain to end has nothing else to offer, so it may."""
         return (lengths < self.settings.min_length) & (ending < 0)
 
-    def _tempered(self, logits: Tensor) -> Tensor:
-        return logits if self.settings.temperature == 1 else logits / self.settings.temperature
-
     def _next_log_probs(self, nodes: Nodes) -> Tensor:
-        logits = self._tempered(self.model.head(self.hidden))
-        if self._shortlist is not None:
-            logits = self._shortlist.restrict(logits, self._batch.extras + EMPTY)
-        log_probs = logits.log_softmax(-1, dtype=torch.float32)
+        log_probs = self._output.log_probs(self.hidden, self._batch.extras + EMPTY)
         ending = log_probs[..., self.model.tokens.end]
         ending.masked_fill_(self._may_not_end(ending, nodes.lengths), -torch.inf)
         for constraint in self._constraints:
@@ -350,11 +335,6 @@ def _shortlist(settings: DecodingSettings, context: SearchContext) -> Shortlist 
             "shortlist needs the model's lexicon.safetensors, which `bleuprint tune --for speed` learns"
         )
     return context.shortlists(settings.shortlist)
-
-
-def row_chunks(rows: Tensor) -> Sequence[Tensor]:
-    """Equal parts of `rows`, each few enough for one pass over the vocabulary."""
-    return rows.tensor_split(1 + (len(rows) - 1) // _MAX_ROWS)
 
 
 def _no_repeats(log_probs: Tensor, nodes: Nodes, tree: Tree) -> Tensor:

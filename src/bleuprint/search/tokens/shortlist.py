@@ -22,14 +22,8 @@ from bleuprint.search.tokens.lexicon import Lexicon
 _UNSURE = math.log(0.5)  # of the likeliest token in the list
 
 
-def mend_unsure(
-    found: tuple[Tensor, Tensor], in_full: Callable[[Tensor], tuple[Tensor, Tensor]]
-) -> tuple[Tensor, Tensor]:
-    """`found` are log-probabilities and ids [R, C] from a list, best first. `in_full` gives the same for some rows without it."""
-    log_probs, ids = found
-    if len(rows := (log_probs[:, 0] < _UNSURE).nonzero()[:, 0]):
-        log_probs[rows], ids[rows] = (part[:, : ids.shape[1]] for part in in_full(rows))
-    return log_probs, ids
+def is_unsure(best_log_probs: Tensor) -> Tensor:
+    return best_log_probs < _UNSURE
 
 
 @dataclass(frozen=True)
@@ -85,4 +79,4 @@ class Shortlist:
         allowed = torch.zeros(len(logits), logits.shape[2] + 1, dtype=torch.bool, device=logits.device)
         allowed.index_fill_(1, self.common, True).scatter_(1, extras % allowed.shape[1], True)
         restricted = logits.masked_fill(~allowed[:, None, :-1], -torch.inf)
-        return torch.where(restricted.log_softmax(-1).amax(-1, keepdim=True) < _UNSURE, logits, restricted)
+        return torch.where(is_unsure(restricted.log_softmax(-1).amax(-1, keepdim=True)), logits, restricted)
