@@ -10,11 +10,13 @@ from turns import Contender, in_turns, ratio, table
 
 GOAL, VALIDATED, STEPS_A_ROUND = 36, 600, 20
 FEEDS = {
-    "cross-entropy": None,
+    "cross-entropy": {"table": "cross_entropy"},
     "DEBLEU, reference fed": {"feed": "reference"},
     "DEBLEU, soft feed": {"feed": "soft"},
     "DEBLEU, soft feed of the top 8": {"feed": "soft", "top_k": 8},
     "DEBLEU, greedy feed": {"feed": "greedy"},
+    "expected chrF, reference fed": {"table": "expected_chrf"},
+    "expected CIDEr, reference fed": {"table": "expected_cider"},
 }
 
 
@@ -85,15 +87,17 @@ def learner(checkpoint, sources, targets, objective, recipe):
     return take, own.average
 
 
-def lstm_steps(options, feed):
+def lstm_steps(options, settings):
     from bleuprint.checkpoints.lstm import LstmCheckpoint
     from bleuprint.models.lstm import LstmSettings
-    from bleuprint.objectives import CrossEntropy, Debleu
+    from bleuprint.objectives import OBJECTIVES
     from bleuprint.text.subwords import Subwords
 
     sources, targets = lines_of(options, "train.de"), lines_of(options, "train.en")
     checkpoint = LstmCheckpoint.create(LstmSettings(), Subwords.learn(sources + targets, 6000))
-    return learner(checkpoint, sources, targets, Debleu(**feed) if feed else CrossEntropy(), "lstm")[0]
+    return learner(
+        checkpoint, sources, targets, OBJECTIVES[settings.pop("table", "debleu")](**settings), "lstm"
+    )[0]
 
 
 def steps(options):

@@ -34,10 +34,10 @@ class Output:
         chunks = zip(
             *(values.tensor_split(1 + (len(hidden) - 1) // _MAX_ROWS) for values in rows), strict=True
         )
-        log_probs, ids = map(torch.cat, zip(*(self._top(*chunk, count) for chunk in chunks), strict=True))
+        log_probs, ids = map(torch.cat, zip(*(self._top(count, *chunk) for chunk in chunks), strict=True))
         return log_probs, ids
 
-    def _top(self, hidden: Tensor, extras: Tensor, proposals: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    def _top(self, count: int, hidden: Tensor, extras: Tensor, proposals: Tensor) -> tuple[Tensor, Tensor]:
         if (shortlist := self.shortlist) is None:
             return with_proposals(self._tempered(self.head(hidden)), proposals, count)
         places = proposals
