@@ -1,8 +1,8 @@
 """BLEU against speed on the test set, for every search and both peers. All choices are made on the validation set."""
 
 import json
-from functools import partial
-from itertools import chain
+from functools import cache, partial
+from itertools import chain, product
 
 import sacrebleu
 from engines import (
@@ -44,38 +44,42 @@ def peer_run(engine, beam_size, options, **settings):
     )
 
 
-def choose_fastest(model, folder, options):
-    """Our settings and CTranslate2's, in int8: the first of ever wider searches that keeps the validation BLEU of beam 5."""
-    sources, references = lines_of(options, "valid.en"), lines_of(options, "valid.de")
-    floor = bleu(Contender(ours, model)(sources, "beam")[1], references) - TOLERANCE
-    tuned = Contender(vocabulary_map, model, folder)()[1]
-    low, peer = Contender(ours, model, "int8"), Contender(ctranslate2_translator, folder, "int8")
-    ladders = {
-        "our fastest": (
-            partial(low, **tuned | {"margin": tuned["margin"] + more}) for more in (0, 0.25, 0.5, 1, 2)
-        ),
-        "CTranslate2's fastest": (peer_run(peer, size, options, shortlist=True) for size in range(1, 6)),
-    }
-    chosen = {}
-    for name, ladder in ladders.items():
-        for run in ladder:
-            score = bleu(run(sources)[1], references)
-            print(f"{name}: {run.keywords}, validation BLEU {score:.2f} for {floor:.2f}", flush=True)
-            chosen[name] = run.keywords
-            if score >= floor:
-                break
-    return chosen
-
-
 def fastest(model, options):
-    """CTranslate2's folder and the choices are kept in `--keep`, since finding them takes minutes and times nothing."""
+    """Ours and CTranslate2's: the first of ever slower settings that keeps the validation BLEU of beam 5 in float32.
+
+    CTranslate2's folder and the choices stay in `--keep`, since finding them takes minutes and times nothing.
+    """
     folder = exported(model, (options.keep or options.scratch) / f"ctranslate2-{model.name}")
-    if not (choices := folder / "fastest.json").exists():
-        choices.write_text(json.dumps(choose_fastest(model, folder, options)))
-    engines = Contender(ours, model, "int8"), Contender(ctranslate2_translator, folder, "int8")
-    chosen = json.loads(choices.read_text())
+    sources, references = lines_of(options, "valid.en"), lines_of(options, "valid.de")
+    engines = {
+        "our fastest": cache(partial(Contender, ours, model)),
+        "CTranslate2's fastest": cache(partial(Contender, ctranslate2_translator, folder)),
+    }
+    file = folder / "fastest.json"
+    chosen = json.loads(file.read_text()) if file.exists() else {}
+    if "floor" not in chosen:
+        chosen["floor"] = bleu(engines["our fastest"]("float32")(sources, "beam")[1], references) - TOLERANCE
+
+    def our_ladder(engine):
+        tuned = Contender(vocabulary_map, model, folder)()[1]
+        for precision, more in product(("int8", "bfloat16", "float32"), (0, 0.25)):
+            yield precision, partial(engine(precision), **tuned | {"margin": tuned["margin"] + more})
+
+    def their_ladder(engine):  # it has no bfloat16 on a CPU
+        for precision, shortlist, size in product(("int8", "float32"), (True, False), range(1, 6)):
+            yield precision, peer_run(engine(precision), size, options, shortlist=shortlist)
+
+    for (name, engine), ladder in zip(engines.items(), (our_ladder, their_ladder), strict=True):
+        for precision, run in () if name in chosen else ladder(engine):
+            score, chosen[name] = bleu(run(sources)[1], references), (precision, run.keywords)
+            print(
+                f"{name}: {chosen[name]}, validation BLEU {score:.2f} for {chosen['floor']:.2f}", flush=True
+            )
+            if score >= chosen["floor"]:
+                break
+    file.write_text(json.dumps(chosen))
     return folder, {
-        name: partial(engine, **chosen[name]) for name, engine in zip(chosen, engines, strict=True)
+        name: partial(engine(chosen[name][0]), **chosen[name][1]) for name, engine in engines.items()
     }
 
 
