@@ -1,12 +1,11 @@
 """A causal language model in its own format, with the prompt that makes it a translator or a summarizer."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
-from bleuprint.checkpoints.hub_files import read_model, read_tokenizer
+from bleuprint.checkpoints.hub_files import read_tokenizer
+from bleuprint.checkpoints.pretrained import TransformersFormat
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.hub import saving
 from bleuprint.interface import Tokens
 from bleuprint.models.families.base import FineTuning
 from bleuprint.models.wrapped.causal import CausalModel
@@ -17,7 +16,7 @@ _RATE_TIMES_WIDTH = 0.06  # 1e-4 for SmolLM2-135M, where it was tried, and 1.5e-
 
 
 @dataclass(frozen=True)
-class CausalCheckpoint:
+class CausalCheckpoint(TransformersFormat):
     network: CausalModel
     tokenizer: ChatTokenizer
     model: Any
@@ -59,15 +58,3 @@ class CausalCheckpoint:
     def search_settings(self, translates: bool) -> dict[str, Any]:
         """Its generation settings are for sampling in a chat, so none is taken."""
         return {}
-
-    def load_weights(self, folder: Path) -> None:
-        self.model.load_state_dict(read_model(str(folder)).state_dict())
-
-    def save(self, folder: Path, weights: dict[str, Any] | None = None) -> None:
-        with saving(folder):
-            self.model.save_pretrained(folder, state_dict=weights)
-        self.save_tokenizer(folder)
-
-    def save_tokenizer(self, folder: Path) -> None:
-        with saving(folder):
-            self.tokenizer.save(folder)

@@ -9,6 +9,7 @@ from typing import Any, Self
 import transformers
 
 from bleuprint.checkpoints.hub_files import read_model, read_tokenizer
+from bleuprint.checkpoints.pretrained import TransformersFormat
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.hub import check_files, saving
 from bleuprint.interface import Tokens
@@ -25,7 +26,7 @@ from bleuprint.text.tokenizer import END
 
 
 @dataclass(frozen=True)
-class TransformerCheckpoint:
+class TransformerCheckpoint(TransformersFormat):
     network: Transformer
     tokenizer: PretrainedTokenizer | Subwords
     model: Any
@@ -101,19 +102,10 @@ class TransformerCheckpoint:
         )
         return cls(network, prompted, model, asked._replace(before=prompt.prefix_text + asked.before))
 
-    def load_weights(self, folder: Path) -> None:
-        self.model.load_state_dict(read_model(str(folder)).state_dict())
-
-    def save(self, folder: Path, weights: dict[str, Any] | None = None) -> None:
-        with saving(folder):
-            self.model.save_pretrained(folder, state_dict=weights)
-        self.save_tokenizer(folder)
-
     def save_tokenizer(self, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
-        with saving(folder):
-            self.tokenizer.save(folder)
-            if isinstance(self.tokenizer, Subwords):
+        super().save_tokenizer(folder)
+        if isinstance(self.tokenizer, Subwords):
+            with saving(folder):
                 _save_as_marian(self.tokenizer, folder)
 
     def search_settings(self, translates: bool) -> dict[str, Any]:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import IGNORE, Batch, Source, Tokens, pad
+from bleuprint.losses.examples import spans_of
 
 _DECODER_INPUTS = ("decoder_input_ids", "decoder_attention_mask")
 _WHISPER_CODES = 4
@@ -38,10 +38,8 @@ def _completions(model: Any, inputs: Mapping[str, Any]) -> tuple[Tokens, None, B
     scored = (labels != IGNORE) & seen & (positions > 0)  # nothing predicts a first token
     if (labels != ids)[scored].any():
         raise BleuprintError("objective= needs labels that are the input_ids, not shifted, or -100")
-    edges = F.pad(scored, (1, 1)).int().diff()
-    runs = zip((edges == 1).nonzero().tolist(), (edges == -1).nonzero()[:, 1].tolist(), strict=True)
     sources, targets = [], []
-    for (row, first), end in runs:
+    for row, first, end in spans_of(scored):
         before = ids[row, :first][seen[row, :first]]
         sources.append(before[-int(positions[row, first]) :].tolist())
         targets.append(ids[row, first:end])

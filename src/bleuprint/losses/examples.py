@@ -60,6 +60,12 @@ def by_example(
     )
     compact = labels.new_full((count, 1 + int(F.pad(places, (0, 1)).max())), ignore_index)
     compact[examples, places] = labels[real]
-    edges = F.pad(real, (1, 1)).int().diff()
-    spans = torch.cat([(edges == 1).nonzero(), (edges == -1).nonzero()[:, 1:]], dim=1).tolist()
-    return ExampleSoftmax(logits, list(map(tuple, spans)), (examples, places), compact.shape), compact
+    return ExampleSoftmax(logits, spans_of(real), (examples, places), compact.shape), compact
+
+
+def spans_of(mask: Tensor) -> list[Span]:
+    """Each run of true places in `mask` [B, T]."""
+    edges = F.pad(mask, (1, 1)).int().diff()
+    return list(
+        map(tuple, torch.cat([(edges == 1).nonzero(), (edges == -1).nonzero()[:, 1:]], dim=1).tolist())
+    )

@@ -16,7 +16,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bleuprint.interface import ROOT, Model, Source, State
-from bleuprint.search.nodes import Nodes
+from bleuprint.search.nodes import Nodes, ranks_among
 from bleuprint.search.outcome import EMPTY, Outcome
 from bleuprint.search.tokens.output import with_proposals
 from bleuprint.search.tokens.top_k import top_k
@@ -110,7 +110,7 @@ class GuidedTree(Tree):
             tokens.gather(1, best),
             values[torch.arange(len(best))[:, None], best],
         )
-        places = (live.flatten().cumsum(0) - 1).view(live.shape)  # an empty place borrows a neighbour's
+        places = ranks_among(live)
         log_probs, tokens, values = (tensor.to(live.device)[places] for tensor in chosen)
         values[..., :-1] += self._values(nodes)[:, :, None, :-1]
         self._remember(tokens.masked_fill(log_probs == -torch.inf, EMPTY), values)

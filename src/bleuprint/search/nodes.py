@@ -39,3 +39,8 @@ class Nodes(NamedTuple):
     def best(self, count: int, scores: Tensor) -> "Nodes":
         """The `count` hypotheses with the highest `scores` [B, N], best first."""
         return self.take(scores.topk(min(count, scores.shape[1])).indices)
+
+
+def ranks_among(live: Tensor) -> Tensor:
+    """[B, N]: the row that each place has among the `live` ones. An empty place borrows a neighbour's."""
+    return (live.flatten().cumsum(0) - 1).view(live.shape)

@@ -25,7 +25,7 @@ from bleuprint.interface import (
 from bleuprint.metrics.scoring import Scoring
 from bleuprint.models.ragged import stacked
 from bleuprint.search.constraints import Guidance, ban_repeated_ngrams
-from bleuprint.search.nodes import Nodes
+from bleuprint.search.nodes import Nodes, ranks_among
 from bleuprint.search.outcome import EMPTY, Outcome
 from bleuprint.search.record import Finished, Record
 from bleuprint.search.tokens.output import Output
@@ -291,7 +291,7 @@ class Tree:
             return top_k(self._next_log_probs(nodes), count)
         live = self.live(nodes)
         log_probs, tokens = self._likeliest_after(nodes, live, count)
-        places = (live.flatten().cumsum(0) - 1).view(live.shape)  # an empty place borrows a neighbour's
+        places = ranks_among(live)
         return log_probs[places], tokens[places]
 
     def _likeliest_after(self, nodes: Nodes, chosen: Tensor, count: int) -> tuple[Tensor, Tensor]:

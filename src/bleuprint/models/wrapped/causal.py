@@ -4,13 +4,12 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, cast
 
-import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from bleuprint.interface import Source, Tokens
 from bleuprint.models.cpu.products import Precision, packed_linear
-from bleuprint.models.layers import look_up
+from bleuprint.models.layers import ban_bias, look_up
 from bleuprint.models.network import Network
 from bleuprint.models.wrapped.model import WrappedModel, WrappedState
 from bleuprint.models.wrapped.probing import can_cache_a_tree, has_plain_head, warn_of_rereading
@@ -28,12 +27,8 @@ class CausalModel(WrappedModel):
         """`prompt_length` tokens of every source are the prompt's, and do not count towards its length."""
         super().__init__(model, tokens, can_cache_a_tree(model))
         self.prompt_length, self._plain_head = prompt_length, has_plain_head(model)
-        ban = torch.zeros(len(model.get_output_embeddings().weight))
-        self.register_buffer(
-            "ban",
-            ban.index_fill_(0, torch.tensor(tokens.banned, dtype=torch.long), -torch.inf),
-            persistent=False,
-        )
+        size = len(model.get_output_embeddings().weight)
+        self.register_buffer("ban", ban_bias(size, tokens.banned), persistent=False)
 
     @property
     def output_layer(self) -> tuple[Tensor, Tensor] | None:
