@@ -7,7 +7,7 @@ from support.networks import NETWORKS, SIZE, random_rows
 
 from bleuprint.interface import ROOT, Source
 from bleuprint.models.cpu.products import linear
-from bleuprint.models.layers import Dropout, RmsNorm
+from bleuprint.models.layers import Dropout, RmsNorm, unit_rows
 from bleuprint.models.packing import Packer
 
 
@@ -91,3 +91,12 @@ def test_a_product_in_a_search_equals_torchs_also_with_a_banned_id():
     bias[5] = -torch.inf
     for added in (bias, None):
         torch.testing.assert_close(linear(inputs, weight, added), F.linear(inputs, weight, added))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_unit_rows_equal_normalize_in_value_and_gradient(sparse):
+    table, ids = torch.randn(7, 5, requires_grad=True), torch.tensor([3, 0, 3])
+    weights = torch.randn(3, 5)
+    fast, plain = F.embedding(ids, unit_rows(table), sparse=sparse), F.normalize(table)[ids]
+    torch.testing.assert_close(fast, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(rows, table, weights) for rows in (fast, plain)))

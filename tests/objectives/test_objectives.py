@@ -91,7 +91,7 @@ def test_cross_entropy_and_the_papers_debleu_equal_their_plain_forms():
 
 
 @pytest.mark.parametrize("feed", ["soft", "gumbel", "greedy"])
-@pytest.mark.parametrize("network", ["paper-lstm", "m2m100"])
+@pytest.mark.parametrize("network", ["paper-lstm", "default-lstm", "m2m100"])
 def test_a_feed_differs_from_the_reference_only_after_an_unmasked_position(feed, network):
     model = NETWORKS[network]()
     step = Step(model, batch_for(model, random_rows(4, 2), random_rows(5, 5)), detokenize)

@@ -76,6 +76,7 @@ def lstm(**changes):
 
 NETWORKS = {
     "lstm": lstm,
+    "default-lstm": lambda: lstm(layer_norm=True, unit_embeddings=True, lexical_shortcut=True),
     "paper-lstm": lambda: lstm(encoder_layers=2, decoder_layers=1, attention="additive", input_feeding=True),
     "marian": lambda: ours(transformers_model("marian"), banned=(SIZE - 1,)),
     "t5": lambda: ours(transformers_model("t5"), banned=(0,)),

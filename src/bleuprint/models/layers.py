@@ -97,6 +97,28 @@ def look_up(tokens: Tensor, table: Tensor, tied: bool, frozen: int | None = None
     return F.embedding(tokens, table, frozen, sparse=tied and table.is_cpu)
 
 
+class _UnitRows(torch.autograd.Function):
+    """`F.normalize` in fewer passes, and for a sparse gradient too."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor) -> Tensor:
+        factors = torch.linalg.vector_norm(rows, dim=-1, keepdim=True).clamp_(min=1e-12).reciprocal_()
+        units: Tensor = rows * factors
+        ctx.save_for_backward(units, factors)
+        return units
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        units, factors = ctx.saved_tensors
+        gradient = gradient.to_dense()
+        along = gradient * units
+        return torch.addcmul(gradient, units, along.sum(-1, keepdim=True), value=-1, out=along).mul_(factors)
+
+
+unit_rows: Callable[[Tensor], Tensor] = _UnitRows.apply
+
+
 def ban_bias(size: int, banned: tuple[int, ...]) -> Tensor:
     """[V]: minus infinity at the banned ids and 0 elsewhere, to add to an output layer's bias."""
     bias = torch.zeros(size, device="cpu")

@@ -3,6 +3,9 @@
 Source: section 4.1 of the DEBLEU paper, after Bahdanau et al. 2014. The first decoder layer asks
 the attention; later layers and the output layer read its answer. Without input feeding, no layer
 depends on a later one, so teacher forcing runs each as one fused call.
+
+Three options make it learn faster from little data: layer normalization (Ba et al. 2016), and the
+embeddings of length 1 and the lexical shortcut of Nguyen and Chiang 2018.
 """
 
 import math
@@ -19,10 +22,12 @@ from torch import Tensor, nn
 from bleuprint.devices import has_fast_bfloat16
 from bleuprint.interface import Source, Tokens
 from bleuprint.models.cpu.products import Precision, linear, packed_linear
-from bleuprint.models.layers import Dropout, Linear, ban_bias, look_up, masked_mean
+from bleuprint.models.layers import Dropout, Linear, ban_bias, look_up, masked_mean, unit_rows
 from bleuprint.models.network import Network
 from bleuprint.models.ragged import Forest, SlotTable, stacked
 from bleuprint.settings import Settings
+
+_FIRST_LENGTH = 0.25  # of unit embeddings as they are stored: the shorter, the further a step turns them
 
 
 class DecoderSettings(Settings):
@@ -33,17 +38,23 @@ class DecoderSettings(Settings):
     """With "none", the source reaches the decoder through its first state alone."""
     input_feeding: bool = False
     dropout: float = Field(0.3, ge=0, lt=1)
+    layer_norm: bool = False
+    """Normalizes the output of each recurrent layer, which allows a higher learning rate."""
+    unit_embeddings: bool = False
+    """Every embedding has length 1, so that a rare token's is as strong as a common one's."""
 
 
 class LstmSettings(DecoderSettings):
     kind: Literal["lstm"] = "lstm"
     encoder_layers: PositiveInt = 1
+    lexical_shortcut: bool = False
+    """The output layer also reads the embeddings of the source tokens in focus, if there is attention."""
 
 
 @dataclass
 class LstmState:
     keys: Tensor  # [B, S, H]
-    values: Tensor  # [B, S, H]
+    values: Tensor  # [B, S, H], and then D more for the lexical shortcut
     mask: Tensor  # [B, S]
     lengths: Tensor  # [B]
     summary: Tensor  # [B, H]
@@ -82,15 +93,17 @@ class LstmDecoder(Network):
         context = 0 if settings.attention == "none" else hidden
         self._scale, self._fed = math.sqrt(width), context * settings.input_feeding
         self.dropout = Dropout(settings.dropout)
-        self.embeddings = nn.Parameter(torch.randn(size, width) * width**-0.5)
+        self.embeddings = self._new_embeddings(size)
+        self.shortcut: Linear | None = None
         self._add_encoder()
         self.bridge = Linear(hidden, hidden)
-        self.attention = _Attention(hidden, settings.attention == "additive") if context else None
+        self.attention = _Attention(settings) if context else None
         self.decoder = nn.ModuleList(
             _Recurrence(hidden + context if layer else width + self._fed, hidden)
             for layer in range(settings.decoder_layers)
         )
         self.output = nn.Sequential(Linear(hidden + context, width), nn.LayerNorm(width))
+        self.norms = nn.ModuleList(self._new_norm(hidden) for _ in self.decoder)
         self.bias = nn.Parameter(torch.zeros(size))
         self.register_buffer("ban", ban_bias(size, tokens.banned), persistent=False)
 
@@ -103,14 +116,29 @@ class LstmDecoder(Network):
         """A training state of format 1 knows weights by their order, and the encoder's come first."""
         raise NotImplementedError
 
+    def _new_embeddings(self, size: int) -> nn.Parameter:
+        width, length = self.settings.embedding, _FIRST_LENGTH if self.settings.unit_embeddings else 1
+        return nn.Parameter(torch.randn(size, width) * (length * width**-0.5))
+
+    def _new_norm(self, width: int) -> nn.Module:
+        return nn.LayerNorm(width) if self.settings.layer_norm else nn.Identity()
+
+    def _look_up(self, tokens: Tensor, table: Tensor) -> Tensor:
+        tied = table is self.embeddings
+        if not self.settings.unit_embeddings:
+            return look_up(tokens, table, tied) * self._scale
+        if tokens.is_floating_point():
+            return look_up(tokens, unit_rows(table), tied) * self._scale
+        return unit_rows(look_up(tokens, table, tied)) * self._scale
+
     def _state(self, keys: Tensor, values: Tensor, mask: Tensor, lengths: Tensor) -> LstmState:
-        summary = masked_mean(values, mask)
+        summary = masked_mean(values[..., : self.settings.hidden], mask)
         first_h = self.bridge(summary).tanh()[:, None]
         carry = F.pad(first_h, (0, (2 * len(self.decoder) - 1) * self.settings.hidden + self._fed))
         return LstmState(keys, values, mask, lengths, summary, carry)
 
     def embed(self, tokens: Tensor) -> Tensor:
-        return look_up(tokens, self.embeddings, tied=True) * self._scale
+        return self._look_up(tokens, self.embeddings)
 
     def extend(
         self, state: LstmState, inputs: Tensor, parents: Tensor | None = None, live: Tensor | None = None
@@ -145,7 +173,8 @@ class LstmDecoder(Network):
 
     @property
     def output_layer(self) -> tuple[Tensor, Tensor]:
-        return self.embeddings, self.bias + self.ban
+        weight = unit_rows(self.embeddings) if self.settings.unit_embeddings else self.embeddings
+        return weight, self.bias + self.ban
 
     def _decode(
         self, inputs: Tensor, carry: Tensor, attend: Callable[[Tensor], Tensor]
@@ -156,41 +185,51 @@ class LstmDecoder(Network):
         if self._fed:
             inputs = torch.cat([inputs, old[-1]], dim=-1)
         outputs, *new = self.decoder[0](inputs, old[0], old[1])
-        context = attend(outputs)
+        outputs = self.norms[0](outputs)
+        attended = attend(outputs)
+        context, words = attended[..., : self.settings.hidden], attended[..., self.settings.hidden :]
         for layer in range(1, len(self.decoder)):
             inputs = self.dropout(torch.cat([outputs, context], dim=-1))
             change, h, c = self.decoder[layer](inputs, old[2 * layer], old[2 * layer + 1])
-            outputs = outputs + change
+            outputs = outputs + self.norms[layer](change)
             new += [h, c]
         if self._fed:
             new.append(context)
-        return self.dropout(self.output(torch.cat([outputs, context], dim=-1))), torch.cat(new, dim=-1)
+        hidden = self.output(torch.cat([outputs, context], dim=-1))
+        if self.shortcut is not None:
+            hidden = hidden + self.shortcut(words.tanh())
+        return self.dropout(hidden), torch.cat(new, dim=-1)
 
 
 class Lstm(LstmDecoder):
     def __init__(self, settings: LstmSettings, tokens: Tokens, size: int, source_size: int | None) -> None:
         """Without a `source_size`, both sides share one vocabulary and its embeddings."""
         self._layers, self._source_size = settings.encoder_layers, source_size
+        self._lexical = settings.lexical_shortcut and settings.attention != "none"
         super().__init__(settings, tokens, size)
 
     def _add_encoder(self) -> None:
         width, hidden, size = self.settings.embedding, self.settings.hidden, self._source_size
-        self.source_embeddings = (
-            None if size is None else nn.Parameter(torch.randn(size, width) * width**-0.5)
-        )
+        self.source_embeddings = None if size is None else self._new_embeddings(size)
         self.encoder = nn.ModuleList(
             _Bidirectional(2 * hidden if layer else width, hidden) for layer in range(self._layers)
         )
         self.to_values = Linear(2 * hidden, hidden)
         self.to_keys = Linear(2 * hidden, hidden)
+        self.encoder_norm = self._new_norm(2 * hidden)
+        if self._lexical:
+            self.shortcut = Linear(width, width)
 
     def start(self, source: Source) -> LstmState:
         table = self.embeddings if self.source_embeddings is None else self.source_embeddings
-        states = look_up(source.values, table, tied=table is self.embeddings) * self._scale
-        for layer in self.encoder:
-            states = layer(self.dropout(states), source.mask)
-        states = self.dropout(states)
-        return self._state(self.to_keys(states), self.to_values(states), source.mask, source.mask.sum(1))
+        states = words = self.dropout(self._look_up(source.values, table))
+        for layer in self.encoder[:-1]:
+            states = self.dropout(layer(states, source.mask))
+        states = self.dropout(self.encoder_norm(self.encoder[-1](states, source.mask)))
+        keys, values = self.to_keys(states), self.to_values(states)
+        if self._lexical:
+            values = torch.cat([values, words.to(values.dtype)], dim=-1)
+        return self._state(keys, values, source.mask, source.mask.sum(1))
 
 
 def _fused(lstm: nn.LSTM, inputs: Tensor, *first: Tensor) -> Any:
@@ -252,8 +291,10 @@ class _Bidirectional(nn.Module):
 
 
 class _Attention(nn.Module):
-    def __init__(self, hidden: int, additive: bool) -> None:
+    def __init__(self, settings: DecoderSettings) -> None:
         super().__init__()
+        hidden, additive = settings.hidden, settings.attention == "additive"
+        self._scale = hidden**-0.5 if settings.layer_norm else 1.0
         self.to_query = Linear(hidden, hidden, bias=False) if additive else nn.Identity()
         self.energy = Linear(hidden, 1, bias=False) if additive else None
 
@@ -261,7 +302,7 @@ class _Attention(nn.Module):
         """Decoder outputs [B, N, H] to contexts [B, N, H]."""
         queries = self.to_query(outputs)
         if self.energy is None:
-            scores = queries @ state.keys.mT
+            scores = queries @ state.keys.mT * self._scale
         else:
             scores = self.energy((queries[:, :, None] + state.keys[:, None]).tanh())[..., 0]
         context: Tensor = scores.masked_fill(~state.mask[:, None], -torch.inf).softmax(-1) @ state.values

@@ -44,6 +44,7 @@ def roll_out(
     if feed == "greedy":
         hidden = forced_hidden(model, step.start(), _greedy_tokens(step, masked))
         return step.softmax_after(hidden)
+    layer = model.output_layer
 
     def mix_all(place: int, label: Tensor, hidden: Tensor) -> Tensor:
         logits.append(model.head(hidden))
@@ -52,7 +53,7 @@ def roll_out(
     def mix_top_k(place: int, label: Tensor, hidden: Tensor) -> Tensor:
         if masked[place]:
             return model.embed(label)
-        few, ids = _top_k(model, hidden, top_k or 1)
+        few, ids = _top_k(model, layer, hidden, top_k or 1)
         return _mixture(few, feed, temperature) @ model.embed(ids)
 
     if top_k:
@@ -81,10 +82,11 @@ def _greedy_tokens(step: Step, masked: list[bool]) -> Tensor:
     tokens = as_inputs(model, step.batch.labels)
     inputs = prompt_for(model, tokens)
     with torch.no_grad():
+        layer = model.output_layer
         for place in range(tokens.shape[1] - 1):
             hidden = model.extend(state, model.embed(inputs))[:, -1:]
             if not masked[place]:
-                tokens[:, place] = _top_k(model, hidden, 1)[1][:, 0]
+                tokens[:, place] = _top_k(model, layer, hidden, 1)[1][:, 0]
             inputs = tokens[:, place, None]
     torch.clear_autocast_cache()  # weights cast while choosing would pass no gradient
     return tokens
@@ -100,9 +102,11 @@ def _decode(step: Step, choose: _Choice) -> Tensor:
     return torch.cat(hidden, dim=1)
 
 
-def _top_k(model: Model, hidden: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def _top_k(
+    model: Model, weights: tuple[Tensor, Tensor] | None, hidden: Tensor, count: int
+) -> tuple[Tensor, Tensor]:
     """Logits [B, 1, K] and ids [B, K] after `hidden` [B, 1, D]. Only those few logits keep a gradient."""
-    if weights := model.output_layer:
+    if weights:
         layer = OutputLayer(*weights)
         ids = largest((hidden[:, 0].detach() @ layer.weight.detach().T).add_(layer.bias.detach()), count)[1]
         return layer.logits_at(hidden, ids), ids

@@ -33,6 +33,9 @@ def load_recipe(name: str | Path, changes: Mapping[str, Any]) -> Recipe:
         cause, line = re.match(r"(.*?)(?: \(at (?:line (\d+))?.*)?$", str(error)).groups()  # type: ignore[union-attr]
         raise InputError(path, f"this is not valid TOML: {cause}", int(line or len(lines))) from None
     values = _FORMAT.upgrade(path, values, values.get("format", 1))
+    kind = values.get("model", {}).get("kind") if path in BUILT_IN.values() else None
+    if kind and changes.get("model.kind", kind) != kind:
+        del values["model"]  # its settings are for the other kind
     changed = [_set(values, key, value) for key, value in changes.items()]
     try:
         return Recipe.parse(values)
