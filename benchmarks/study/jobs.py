@@ -62,16 +62,16 @@ class _TaskJobs:
         task = self.task
         run = self._train(task.trunk, self.folder, task.start_from, steps=task.steps)
         model = bleuprint.load(run.model, device=self.study.device)
-        curve = [round(event["bleu"], 2) for event in run.log if event["event"] == "validation"]
+        curve = [round(event[task.metric], 2) for event in run.log if event["event"] == "validation"]
         return {"valid": max(curve), "curve": curve, **self._tested(model, ["greedy"])}
 
     def branch(self, objective, seed):
-        trunk = Run(self._needed("trunk"))
+        trunk, metric = Run(self._trunk()), self.task.metric
         phases = self.task.branch(objective)
         run = self._train(phases, self.folder / "run", trunk.model, minutes=self.task.minutes, seed=int(seed))
         # The branch's own best, even where it is worse than the trunk.
         ends = [event for event in run.log if event["event"] == "phase"]
-        best = max(ends, key=lambda event: event["bleu"])
+        best = max(ends, key=lambda event: event[metric])
         first = self._needed(f"{objective}/1") if seed != "1" else None
         if first is None and not (self.folder / "model").exists():
             self._tune(run.phases[best["phase"]])
@@ -80,15 +80,15 @@ class _TaskJobs:
         control = self._needed(f"{CONTROL}/{seed}") if objective != CONTROL else None
         return {
             "steps": ends[-1]["step"],
-            "valid": round(best["bleu"], 2),
+            "valid": round(best[metric], 2),
             "search": model.config.search,
             "searches": model.config.searches,
             **self._tested(model, SEARCHES, control),
         }
 
     def tracking(self):
-        folders = {"trunk": self._needed("trunk")}
-        folders |= {objective: self._needed(f"{objective}/1") for objective in self.study.plan.seeds}
+        folders = {"trunk": self._trunk()}
+        folders |= {objective: self._needed(f"{objective}/1") for objective in self.task.seeds}
         examples = self._examples([self.task.valid or self.task.train], "valid")
         models = {
             name: bleuprint.load(own / "model", device=self.study.device) for name, own in folders.items()
@@ -100,6 +100,7 @@ class _TaskJobs:
             self.task.recipe,
             out=out,
             start_from=start_from,
+            metric=self.task.metric,
             settings=self.task.settings | {"phases": phases, "tuning.minutes": 0},
             train=self._path(self.task.train),
             valid=self._path(self.task.valid),
@@ -122,7 +123,7 @@ class _TaskJobs:
     def _tested(self, model, searches, control=None):
         """Scores by test set and search, each with its p-value against the control's for the same search."""
         theirs = control and _read(control / "texts.json")
-        texts, tests = {}, {}
+        texts, tests, metric = {}, {}, self.task.metric
         for name, files in self.task.tests.items():
             examples = self._examples(files, "test")
             scorer, sources = model.scorer(examples), [example.source for example in examples]
@@ -133,8 +134,8 @@ class _TaskJobs:
                 counts = scorer.statistics(own)
                 scores = scorer.scores(own)
                 if theirs:
-                    baseline = scorer.metrics["bleu"].statistics(theirs[name][search])
-                    scores["p"] = p_value(scorer.metrics["bleu"], counts["bleu"], baseline)
+                    baseline = scorer.metrics[metric].statistics(theirs[name][search])
+                    scores["p"] = p_value(scorer.metrics[metric], counts[metric], baseline)
                 tests[name][search] = {key: round(value, 3) for key, value in scores.items()}
         write_json(self.folder / "texts.json", texts)
         return {"device": _name_of(model.engine.device), "tests": tests}
@@ -143,6 +144,9 @@ class _TaskJobs:
         examples = list(bleuprint.read(list(map(self._path, files)), split=split, **self.reading))
         count = min(len(examples), self.task.most_tested)
         return [examples[place * len(examples) // count] for place in range(count)]
+
+    def _trunk(self):
+        return self.study.folder_of(self.study.plan.trunk_of(self.name))
 
     def _needed(self, job):
         return self.study.folder_of(f"{self.name}/{job}")

@@ -8,16 +8,22 @@ from pydantic import Field
 from bleuprint.recipes.loading import load_recipe
 from bleuprint.settings import Settings
 
-CONTROL, OURS, PAPERS = "control", "debleu", "debleu-paper"
+CONTROL, PAPERS = "control", "debleu-paper"
 
 
 class Task(Settings):
     title: str
     recipe: str
-    """The trunk is its first phase."""
+    """A built-in recipe, or a file beside the plan. The trunk is its first phase."""
     start_from: str | None = None
-    steps: int
+    steps: int | None = None
     """Of the trunk."""
+    trunk_of: str | None = None
+    """Another task, whose trunk this one shares."""
+    metric: str = "bleu"
+    """As for `--metric`, in the branches, and what the tables show."""
+    seeds: dict[str, int]
+    """How many each objective gets. By default, the plan's."""
     minutes: float
     """Of each branch."""
     tuning_minutes: float
@@ -32,8 +38,10 @@ class Task(Settings):
     images: str | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
     """As for `--set`, in every run."""
+    branches: dict[str, str] = Field(default_factory=dict)
+    """Each objective's phase, as "recipe/phase". By default, the one of its name in `compare`."""
     changes: dict[str, Any] = Field(default_factory=dict)
-    """To the recipe `compare`, whose phases are the branches."""
+    """To those phases, by their objectives' names."""
     masks: tuple[str, ...] = ("2:2", "4:2", "1:0")
     """The paper's DEBLEU goes through these in turn."""
 
@@ -42,7 +50,8 @@ class Task(Settings):
         return [load_recipe(self.recipe, {}).phases[0].model_dump(exclude_unset=True)]
 
     def branch(self, objective):
-        recipe = load_recipe("compare", {"start_from": "trunk", **self.changes})
+        phases = [self._built_in(name) for name in self.seeds]
+        recipe = load_recipe("compare", {"start_from": "trunk", "phases": phases, **self.changes})
         phase = next(each for each in recipe.phases if each.name == objective).model_dump(exclude_unset=True)
         if objective != PAPERS:
             return [phase]
@@ -52,23 +61,43 @@ class Task(Settings):
             for name, before, mask in zip(names, ["start", *names], self.masks, strict=False)
         ]
 
+    def _built_in(self, objective):
+        recipe, name = self.branches.get(objective, f"compare/{objective}").split("/")
+        phase = next(
+            each for each in load_recipe(recipe, {"start_from": "trunk"}).phases if each.name == name
+        )
+        return phase.model_dump(exclude_unset=True) | {"name": objective, "branch_from": "start", "share": 1}
+
 
 class Plan(Settings):
-    seeds: dict[str, int]
-    """How many each objective gets."""
+    ours: str = "debleu"
+    """The objective whose gains over the others are tabled."""
+    tracking: bool = True
+    """Whether to check that the loss tracks expected BLEU."""
     tasks: dict[str, Task]
 
     @classmethod
     def read(cls, path):
-        return cls.parse(tomllib.loads(path.read_text()))
+        values = tomllib.loads(path.read_text())
+        seeds = values.pop("seeds", {})
+        for task in values["tasks"].values():
+            task.setdefault("seeds", seeds)
+            if task["recipe"].endswith(".toml"):
+                task["recipe"] = str(path.with_name(task["recipe"]))
+        return cls.parse(values)
+
+    def trunk_of(self, name):
+        return f"{self.tasks[name].trunk_of or name}/trunk"
 
     @property
     def jobs(self):
         """Each after those that it needs."""
-        branches = [
-            f"{objective}/{seed}"
-            for seed in range(1, max(self.seeds.values()) + 1)
-            for objective, count in self.seeds.items()
-            if seed <= count
-        ]
-        return [f"{task}/{job}" for task in self.tasks for job in ("trunk", *branches, "tracking")]
+        jobs = []
+        for name, task in self.tasks.items():
+            jobs.append(self.trunk_of(name))
+            for seed in range(1, max(task.seeds.values()) + 1):
+                jobs += [
+                    f"{name}/{objective}/{seed}" for objective, count in task.seeds.items() if seed <= count
+                ]
+            jobs += [f"{name}/tracking"] * self.tracking
+        return list(dict.fromkeys(jobs))

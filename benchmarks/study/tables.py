@@ -1,10 +1,11 @@
 """The results as Markdown tables."""
 
+from dataclasses import dataclass
 from math import isnan, nan
 from statistics import fmean, stdev
 
 from jobs import SEARCHES
-from plan import CONTROL, OURS
+from plan import CONTROL
 from tracking import correlation
 
 from bleuprint.metrics.significance import NOISE
@@ -12,22 +13,26 @@ from bleuprint.metrics.significance import NOISE
 
 def print_tables(plan, results):
     scores, gains, translating, tracked = [], [], [], []
+    objectives = dict.fromkeys(objective for task in plan.tasks.values() for objective in task.seeds)
     for name, task in plan.tasks.items():
         branches = {
             objective: [own for job, own in results.items() if job.startswith(f"{name}/{objective}/")]
-            for objective in plan.seeds
+            for objective in objectives
         }
-        for test in task.tests if f"{name}/trunk" in results else ():
+        for test in task.tests if plan.trunk_of(name) in results else ():
             title = task.title if len(task.tests) == 1 else f"{task.title}, {test}"
-            trunk = results[f"{name}/trunk"]["tests"][test]["greedy"]
-            scores.append([title, "cross-entropy", "", f"{trunk['bleu']:.2f}", "", "", *_besides([trunk])])
+            column = _Column(test, task.metric)
+            trunk = results[plan.trunk_of(name)]["tests"][test]["greedy"]
+            scores.append(
+                [title, "cross-entropy", "", f"{trunk[task.metric]:.2f}", "", "", *column.besides([trunk])]
+            )
             scores += [
-                _scores(objective, own, test, branches[CONTROL]) for objective, own in branches.items() if own
+                column.row(objective, own, branches[CONTROL]) for objective, own in branches.items() if own
             ]
-            if branches.get(OURS):
-                own = _gains(branches, test, trunk)
+            if branches.get(plan.ours):
+                own = column.gains(branches, plan.ours, trunk)
                 gains.append([title, *map(_signed, own)])
-                if not task.images and test == next(iter(task.tests)):
+                if task.metric == "bleu" and not task.images and test == next(iter(task.tests)):
                     translating.append(own)
         if f"{name}/tracking" in results:
             tracked.append([task.title, *_tracked(results[f"{name}/tracking"]["models"])])
@@ -35,45 +40,51 @@ def print_tables(plan, results):
         means = (_signed(fmean(column)) for column in zip(*translating, strict=True))
         gains.append([f"Mean of {len(translating)} translation tasks, in their domain", *means])
     searches = ["Greedy", "Tuned beam", "Tuned SQD"]
-    _table(["Task", "Objective", "Steps", *searches, "chrF or CIDEr", "Length"], scores)
-    baselines = [f"Over {name}, greedy" for name in ("cross-entropy", *plan.seeds) if name != OURS]
-    _table([f"Gain of {OURS}", *baselines, f"With its search, over {CONTROL} with tuned beam"], gains)
+    _table(["Task", "Objective", "Steps", *searches, "Second metric", "Length"], scores)
+    baselines = [f"Over {name}, greedy" for name in ("cross-entropy", *objectives) if name != plan.ours]
+    _table([f"Gain of {plan.ours}", *baselines, f"With its search, over {CONTROL} with tuned beam"], gains)
     _table(["Task", "Expected BLEU", "Soft", "Gumbel", "Greedy", "Reference"], tracked)
 
 
-def _bleus(runs, test, search=None):
-    return [run["tests"][test][search or run["search"]]["bleu"] for run in runs]
+@dataclass
+class _Column:
+    """One metric on one test set."""
 
+    test: str
+    metric: str
 
-def _scores(objective, runs, test, controls):
-    """An arrow marks a difference from the control that is beyond the noise for most seeds."""
-    cells = []
-    for search in SEARCHES:
-        bleus = _bleus(runs, test, search)
-        spread = f" ± {stdev(bleus):.2f}" if len(bleus) > 1 else ""
-        beyond = fmean(run["tests"][test][search].get("p", 1) < NOISE for run in runs) > 0.5
-        arrow = " ↑" if fmean(bleus) > fmean(_bleus(controls, test, search)) else " ↓"
-        cells.append(f"{fmean(bleus):.2f}{spread}{arrow * beyond}")
-    besides = _besides([run["tests"][test]["greedy"] for run in runs])
-    return ["", objective, round(fmean(run["steps"] for run in runs)), *cells, *besides]
+    def scores(self, runs, search=None):
+        return [run["tests"][self.test][search or run["search"]][self.metric] for run in runs]
 
+    def row(self, objective, runs, controls):
+        """An arrow marks a difference from the control that is beyond the noise for most seeds."""
+        cells = []
+        for search in SEARCHES:
+            scores = self.scores(runs, search)
+            spread = f" ± {stdev(scores):.2f}" if len(scores) > 1 else ""
+            beyond = fmean(run["tests"][self.test][search].get("p", 1) < NOISE for run in runs) > 0.5
+            arrow = " ↑" if fmean(scores) > fmean(self.scores(controls, search)) else " ↓"
+            cells.append(f"{fmean(scores):.2f}{spread}{arrow * beyond}")
+        besides = self.besides([run["tests"][self.test]["greedy"] for run in runs])
+        return ["", objective, round(fmean(run["steps"] for run in runs)), *cells, *besides]
 
-def _besides(scores):
-    """The task's second metric, and the length ratio."""
-    second = fmean(own.get("chrf", own.get("cider")) for own in scores)
-    return [f"{second:.1f}", f"{fmean(own['length_ratio'] for own in scores):.2f}"]
+    def besides(self, scores):
+        """BLEU, or beside BLEU the task's other metric; and the length ratio."""
+        second = next(name for name in ("bleu", "chrf", "cider") if name != self.metric and name in scores[0])
+        return [
+            f"{fmean(own[second] for own in scores):.1f}",
+            f"{fmean(own['length_ratio'] for own in scores):.2f}",
+        ]
 
-
-def _gains(branches, test, trunk):
-    """Not a number against a rival that has not been run."""
-    ours = fmean(_bleus(branches[OURS], test, "greedy"))
-    baselines = [runs for name, runs in branches.items() if name != OURS]
-    searched = fmean(_bleus(branches[OURS], test)) - fmean(_bleus(branches[CONTROL], test, "beam"))
-    return [
-        ours - trunk["bleu"],
-        *(ours - fmean(_bleus(runs, test, "greedy")) if runs else nan for runs in baselines),
-        searched,
-    ]
+    def gains(self, branches, ours, trunk):
+        """Not a number against an objective that has not been run."""
+        greedy = fmean(self.scores(branches[ours], "greedy"))
+        baselines = [runs for name, runs in branches.items() if name != ours]
+        return [
+            greedy - trunk[self.metric],
+            *(greedy - fmean(self.scores(runs, "greedy")) if runs else nan for runs in baselines),
+            fmean(self.scores(branches[ours])) - fmean(self.scores(branches[CONTROL], "beam")),
+        ]
 
 
 def _signed(gain):
