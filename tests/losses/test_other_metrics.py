@@ -64,3 +64,13 @@ def test_the_gradient_is_right_and_leads_to_the_reference(loss):
     assert loss(logits, labels) < first - 0.5
     assert not logits.grad[labels == IGNORE].any()
     assert loss(logits, torch.full_like(labels, IGNORE)).isfinite()
+
+
+def test_cider_prefers_a_common_token_to_a_rare_one_where_both_are_wrong():
+    common, rare, labels = 0, 1, torch.tensor([[2, 3, 4]])
+    rarities = Rarities([[[common, 5]], [[common, 6]], [[common, rare]], [[2, 3, 4]]])
+    logits = one_hot([[2, 3, common]]).requires_grad_()
+    with torch.no_grad():
+        logits[0, 2, rare] = 59
+    cider_loss(logits, labels, rarities=rarities).backward()
+    assert logits.grad[0, 2, common] < -0.001 < 0.001 < logits.grad[0, 2, rare]

@@ -1,8 +1,8 @@
 """Differentiable expected CIDEr-D, over n-grams of tokens.
 
 CIDEr-D (Vedantam et al. 2015) is a cosine of clipped n-gram counts, each weighted by its rarity. The clipped counts are
-DEBLEU's Eq. 14, for one reference at a time. The output's norm needs the rarity of n-grams that no reference has, so it
-is that of the likeliest tokens, and passes no gradient. Cost: DEBLEU's, and one more pass over the vocabulary.
+DEBLEU's Eq. 14, for one reference at a time. The output's norm is that of the likeliest tokens, corrected by the expected
+rarity of each position's token. Cost: DEBLEU's, and one more pass over the vocabulary.
 """
 
 import math
@@ -19,6 +19,7 @@ from bleuprint.losses.hashing import NONE, ngram_keys
 from bleuprint.losses.softmax import Distributions
 
 _ORDERS, _LENGTH_DEVIATION = 4, 6
+_CANDIDATES = 8  # for each position, in the output's norm
 
 
 class Rarities:
@@ -33,9 +34,9 @@ class Rarities:
         self._unseen = math.log(max(1, len(held) - 1))
         self._weights = self._unseen - holders.double().log()
 
-    def of(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+    def of(self, ids: Tensor, orders: int = _ORDERS) -> tuple[Tensor, Tensor]:
         """For each order and place of `ids` [..., T], padded with -1: the n-gram's weight or 0, and its key."""
-        keys = ngram_keys(ids.cpu(), _ORDERS)
+        keys = ngram_keys(ids.cpu(), orders)
         places = torch.searchsorted(self._keys, keys).clamp_(max=len(self._keys) - 1)
         return torch.where(self._keys[places] == keys, self._weights[places], self._unseen) * (
             keys != NONE
@@ -73,9 +74,7 @@ def expected_cider(
             [[row[row != ignore_index].tolist() for row in rows] for rows in references.cpu()]
         )
     weights, _ = rarities.of(references.masked_fill(~in_use, -1))
-    output_weights, keys = rarities.of(softmax.likeliest(1)[..., 0].masked_fill(~real, -1))
-    output_norms = (output_weights**2 * (keys[..., None] == keys[..., None, :]).sum(-1)).sum(-1).sqrt()
-    cosines = []
+    output_norms, cosines = _output_norms(softmax, real, rarities), []
     for n, (log_m, in_output, counts, _) in enumerate(
         expected_ngrams(softmax, labels, _ORDERS, ignore_index, None, False, references)
     ):
@@ -89,3 +88,16 @@ def expected_cider(
         -((real.sum(1)[:, None] - in_use.sum(2)).to(cosines[0]) ** 2) / (2 * _LENGTH_DEVIATION**2)
     ).exp()
     return 10 * (torch.stack(cosines).sum(0) * penalties * used).sum(1) / (_ORDERS * used.sum(1).clamp(min=1))
+
+
+def _output_norms(softmax: Distributions, real: Tensor, rarities: Rarities) -> Tensor:
+    """[orders, B]. If they were constant, a rare token would cost nothing when wrong, and training would lower CIDEr."""
+    candidates = softmax.likeliest(_CANDIDATES)
+    chances = softmax.among(candidates).masked_fill(~real[..., None], -torch.inf).exp()
+    weights, keys = rarities.of(candidates[..., 0].masked_fill(~real, -1))
+    squares = (weights**2 * (keys[..., None] == keys[..., None, :]).sum(-1)).sum(-1).to(chances)
+    own = rarities.of(candidates, orders=1)[0][0].to(chances) ** 2
+    others = own[..., own.shape[2] // 2 :].mean(2)  # the less likely half stands in for all other tokens
+    expected = (chances * own).sum(2) + (1 - chances.sum(2)) * others
+    corrected = squares + ((expected - own[..., 0]) * real).sum(1)
+    return corrected.maximum(squares / 4).clamp(min=1e-12).sqrt()

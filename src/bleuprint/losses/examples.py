@@ -26,6 +26,7 @@ class ExampleSoftmax:
         return self._spread(log_probs_at(self.logits, ids[self.places], self.spans))
 
     def likeliest(self, count: int) -> Tensor:
+        count = min(count, self.logits.shape[2])
         runs = [self.logits[row, first:end].detach().topk(count).indices for row, first, end in self.spans]
         return self._spread(torch.cat([*runs, self.places[0].new_empty(0, count)]))
 

@@ -54,7 +54,7 @@ class LogitSoftmax(NamedTuple):
         return log_probs_at(self.logits, ids)
 
     def likeliest(self, count: int) -> Tensor:
-        return self.logits.detach().topk(count).indices
+        return self.logits.detach().topk(min(count, self.size)).indices
 
 
 class OutputLayer(NamedTuple):
@@ -103,7 +103,7 @@ class FactoredSoftmax:
         layer = layer if self.vocabulary is None else layer.rows(self.vocabulary)
         ids = largest(F.linear(self.hidden.detach()[self.real], *layer), count)[1]
         ids = ids if self.vocabulary is None else self.vocabulary[ids]
-        return ids.new_zeros(*self.real.shape, count).index_put_((self.real,), ids)
+        return ids.new_zeros(*self.real.shape, ids.shape[1]).index_put_((self.real,), ids)
 
     @cached_property
     def _over_vocabulary(self) -> Tensor:
