@@ -148,7 +148,7 @@ class Trainer:
         updates = self._updates(phase, record)
         spent = validated_at = self._spent(record, budget)
         losses: list[float] = []
-        skipped = 0
+        skipped, validated_step = 0, record.steps
         while record.ended is None:
             batches = next(updates)
             loss = learner.update(batches, phase.rate(record.steps, record.all_stalls, spent), record.steps)
@@ -169,12 +169,14 @@ class Trainer:
                 tokens = sum(int((batch.labels != IGNORE).sum()) for batch in batches)
                 left = (self.settings.minutes or math.inf) * 60 - self.clock()
                 self.monitor.stepped(record, loss, tokens * self.accelerator.num_processes, spent, left)
-            # A validation on the way is dropped when the one at the end would follow at once.
+            # One that is overdue is dropped when another would soon follow: two so close differ by chance,
+            # and the second would count as a stall.
             gap = budget.gap(self.progress.validation_seconds)
             overdue = validated_at + gap <= spent < 1 - gap / 2
-            if spent >= 1 or overdue or record.steps % phase.validate_every == 0:
+            to_next = -record.steps % phase.validate_every
+            if spent >= 1 or to_next == 0 or (overdue and 2 * to_next > record.steps - validated_step):
                 self._validate(phase, record, learner, losses, spent >= 1)
-                validated_at, losses = spent, []
+                validated_at, validated_step, losses = spent, record.steps, []
 
     def _updates(self, phase: Phase, record: PhaseRecord) -> Iterator[list[Batch]]:
         """This process's batches for each update, from where the phase stands."""
