@@ -144,6 +144,7 @@ def affordable(
         )
     sources = generator.encode([example.source for example in examples[: Beam.usual_batch_size]])
     probe = sorted(sources, key=len)[len(sources) // 2 - 8 : len(sources) // 2 + 8]
+    generator.engine.search(probe[:1], generator.search("beam"))  # the first search also packs the weights
     started = time.monotonic()
     generator.engine.search(probe, generator.search("beam"))
     count = int(seconds / passes / (time.monotonic() - started) * len(probe))
