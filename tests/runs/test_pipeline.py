@@ -1,5 +1,7 @@
+import base64
 import errno
 import itertools
+import json
 import os
 import shutil
 
@@ -36,6 +38,28 @@ def test_a_run_learns_and_keeps_the_best_of_its_phases(name, request, corpus):
     bleu = bleuprint.score(bleuprint.load(run).translate(sources, search="greedy"), [references])["bleu"]
     assert bleu == pytest.approx(max(first["bleu"], second["bleu"]))
     assert bleu > 70
+
+
+@pytest.mark.parametrize(("every", "steps"), [(50, [4, 8, 12, 16]), (5, [5, 10, 15, 16])])
+def test_a_phase_validates_at_each_quarter_unless_it_soon_would_anyway(every, steps, corpus, tmp_path):
+    phases = [{"name": "only", "batch_tokens": 100, "validate_every": every, "cross_entropy": {}}]
+    run = bleuprint.train(out=tmp_path / "run", **short(corpus, phases=phases))
+    assert [event["step"] for event in events(run, "validation")] == steps
+
+
+def test_beam_search_may_choose_the_model(corpus, tmp_path):
+    options = toy.options(corpus, 40, **{"validation.search": "beam", "validation.most": 30})
+    run = bleuprint.train(out=tmp_path / "run", **options)
+    sources, references = ((corpus / f"valid.{side}").read_text().splitlines()[::3] for side in ("de", "en"))
+    texts = {search: bleuprint.load(run).translate(sources, search=search) for search in ("greedy", "beam")}
+    scores = {search: bleuprint.score(own, [references])["bleu"] for search, own in texts.items()}
+    (finished,) = events(run, "finished")
+    assert finished["bleu"] == pytest.approx(scores["beam"]) != scores["greedy"]
+    assert json.loads(run.outputs.read_text())["texts"][finished["phase"]]["greedy"] == texts["greedy"]
+    assert (
+        "validation BLEU, beam"
+        in base64.b64decode(run.report.read_text().split("base64,")[1].split('"')[0]).decode()
+    )
 
 
 def test_a_runs_recipe_repeats_it(corpus, tmp_path):

@@ -67,6 +67,8 @@ class ValidationSettings(Settings):
     """Sources taken from the training data when there is no validation data; at most a tenth."""
     most: PositiveInt = 2000
     """Sentences translated at each validation, spread evenly over a larger set."""
+    search: Literal["greedy", "beam"] = "greedy"
+    """Beam search takes longer, but a phase can gain with greedy decoding and lose with it."""
     tokenize: Literal["none", "13a", "intl", "char", "zh", "ja-mecab", "coco"] | None = None
     lowercase: bool = False
 

@@ -40,10 +40,11 @@ def run_lines(runs: Sequence[RunResults]) -> dict[str, list[Point]]:
     }
 
 
-def draw(lines: Mapping[str, Sequence[Point]], metric_title: str) -> bytes:
+def draw(lines: Mapping[str, Sequence[Point]], runs: Sequence[RunResults]) -> bytes:
+    searches = " or ".join(dict.fromkeys(run.validation_search for run in runs))
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
         figure, file = Figure(figsize=(8.6, 3.4), layout="constrained"), io.BytesIO()
-        axes = figure.add_subplot(xlabel="steps", ylabel=f"validation {metric_title}, greedy")
+        axes = figure.add_subplot(xlabel="steps", ylabel=f"validation {runs[0].metric_title}, {searches}")
         for label, points in lines.items():
             axes.plot(
                 [step for step, _ in points],

@@ -39,15 +39,13 @@ def report(runs: Sequence[RunResults], thumbnail: Callable[[str], bytes | None])
         {
             "run": run,
             "verdict": verdict(run),
-            "curves": run.best_scores and curves.draw(curves.phase_lines(run), run.metric_title),
+            "curves": run.best_scores and curves.draw(curves.phase_lines(run), [run]),
             **_tables(run),
         }
         for run in runs
     ]
     comparison = (
-        _comparison(runs) | {"curves": curves.draw(curves.run_lines(runs), runs[0].metric_title)}
-        if len(runs) > 1
-        else None
+        _comparison(runs) | {"curves": curves.draw(curves.run_lines(runs), runs)} if len(runs) > 1 else None
     )
     values = {"sections": sections, "comparison": comparison, "searches": SEARCHES, "noise": NOISE}
     return _TEMPLATES.get_template("report.html").render(values, thumbnail=thumbnail)

@@ -120,6 +120,7 @@ class RunResults:
     controls: Sequence[str]
     """The branches that only went on with cross-entropy."""
     outputs: Outputs | None
+    validation_search: str = "greedy"
 
     @property
     def metric(self) -> str:

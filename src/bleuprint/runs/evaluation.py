@@ -16,7 +16,8 @@ from bleuprint.report.results import OWN, Outputs
 from bleuprint.runs.folder import Run
 from bleuprint.runs.results import results_of
 
-_BEAM_COST = 4  # times that of greedy decoding, until it has been measured
+BEAM_COST = 4
+"""Times that of greedy decoding, until it has been measured."""
 
 
 def held_out_outputs(
@@ -51,7 +52,7 @@ def held_out_outputs(
             found[phase]["greedy"] = known[phase]
         else:
             decode(phase, "greedy")
-    cost = _BEAM_COST * greedy_seconds
+    cost = BEAM_COST * greedy_seconds
     for search in ("sqd", OWN, "beam"):
         started, due = time.monotonic(), [results.kept] if search == OWN else phases
         # The scores on test data need the kept model's own search, so its time is set aside.

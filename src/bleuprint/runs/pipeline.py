@@ -26,7 +26,7 @@ from bleuprint.recipes.schema import DataSettings, PhaseRecipe, Recipe
 from bleuprint.report.results import OWN
 from bleuprint.report.verdict import other_metrics, verdict
 from bleuprint.runs.command import Command
-from bleuprint.runs.evaluation import held_out_outputs, score_test
+from bleuprint.runs.evaluation import BEAM_COST, held_out_outputs, score_test
 from bleuprint.runs.folder import Run, write_log
 from bleuprint.runs.memory import (
     MEMORY_COST,
@@ -136,7 +136,7 @@ class Pipeline:
         reserved = spare + min(_MOST_REPORT_SECONDS, _REPORT_SHARE * whole) * (1 + self.run.memory.exists())
         count = min(len(inputs.valid), recipe.validation.most)
         valid = [inputs.valid[place * len(inputs.valid) // count] for place in range(count)]
-        validator = RunValidator(self.run, generator, valid, self.accelerator)
+        validator = RunValidator(self.run, generator, valid, recipe.validation.search, self.accelerator)
         progress = self._train(recipe, generator, corpus, validator, reserved + tuning_seconds)
         if not self.accelerator.is_main_process:
             return
@@ -145,6 +145,8 @@ class Pipeline:
         generator, events = self._tune(generator, inputs.valid, corpus, min(tuning_seconds, left))
         examples, known = (inputs.test, {}) if inputs.test else (valid, validator.outputs)
         greedy_seconds = progress.validation_seconds * len(examples) / len(valid)
+        if recipe.validation.search == "beam":
+            known, greedy_seconds = {}, greedy_seconds / BEAM_COST
         guided, deadline = (
             with_fitted_memory(self.run, generator, inputs.valid, self.console),
             whole - spare if whole else math.inf,
@@ -259,7 +261,9 @@ class Pipeline:
                 f"{share}: the model hardly looks at its source. It needs more data or more time"
             )
         results = results_of(self.run)
-        score = f"validation {results.metric_title} {best.best[results.metric]:.2f}, greedy"
+        score = (
+            f"validation {results.metric_title} {best.best[results.metric]:.2f}, {results.validation_search}"
+        )
         self.console.info(" ".join([verdict(results)[0], *other_metrics(results)]))
         self.console.info(f"The best model is that of {best.name} ({score}): {self.run.model}")
         self.console.info(f"The report is {self.run.report}")

@@ -30,7 +30,8 @@ def save_outputs(run: Run, outputs: Outputs) -> None:
 def results_of(run: Run) -> RunResults:
     if not run.log:
         raise InputError(run.folder, "this is not a run folder" if run.folder.exists() else "no such folder")
-    phases = load_recipe(run.recipe, {}).phases
+    recipe = load_recipe(run.recipe, {})
+    phases = recipe.phases
     results = RunResults(
         name=str(run.folder),
         log=run.log,
@@ -49,6 +50,7 @@ def results_of(run: Run) -> RunResults:
         parents={phase.name: phase.branch_from for phase in phases if phase.branch_from},
         controls=[phase.name for phase in phases if phase.is_control],
         outputs=_outputs(run.outputs) if run.outputs.exists() else None,
+        validation_search=recipe.validation.search,
     )
     if results.outputs and list(results.outputs.texts) != list(results.best_scores):
         raise InputError(run.log_file, f"this file is cut short: it lacks phases that {run.outputs.name} has")

@@ -17,9 +17,10 @@ from bleuprint.training.state import PhaseRecord
 
 class RunValidator:
     def __init__(
-        self, run: Run, generator: Generator, valid: Sequence[Example], accelerator: Accelerator
+        self, run: Run, generator: Generator, valid: Sequence[Example], search: str, accelerator: Accelerator
     ) -> None:
         self._run, self._generator, self._accelerator = run, generator, accelerator
+        self._search = search
         self._scorer = generator.scorer(valid)
         self._sources = list(enumerate(example.source for example in valid))
         self._latest: list[Translation] = []
@@ -27,9 +28,9 @@ class RunValidator:
         """Each phase's best validation outputs, as far as they were made since this process started."""
 
     def validate(self) -> dict[str, float]:
-        """Greedy decoding, shared out among the processes. `commonest` is the share of a text that recurs."""
+        """The sources are shared out among the processes. `commonest` is the share of a text that recurs."""
         share = dict(self._sources[self._accelerator.process_index :: self._accelerator.num_processes])
-        outputs = self._generator.generate(share.values(), "greedy")
+        outputs = self._generator.generate(share.values(), self._search)
         self._generator.packer.drop()
         gathered = dict(gather_object(list(zip(share, outputs, strict=True))))
         self._latest = [gathered[place] for place in sorted(gathered)]
