@@ -89,12 +89,12 @@ def learner(checkpoint, sources, targets, objective, recipe):
 
 def lstm_steps(options, settings):
     from bleuprint.checkpoints.lstm import LstmCheckpoint
-    from bleuprint.models.lstm import LstmSettings
     from bleuprint.objectives import OBJECTIVES
+    from bleuprint.recipes.loading import load_recipe
     from bleuprint.text.subwords import Subwords
 
     sources, targets = lines_of(options, "train.de"), lines_of(options, "train.en")
-    checkpoint = LstmCheckpoint.create(LstmSettings(), Subwords.learn(sources + targets, 6000))
+    checkpoint = LstmCheckpoint.create(load_recipe("lstm", {}).model, Subwords.learn(sources + targets, 6000))
     return learner(
         checkpoint, sources, targets, OBJECTIVES[settings.pop("table", "debleu")](**settings), "lstm"
     )[0]

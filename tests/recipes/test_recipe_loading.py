@@ -28,3 +28,8 @@ def test_a_fault_in_a_recipe_is_located(text, changes, message, tmp_path):
     (tmp_path / "r.toml").write_text(text)
     with pytest.raises(BleuprintError, match=message):
         load_recipe(tmp_path / "r.toml", changes)
+
+
+def test_another_kind_of_model_does_not_inherit_a_built_in_recipes_settings():
+    assert load_recipe("lstm", {"model.hidden": 8}).model.layer_norm
+    assert load_recipe("lstm", {"model.kind": "transformer"}).model == load_recipe("transformer", {}).model
