@@ -1,6 +1,7 @@
 """The study's jobs: a trunk, a branch with its tuning and tests, and the check of the loss."""
 
 import json
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +15,7 @@ from tracking import tracking
 import bleuprint
 from bleuprint.console import Console
 from bleuprint.metrics.significance import p_value
-from bleuprint.runs.folder import Run
 from bleuprint.stored import write_json
-
-SEARCHES = ("greedy", "beam", "sqd")
 
 
 @dataclass
@@ -60,15 +58,18 @@ class _TaskJobs:
 
     def trunk(self):
         task = self.task
+        if task.steps is None:
+            shutil.copytree(task.start_from, self.folder / "model", dirs_exist_ok=True)
+            return self._tested(bleuprint.load(task.start_from, device=self.study.device), ["greedy"])
         run = self._train(task.trunk, self.folder, task.start_from, steps=task.steps)
         model = bleuprint.load(run.model, device=self.study.device)
         curve = [round(event[task.metric], 2) for event in run.log if event["event"] == "validation"]
         return {"valid": max(curve), "curve": curve, **self._tested(model, ["greedy"])}
 
     def branch(self, objective, seed):
-        trunk, metric = Run(self._trunk()), self.task.metric
+        trunk, metric = self._trunk() / "model", self.task.metric
         phases = self.task.branch(objective)
-        run = self._train(phases, self.folder / "run", trunk.model, minutes=self.task.minutes, seed=int(seed))
+        run = self._train(phases, self.folder / "run", trunk, minutes=self.task.minutes, seed=int(seed))
         # The branch's own best, even where it is worse than the trunk.
         ends = [event for event in run.log if event["event"] == "phase"]
         best = max(ends, key=lambda event: event[metric])
@@ -78,12 +79,13 @@ class _TaskJobs:
         model = bleuprint.load((first or self.folder) / "model", device=self.study.device)
         model.checkpoint.load_weights(run.phases[best["phase"]])
         control = self._needed(f"{CONTROL}/{seed}") if objective != CONTROL else None
+        searches = dict.fromkeys([*self.study.plan.searches, model.config.search])
         return {
             "steps": ends[-1]["step"],
             "valid": round(best[metric], 2),
             "search": model.config.search,
             "searches": model.config.searches,
-            **self._tested(model, SEARCHES, control),
+            **self._tested(model, searches, control),
         }
 
     def tracking(self):
@@ -110,6 +112,9 @@ class _TaskJobs:
         )
 
     def _tune(self, model):
+        if not self.task.tuning_minutes:
+            shutil.copytree(model, self.folder / "model")
+            return
         bleuprint.tune(
             model,
             out=self.folder / "model",
@@ -133,7 +138,7 @@ class _TaskJobs:
                 own = texts[name][search] = [each.text for each in model.generate(sources, search)]
                 counts = scorer.statistics(own)
                 scores = scorer.scores(own)
-                if theirs:
+                if theirs and search in theirs[name]:
                     baseline = scorer.metrics[metric].statistics(theirs[name][search])
                     scores["p"] = p_value(scorer.metrics[metric], counts[metric], baseline)
                 tests[name][search] = {key: round(value, 3) for key, value in scores.items()}

@@ -17,7 +17,7 @@ class Task(Settings):
     """A built-in recipe, or a file beside the plan. The trunk is its first phase."""
     start_from: str | None = None
     steps: int | None = None
-    """Of the trunk."""
+    """Of the trunk. Without them, the model `start_from` is the trunk as it is."""
     trunk_of: str | None = None
     """Another task, whose trunk this one shares."""
     metric: str = "bleu"
@@ -27,6 +27,7 @@ class Task(Settings):
     minutes: float
     """Of each branch."""
     tuning_minutes: float
+    """With 0, the searches keep their defaults."""
     train: str
     valid: str | None = None
     tests: dict[str, list[str]]
@@ -72,6 +73,8 @@ class Task(Settings):
 class Plan(Settings):
     ours: str = "debleu"
     """The objective whose gains over the others are tabled."""
+    searches: tuple[str, ...] = ("greedy", "beam", "sqd")
+    """Those that are tested, besides each model's own."""
     tracking: bool = True
     """Whether to check that the loss tracks expected BLEU."""
     tasks: dict[str, Task]

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from math import isnan, nan
 from statistics import fmean, stdev
 
-from jobs import SEARCHES
 from plan import CONTROL
 from tracking import correlation
 
 from bleuprint.metrics.significance import NOISE
+
+_TITLES = {"greedy": "Greedy", "beam": "Tuned beam", "sqd": "Tuned SQD"}
 
 
 def print_tables(plan, results):
@@ -21,11 +22,10 @@ def print_tables(plan, results):
         }
         for test in task.tests if plan.trunk_of(name) in results else ():
             title = task.title if len(task.tests) == 1 else f"{task.title}, {test}"
-            column = _Column(test, task.metric)
+            column = _Column(test, task.metric, plan.searches)
             trunk = results[plan.trunk_of(name)]["tests"][test]["greedy"]
-            scores.append(
-                [title, "cross-entropy", "", f"{trunk[task.metric]:.2f}", "", "", *column.besides([trunk])]
-            )
+            cells = [f"{trunk[task.metric]:.2f}", *[""] * (len(plan.searches) - 1)]
+            scores.append([title, "cross-entropy", "", *cells, *column.besides([trunk])])
             scores += [
                 column.row(objective, own, branches[CONTROL]) for objective, own in branches.items() if own
             ]
@@ -39,10 +39,11 @@ def print_tables(plan, results):
     if len(translating) > 1:
         means = (_signed(fmean(column)) for column in zip(*translating, strict=True))
         gains.append([f"Mean of {len(translating)} translation tasks, in their domain", *means])
-    searches = ["Greedy", "Tuned beam", "Tuned SQD"]
+    searches = map(_TITLES.get, plan.searches)
     _table(["Task", "Objective", "Steps", *searches, "Second metric", "Length"], scores)
     baselines = [f"Over {name}, greedy" for name in ("cross-entropy", *objectives) if name != plan.ours]
-    _table([f"Gain of {plan.ours}", *baselines, f"With its search, over {CONTROL} with tuned beam"], gains)
+    searching = [f"With its search, over {CONTROL} with tuned beam", "The same, in the second metric"]
+    _table([f"Gain of {plan.ours}", *baselines, *searching], gains)
     _table(["Task", "Expected BLEU", "Soft", "Gumbel", "Greedy", "Reference"], tracked)
 
 
@@ -52,14 +53,19 @@ class _Column:
 
     test: str
     metric: str
+    searches: tuple[str, ...]
 
-    def scores(self, runs, search=None):
-        return [run["tests"][self.test][search or run["search"]][self.metric] for run in runs]
+    def scores(self, runs, search=None, metric=None):
+        return [run["tests"][self.test][search or run["search"]][metric or self.metric] for run in runs]
+
+    def second(self, scores):
+        """BLEU, or beside BLEU the task's other metric."""
+        return next(name for name in ("bleu", "chrf", "cider") if name != self.metric and name in scores)
 
     def row(self, objective, runs, controls):
         """An arrow marks a difference from the control that is beyond the noise for most seeds."""
         cells = []
-        for search in SEARCHES:
+        for search in self.searches:
             scores = self.scores(runs, search)
             spread = f" ± {stdev(scores):.2f}" if len(scores) > 1 else ""
             beyond = fmean(run["tests"][self.test][search].get("p", 1) < NOISE for run in runs) > 0.5
@@ -69,10 +75,8 @@ class _Column:
         return ["", objective, round(fmean(run["steps"] for run in runs)), *cells, *besides]
 
     def besides(self, scores):
-        """BLEU, or beside BLEU the task's other metric; and the length ratio."""
-        second = next(name for name in ("bleu", "chrf", "cider") if name != self.metric and name in scores[0])
         return [
-            f"{fmean(own[second] for own in scores):.1f}",
+            f"{fmean(own[self.second(own)] for own in scores):.1f}",
             f"{fmean(own['length_ratio'] for own in scores):.2f}",
         ]
 
@@ -83,7 +87,11 @@ class _Column:
         return [
             greedy - trunk[self.metric],
             *(greedy - fmean(self.scores(runs, "greedy")) if runs else nan for runs in baselines),
-            fmean(self.scores(branches[ours])) - fmean(self.scores(branches[CONTROL], "beam")),
+            *(
+                fmean(self.scores(branches[ours], None, metric))
+                - fmean(self.scores(branches[CONTROL], "beam", metric))
+                for metric in (self.metric, self.second(trunk))
+            ),
         ]
 
 
