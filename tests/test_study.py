@@ -30,8 +30,8 @@ def study(corpus, tmp_path, monkeypatch, capsys):
     }
     plan = {"seeds": {"control": 2, "debleu": 1}, "tasks": {"toy": task}}
     (tmp_path / "plan.toml").write_text(tomli_w.dumps(plan))
-    by_chrf = task | {"trunk_of": "toy", "metric": "chrf", "branches": {"ours": "lstm/debleu"}}
-    plan = {"ours": "ours", "seeds": {"control": 1, "ours": 1}, "tasks": {"toy": task, "chrf": by_chrf}}
+    by_chrf = task | {"metric": "chrf", "branches": {"ours": "lstm/debleu"}}
+    plan = {"ours": "ours", "seeds": {"control": 1, "ours": 1}, "tasks": {"toy": by_chrf}}
     (tmp_path / "chrf.toml").write_text(tomli_w.dumps(plan))
     monkeypatch.syspath_prepend(STUDY)
     monkeypatch.setattr("bleuprint.tuning.study.MOST_TRIALS", 2)
@@ -68,10 +68,10 @@ def test_jobs_run_once_with_those_that_they_need_and_a_new_trunk_ends_old_figure
     assert [line.split()[1] for line in study("--list") if "done" in line] == ["toy/trunk", "toy/control/1"]
 
 
-def test_a_task_may_share_a_trunk_and_have_its_own_metric(study, tmp_path):
-    lines = study("--plan", tmp_path / "chrf.toml", "chrf/ours")
-    assert started(lines) == ["== chrf/ours/1", "trunk", "== chrf/control/1"]
-    assert "expected_chrf" in (tmp_path / "out/chrf/ours/1/run/recipe.toml").read_text()
+def test_a_task_may_have_its_own_metric_and_branches(study, tmp_path):
+    lines = study("--plan", tmp_path / "chrf.toml", "toy/ours")
+    assert started(lines) == ["ours/1", "trunk", "control/1"]
+    assert "expected_chrf" in (tmp_path / "out/toy/ours/1/run/recipe.toml").read_text()
     results = map(json.loads, (tmp_path / "out/results.jsonl").read_text().splitlines())
     chrf = {own["job"]: own["tests"]["test"]["greedy"]["chrf"] for own in results}
-    assert any(line.startswith(f"| Toy | {chrf['chrf/ours/1'] - chrf['toy/trunk']:+.2f} |") for line in lines)
+    assert any(line.startswith(f"| Toy | {chrf['toy/ours/1'] - chrf['toy/trunk']:+.2f} |") for line in lines)

@@ -67,7 +67,7 @@ class _TaskJobs:
         return {"valid": max(curve), "curve": curve, **self._tested(model, ["greedy"])}
 
     def branch(self, objective, seed):
-        trunk, metric = self._trunk() / "model", self.task.metric
+        trunk, metric = self._needed("trunk") / "model", self.task.metric
         phases = self.task.branch(objective)
         run = self._train(phases, self.folder / "run", trunk, minutes=self.task.minutes, seed=int(seed))
         # The branch's own best, even where it is worse than the trunk.
@@ -89,7 +89,7 @@ class _TaskJobs:
         }
 
     def tracking(self):
-        folders = {"trunk": self._trunk()}
+        folders = {"trunk": self._needed("trunk")}
         folders |= {objective: self._needed(f"{objective}/1") for objective in self.task.seeds}
         examples = self._examples([self.task.valid or self.task.train], "valid")
         models = {
@@ -149,9 +149,6 @@ class _TaskJobs:
         examples = list(bleuprint.read(list(map(self._path, files)), split=split, **self.reading))
         count = min(len(examples), self.task.most_tested)
         return [examples[place * len(examples) // count] for place in range(count)]
-
-    def _trunk(self):
-        return self.study.folder_of(self.study.plan.trunk_of(self.name))
 
     def _needed(self, job):
         return self.study.folder_of(f"{self.name}/{job}")

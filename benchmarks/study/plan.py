@@ -18,8 +18,6 @@ class Task(Settings):
     start_from: str | None = None
     steps: int | None = None
     """Of the trunk. Without them, the model `start_from` is the trunk as it is."""
-    trunk_of: str | None = None
-    """Another task, whose trunk this one shares."""
     metric: str = "bleu"
     """As for `--metric`, in the branches, and what the tables show."""
     seeds: dict[str, int]
@@ -89,18 +87,15 @@ class Plan(Settings):
                 task["recipe"] = str(path.with_name(task["recipe"]))
         return cls.parse(values)
 
-    def trunk_of(self, name):
-        return f"{self.tasks[name].trunk_of or name}/trunk"
-
     @property
     def jobs(self):
         """Each after those that it needs."""
         jobs = []
         for name, task in self.tasks.items():
-            jobs.append(self.trunk_of(name))
+            jobs.append(f"{name}/trunk")
             for seed in range(1, max(task.seeds.values()) + 1):
                 jobs += [
                     f"{name}/{objective}/{seed}" for objective, count in task.seeds.items() if seed <= count
                 ]
             jobs += [f"{name}/tracking"] * self.tracking
-        return list(dict.fromkeys(jobs))
+        return jobs

@@ -20,10 +20,10 @@ def print_tables(plan, results):
             objective: [own for job, own in results.items() if job.startswith(f"{name}/{objective}/")]
             for objective in objectives
         }
-        for test in task.tests if plan.trunk_of(name) in results else ():
+        for test in task.tests if f"{name}/trunk" in results else ():
             title = task.title if len(task.tests) == 1 else f"{task.title}, {test}"
             column = _Column(test, task.metric, plan.searches)
-            trunk = results[plan.trunk_of(name)]["tests"][test]["greedy"]
+            trunk = results[f"{name}/trunk"]["tests"][test]["greedy"]
             cells = [f"{trunk[task.metric]:.2f}", *[""] * (len(plan.searches) - 1)]
             scores.append([title, "cross-entropy", "", *cells, *column.besides([trunk])])
             scores += [
