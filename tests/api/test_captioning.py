@@ -106,6 +106,8 @@ def test_a_few_photos_adapt_a_captioner(photo_run, unseen, tmp_path):
 
 def test_bad_photos_are_named_before_training_and_a_poor_run_warns(encoder, tmp_path, capsys):
     photos = list(album.write_photos(tmp_path / "album", 42, seed=4))
+    for photo in photos[3:]:  # different files, which no model can tell apart
+        photo.write_bytes(photos[2].read_bytes() + photo.name.encode())
     photos[0].unlink()
     photos[1].write_bytes(photos[1].read_bytes()[:900])
     options = {"train": tmp_path / "album", "out": tmp_path / "run", "steps": 2}

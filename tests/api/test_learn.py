@@ -64,10 +64,10 @@ def test_a_close_match_makes_its_wording_likelier(run):
     )
     assert bleuprint.load(run / "model").translate([SOURCE]) == ["dog sees cat and bird"]
     model = bleuprint.load(run)
-    trusting = replace(model, config=model.config.replace(memory_weights={"bias": 3}))
-    kept, followed = (guided.translations([SOURCE])[0].hypotheses[0] for guided in (model, trusting))
+    guided = (replace(model, config=model.config.replace(memory_weights={"bias": bias})) for bias in (-6, 3))
+    kept, followed = (each.translations([SOURCE])[0].hypotheses[0] for each in guided)
     assert (kept.text, followed.text.split()[:2]) == ("dog sees cat and bird", ["dog", "likes"])
-    assert followed.terms["memory"] > 0 > kept.terms["memory"]
+    assert followed.terms["memory"] > 1 > abs(kept.terms["memory"])
 
 
 def test_threads_share_a_model_each_with_its_own_glossary(transformer_run, tmp_path):

@@ -80,7 +80,8 @@ def test_changed_data_is_refused(run, file, cli):
     text, before = Path(file).read_text(), contents(run)
     assert "dog" in text
     Path(file).write_text(text.replace("dog", "hound", 1))
-    (message,) = cli(*COMMANDS[run], fails=True).err.splitlines()
+    *warnings, message = cli(*COMMANDS[run], fails=True).err.splitlines()
+    assert all("where the built-in recipe differs" in warning for warning in warnings)
     assert re.match(f"error: {run}: .*data", message)
     assert contents(run) == before
 

@@ -86,7 +86,7 @@ def test_the_effort_that_is_left_is_counted_against_the_nearest_reference():
 
 def test_a_report_has_each_phases_findings_and_a_table_without_holes(lstm_run, corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "bleuprint.runs.evaluation._BEAM_COST", 1e9
+        "bleuprint.runs.evaluation.BEAM_COST", 1e9
     )  # no time for the first search after greedy decoding
     (tmp_path / "test.tsv").write_text(
         "hund sieht rot katze\tdog sees red cat\nhund mag 17 und 42\tdog likes 17 and 42\n"
@@ -166,7 +166,7 @@ def test_runs_are_compared_only_on_the_same_data(lstm_run, transformer_run, phot
 def test_branches_start_from_one_phase_with_equal_budgets(lstm_run, corpus, tmp_path):
     shared = {"branch_from": "start", "batch_tokens": 200, "validate_every": 1, "average": 0}
     phases = [
-        {"name": "wreck", "learning_rate": 1.0, "patience": 1, "debleu": {}},
+        {"name": "wreck", "learning_rate": 100.0, "patience": 1, "debleu": {}},
         {"name": "control", "learning_rate": 1e-9, "patience": 99, "cross_entropy": {}},
         {"name": "risk", "learning_rate": 1e-9, "patience": 99, "minimum_risk": {}},
     ]
