@@ -54,7 +54,7 @@ def main():
     parser.add_argument(
         "--keep", type=Path, help="a folder for the exports and the settings that `prepare` chooses"
     )
-    parser.add_argument("--points", type=Path, help="where `tradeoff` writes its figures, for plot.py")
+    parser.add_argument("--points", type=Path, help="where `tradeoff` updates its figures, for plot.py")
     options = parser.parse_args()
     if stray := set(options.parts) - set(PARTS):
         parser.error(f"unknown part {min(stray)}")

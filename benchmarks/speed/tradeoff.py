@@ -150,7 +150,7 @@ SETS = {  # the option that names the model, its contenders, its languages, and 
 
 
 def tradeoff(options):
-    points = {}
+    points = json.loads(options.points.read_text()) if options.points and options.points.exists() else {}
     for title, (option, contenders, languages, ratios) in SETS.items():
         if getattr(options, option) is None:
             print(f"{title} needs --{option.replace('_', '-')}.\n")
