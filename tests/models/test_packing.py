@@ -14,7 +14,7 @@ import bleuprint
 from bleuprint.interface import Source
 from bleuprint.models.cpu import products
 from bleuprint.models.cpu.pages import release_pages
-from bleuprint.models.cpu.products import has_onednn, packed_linear
+from bleuprint.models.cpu.products import has_onednn, packed_linear, packed_output_layer
 from bleuprint.models.packed_transformer import PackedTransformer
 from bleuprint.models.packing import Packer
 from bleuprint.search import Sqd
@@ -60,6 +60,16 @@ def test_a_product_is_as_close_as_its_precision_allows_in_every_row(precision, e
         (packed_linear(weight, bias, precision, relu)(inputs) - plain).norm(dim=-1)
         < error * plain.norm(dim=-1)
     ).all()
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+def test_a_huge_channel_that_all_tokens_weigh_alike_does_not_blur_the_logits(precision):
+    weight, bias, hidden = torch.randn(40, 96), torch.randn(40), torch.randn(2, 3, 96)
+    weight[:, 0], weight[:, 1], hidden[..., 0] = 3 + weight[:, 0] / 100, 0, 200
+    bias[7] = -torch.inf
+    plain = F.linear(hidden, weight, bias)
+    torch.testing.assert_close(packed_output_layer(weight, bias, precision)(hidden), plain, atol=0.5, rtol=0)
+    assert not torch.allclose(packed_linear(weight, bias, precision)(hidden), plain, atol=1, rtol=0)
 
 
 @pytest.mark.parametrize("fused", [False, True])

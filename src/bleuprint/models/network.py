@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from bleuprint.interface import Model, Tokens
-from bleuprint.models.cpu.products import Precision, linear, packed_linear
+from bleuprint.models.cpu.products import Precision, linear, packed_linear, packed_output_layer
 
 
 class Network(nn.Module, Model):
@@ -30,4 +30,4 @@ class Network(nn.Module, Model):
             if isinstance(module, nn.Linear):
                 self.set_submodule(name, packed_linear(module.weight, module.bias, precision))
         if layer := self.output_layer:
-            self.packed_head = packed_linear(*layer, precision)
+            self.packed_head = packed_output_layer(*layer, precision)

@@ -18,7 +18,7 @@ from bleuprint.interface import Source
 from bleuprint.models.attention import additive_mask
 from bleuprint.models.cpu.attention import AncestorPaths, SparseAttention
 from bleuprint.models.cpu.pages import release_pages
-from bleuprint.models.cpu.products import Precision, packed_linear
+from bleuprint.models.cpu.products import Precision, packed_linear, packed_output_layer
 from bleuprint.models.layers import merged_weight
 from bleuprint.models.ragged import Forest, SlotTable, stacked
 from bleuprint.models.transformer import Layer, Transformer
@@ -131,7 +131,7 @@ class PackedTransformer:
         """Packed when it is first needed."""
         bias = self._plain.output_bias
         # Most families' bias only bans a few ids, which needs no pass over the vocabulary.
-        head = packed_linear(
+        head = packed_output_layer(
             self._plain.output, bias if bias[bias.isfinite()].any() else None, self._precision
         )
         release_pages(self._plain.output)

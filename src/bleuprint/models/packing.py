@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from bleuprint.interface import Model
-from bleuprint.models.cpu.products import Precision, has_onednn, packed_linear
+from bleuprint.models.cpu.products import Precision, has_onednn, packed_output_layer
 from bleuprint.models.network import Network
 from bleuprint.models.packed_transformer import PackedTransformer
 from bleuprint.models.transformer import Transformer
@@ -35,7 +35,7 @@ class Packer:
         with self._lock, torch.no_grad():
             if self._copy is None or self._head is None or not self._head[0].equal(ids):
                 weight, bias = cast(tuple[Tensor, Tensor], network.output_layer)
-                self._head = ids, packed_linear(weight[ids], bias[ids], self.precision).forward
+                self._head = ids, packed_output_layer(weight[ids], bias[ids], self.precision).forward
             return self._head[1]
 
     def _packed(self, network: Network) -> Model:

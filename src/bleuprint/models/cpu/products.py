@@ -46,6 +46,13 @@ def packed_linear(weight: Tensor, bias: Tensor | None, precision: Precision, rel
     return kernel(weight.to(dtype), None if bias is None else bias.to(dtype), relu)
 
 
+def packed_output_layer(weight: Tensor, bias: Tensor | None, precision: Precision) -> nn.Module:
+    """`packed_linear` for logits, which suffer most from rounding."""
+    if precision == "float32":
+        return packed_linear(weight, bias, precision)
+    return _Standardized(weight.detach(), bias, precision)
+
+
 def dots(inputs: Tensor, weight: Tensor, bias: Tensor, columns: Tensor) -> Tensor:
     """`F.linear(inputs, weight, bias).gather(1, columns)`, with minus infinity where a column is negative."""
     real = columns >= 0
@@ -137,7 +144,7 @@ class _Int8(_Plain):
     def __init__(self, weight: Tensor, bias: Tensor | None, relu: bool) -> None:
         # Without VNNI, the processor adds pairs of products in 16 bits, which full-range weights would overflow.
         largest = 127 if getattr(torch.cpu, "_is_vnni_supported", bool)() else 63
-        self._scales = weight.abs().amax(1).clamp(min=1e-12) / largest
+        self._scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / largest
         super().__init__((weight / self._scales[:, None]).round_().to(torch.int8), bias, relu)
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -191,6 +198,25 @@ class _Int8(_Plain):
         packed = torch.ops.quantized.linear_prepack(weight, None)
         operator = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default._op
         return lambda units: operator(units, 1 / 127, _ZERO_POINT, packed)
+
+
+class _Standardized(nn.Module):
+    """Rounds the weights only after each column has lost its mean and its scale, which the inputs take over.
+
+    A few channels of a Transformer's last state are up to 90 times the size of the rest, and would use up the range of int8.
+    Their weights are nearly the same for every token, so the mean carries them, in float32.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, precision: Precision) -> None:
+        super().__init__()
+        self._means = weight.mean(0)
+        centered = weight - self._means
+        self._scales = torch.linalg.vector_norm(centered, dim=0).clamp_(min=1e-12)
+        self._product = packed_linear(centered.div_(self._scales), bias, precision)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self._product.forward(inputs * self._scales)
+        return outputs.add_((inputs * self._means).sum(-1, keepdim=True))
 
 
 @cache
