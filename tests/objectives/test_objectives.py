@@ -10,6 +10,7 @@ from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, Mixture, PolicyGradient, Step
 from bleuprint.objectives.base import Criterion
 from bleuprint.objectives.rollout import roll_out, scheduled_sampling, teacher_mask
+from bleuprint.objectives.shared_product import shared_product
 from bleuprint.search import Beam, Greedy
 
 
@@ -101,7 +102,18 @@ def test_a_feed_differs_from_the_reference_only_after_an_unmasked_position(feed,
     assert not torch.allclose(fed[:, 3], forced[:, 3], atol=1e-3)
 
 
-@pytest.mark.parametrize("network", ["lstm", "t5"])
+def test_a_shared_product_has_the_gradients_of_plain_ones_in_every_backward_pass():
+    weight, first = torch.randn(6, 6, requires_grad=True), torch.randn(2, 1, 6, requires_grad=True)
+
+    def gradients(multiply):
+        multiply(first)  # a result that nothing reads
+        loss = multiply(multiply(first).tanh()).square().sum()
+        return [torch.autograd.grad(loss, [weight, first], retain_graph=True) for _ in range(2)]
+
+    torch.testing.assert_close(gradients(shared_product(weight)), gradients(lambda inputs: inputs @ weight))
+
+
+@pytest.mark.parametrize("network", ["lstm", "default-lstm", "t5"])
 def test_a_soft_token_of_the_top_k_is_the_whole_one_when_k_is_the_vocabulary(network):
     model = NETWORKS[network]()
     batch, weights = batch_for(model, random_rows(4, 2), random_rows(5, 3)), list(model.parameters())

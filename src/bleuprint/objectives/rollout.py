@@ -16,9 +16,11 @@ from bleuprint.interface import Model
 from bleuprint.losses.log_probs import largest
 from bleuprint.losses.softmax import LogitSoftmax, OutputLayer, Softmax
 from bleuprint.objectives.base import Step, as_inputs, forced_hidden, prompt_for
+from bleuprint.objectives.shared_product import shared_product
 
 Feed = Literal["soft", "gumbel", "greedy", "reference"]
 
+_Layer = Callable[[Tensor], Tensor]
 _Choice = Callable[[int, Tensor, Tensor], Tensor]
 """Takes a position with its label [B, 1] and hidden state [B, 1, D], and returns the next input [B, 1, D]."""
 
@@ -47,8 +49,8 @@ def roll_out(
     layer = model.output_layer
 
     def mix_all(place: int, label: Tensor, hidden: Tensor) -> Tensor:
-        logits.append(model.head(hidden))
-        return model.embed(label if masked[place] else _mixture(logits[-1], feed, temperature))
+        logits.append(head(hidden))
+        return model.embed(label) if masked[place] else embed(_mixture(logits[-1], feed, temperature))
 
     def mix_top_k(place: int, label: Tensor, hidden: Tensor) -> Tensor:
         if masked[place]:
@@ -58,7 +60,8 @@ def roll_out(
 
     if top_k:
         return step.softmax_after(_decode(step, mix_top_k))
-    logits.append(model.head(_decode(step, mix_all)[:, -1:]))
+    head, embed = _shared_layers(model, layer) if layer else (model.head, model.embed)
+    logits.append(head(_decode(step, mix_all)[:, -1:]))
     return LogitSoftmax(torch.cat(logits, dim=1))
 
 
@@ -74,6 +77,14 @@ def scheduled_sampling(step: Step, chance: float) -> Softmax:
         return model.embed(label.masked_scatter(drawn, probabilities.multinomial(1)))
 
     return step.softmax_after(_decode(step, choose))
+
+
+def _shared_layers(model: Model, layer: tuple[Tensor, Tensor]) -> tuple[_Layer, _Layer]:
+    """The model's `head`, and its `embed` for soft tokens, for use at every position."""
+    weight, bias = layer
+    table = model.embed(torch.arange(len(weight), device=weight.device)[None])[0]
+    product = shared_product(weight.T)
+    return lambda hidden: product(hidden) + bias, shared_product(table)
 
 
 def _greedy_tokens(step: Step, masked: list[bool]) -> Tensor:
