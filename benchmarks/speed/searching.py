@@ -33,7 +33,7 @@ def latency(options):
 
 def scaling(options):
     sources, rows = lines_of(options, "train.en")[:8], []
-    for length in (100, 400):
+    for length in (100, 200, 300, 400):
         engine = Contender(ours, MODEL)
         engine(sources, "sqd", min_length=2, max_length=2)
         before = engine.megabytes
