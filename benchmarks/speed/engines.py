@@ -34,6 +34,13 @@ def ours(name, precision="float32", languages=("en", "de")):
     yield translate
 
 
+def our_precisions():
+    """From the fastest to the slowest on this processor."""
+    from bleuprint.devices import choose_device, has_fast_bfloat16
+
+    return lambda: ["int8", *["bfloat16"] * has_fast_bfloat16(choose_device("cpu")), "float32"]
+
+
 def transformers_generate(name):
     import torch
     import transformers

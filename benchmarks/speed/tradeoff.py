@@ -10,6 +10,7 @@ from engines import (
     ctranslate2_translator,
     exported,
     lines_of,
+    our_precisions,
     ours,
     transformers_generate,
     vocabulary_map,
@@ -62,7 +63,7 @@ def fastest(model, options):
 
     def our_ladder(engine):
         tuned = Contender(vocabulary_map, model, folder)()[1]
-        for precision, more in product(("int8", "bfloat16", "float32"), (0, 0.25)):
+        for precision, more in product(Contender(our_precisions)()[1], (0, 0.25, 0.5, 1, 2)):
             yield precision, partial(engine(precision), **tuned | {"margin": tuned["margin"] + more})
 
     def their_ladder(engine):  # it has no bfloat16 on a CPU
