@@ -6,6 +6,7 @@ No gradient passes through a greedy token, so there the steps only choose, and o
 """
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Literal
 
 import torch
@@ -38,31 +39,22 @@ def roll_out(
     """After each position, `feed` is fed, or the label where `given` [T] is true."""
     if feed == "reference":
         return step.softmax
-    model, masked, logits = (
-        step.model,
-        [False] * step.batch.labels.shape[1] if given is None else given.tolist(),
-        [],
-    )
+    model = step.model
+    masked = [False] * step.batch.labels.shape[1] if given is None else given.tolist()
     if feed == "greedy":
-        hidden = forced_hidden(model, step.start(), _greedy_tokens(step, masked))
-        return step.softmax_after(hidden)
+        return step.softmax_after(forced_hidden(model, step.start(), _greedy_tokens(step, masked)))
+    mix = partial(_mixture, feed=feed, temperature=temperature)
+    if not top_k:
+        return LogitSoftmax(_logits_with_soft_tokens(step, masked, mix))
     layer = model.output_layer
 
-    def mix_all(place: int, label: Tensor, hidden: Tensor) -> Tensor:
-        logits.append(head(hidden))
-        return model.embed(label) if masked[place] else embed(_mixture(logits[-1], feed, temperature))
-
-    def mix_top_k(place: int, label: Tensor, hidden: Tensor) -> Tensor:
+    def choose(place: int, label: Tensor, hidden: Tensor) -> Tensor:
         if masked[place]:
             return model.embed(label)
-        few, ids = _top_k(model, layer, hidden, top_k or 1)
-        return _mixture(few, feed, temperature) @ model.embed(ids)
+        few, ids = _top_k(model, layer, hidden, top_k)
+        return mix(few) @ model.embed(ids)
 
-    if top_k:
-        return step.softmax_after(_decode(step, mix_top_k))
-    head, embed = _shared_layers(model, layer) if layer else (model.head, model.embed)
-    logits.append(head(_decode(step, mix_all)[:, -1:]))
-    return LogitSoftmax(torch.cat(logits, dim=1))
+    return step.softmax_after(_decode(step, choose))
 
 
 def scheduled_sampling(step: Step, chance: float) -> Softmax:
@@ -79,12 +71,26 @@ def scheduled_sampling(step: Step, chance: float) -> Softmax:
     return step.softmax_after(_decode(step, choose))
 
 
-def _shared_layers(model: Model, layer: tuple[Tensor, Tensor]) -> tuple[_Layer, _Layer]:
-    """The model's `head`, and its `embed` for soft tokens, for use at every position."""
-    weight, bias = layer
-    table = model.embed(torch.arange(len(weight), device=weight.device)[None])[0]
+def _logits_with_soft_tokens(step: Step, masked: list[bool], mix: _Layer) -> Tensor:
+    """[B, T, V]. Each input is the mean of all embeddings, weighted by the `mix` of the logits before it."""
+    model, layer, logits = step.model, step.model.output_layer, []
+    head = _shared_head(*layer) if layer else model.head
+
+    @cache
+    def soft_embedding(size: int) -> _Layer:
+        return shared_product(model.embed(torch.arange(size, device=step.batch.labels.device)[None])[0])
+
+    def choose(place: int, label: Tensor, hidden: Tensor) -> Tensor:
+        logits.append(head(hidden))
+        return model.embed(label) if masked[place] else soft_embedding(logits[-1].shape[-1])(mix(logits[-1]))
+
+    last = _decode(step, choose)[:, -1:]
+    return torch.cat([*logits, head(last)], dim=1)
+
+
+def _shared_head(weight: Tensor, bias: Tensor) -> _Layer:
     product = shared_product(weight.T)
-    return lambda hidden: product(hidden) + bias, shared_product(table)
+    return lambda hidden: product(hidden) + bias
 
 
 def _greedy_tokens(step: Step, masked: list[bool]) -> Tensor:
