@@ -18,6 +18,7 @@ os.environ |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "TOKENIZERS_PARAL
 
 import checkouts
 import commands
+import from_nothing
 import queueing
 import searching
 import tradeoff
@@ -32,7 +33,7 @@ PARTS = {
     "loss": training.loss,
     "steps": training.steps,
     "finetune": training.finetune,
-    "scratch": commands.scratch,
+    "scratch": from_nothing.scratch,
     "startup": commands.startup,
     "baseline": checkouts.compare,
 }

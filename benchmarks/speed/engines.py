@@ -113,6 +113,6 @@ def vocabulary_map(model, folder):
     )
     (folder / "vmap.txt").write_text("".join(line for line in lines if "\u00a0" not in line.split("\t")[0]))
     return lambda: (
-        tuned.search().model_dump(include={"margin", "shortlist", "length_exponent"})
+        tuned.search().model_dump(include={"margin", "recombine", "shortlist", "length_exponent"})
         | {"search": tuned.config.search}
     )

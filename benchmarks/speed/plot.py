@@ -13,8 +13,8 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 BEFORE = "before DEBLEU, "
 SERIES = {  # which names belong to each, and its style
     "greedy, then beams of 2 to 5": (lambda name: name == "greedy" or name[:-1] == "beam ", "o-"),
-    "beam with a margin": (lambda name: name.startswith("beam, margin"), "s--"),
-    "SQD, with a margin and without": (lambda name: name.startswith("SQD"), "^:"),
+    "beam with a margin and recombination": (lambda name: name.startswith("beam, margin"), "s--"),
+    "SQD, with those and without": (lambda name: name.startswith("SQD"), "^:"),
     "tuned for speed": (lambda name: name == "tuned for speed", "*"),
 }
 PEERS = {"CTranslate2": "#009e73", "transformers": "#cc79a7"}

@@ -22,9 +22,9 @@ BEAMS = {"greedy": {"search": "greedy"}} | {
     f"beam {size}": {"search": "beam", "beam_size": size} for size in range(2, 6)
 }
 MARGINS = {
-    f"{title}, margin {margin}": {"search": search, "margin": margin}
+    f"{title}, margin {margin}": {"search": search, "margin": margin, "recombine": True}
     for title, search in (("beam", "beam"), ("SQD", "sqd"))
-    for margin in (0.5, 1)
+    for margin in (0.5, 1, 1.5)
 }
 
 
@@ -107,7 +107,8 @@ def phases(run, languages, searches):
 
 
 def lstm(options):
-    return phases(options.run, ("de", "en"), BEAMS | {"SQD": {"search": "sqd"}} | MARGINS)
+    others = {"SQD": {"search": "sqd"}, "margin 1 without recombination": {"search": "beam", "margin": 1}}
+    return phases(options.run, ("de", "en"), BEAMS | MARGINS | others)
 
 
 def t5_fine_tuned(options):

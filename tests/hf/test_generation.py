@@ -158,7 +158,7 @@ def test_tune_returns_a_search_that_generate_takes_and_that_can_be_saved(
     assert bleu(SQD.load(tmp_path)) > bleu(sqd) + 5
     options["length_penalty"] = 1.0
     fast = tune(model, tokenizer, sources, references, goal="speed", **options)
-    assert fast.settings["margin"] <= 1 and bleu(fast) > bleu(sqd) - 1
+    assert fast.settings["margin"] <= 1 and fast.settings["recombine"] and bleu(fast) > bleu(sqd) - 1
 
 
 def test_bad_requests_get_a_message():

@@ -1,4 +1,4 @@
-"""The margin, ragged rows, waiting sources and the shortlist."""
+"""The margin, recombination, ragged rows, waiting sources and the shortlist."""
 
 from dataclasses import replace
 
@@ -13,10 +13,11 @@ from bleuprint.interface import Source
 from bleuprint.models.cpu.products import has_onednn
 from bleuprint.models.packing import Packer
 from bleuprint.search import Beam, Greedy, Sample, Sqd
+from bleuprint.search.nodes import Nodes
 from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.search.tree import SearchContext
 
-NARROW = [Beam(margin=0.4), Sqd(margin=0.4, token_reward=2.5)]
+NARROW = [Beam(margin=0.4, recombine=True), Sqd(margin=0.4, token_reward=2.5, recombine=True)]
 LEXICON = Lexicon(
     torch.tensor([0, 1, 2]),
     torch.tensor([5, 9, 4]),
@@ -53,6 +54,28 @@ def test_a_search_is_wide_only_where_the_model_is_unsure(kind):
     (outcome,) = kind(margin=0.5)(by_hand(rows, 4), sources(3))
     assert outcome.hypotheses[0].tokens == (1, 2)
     assert outcome.trace.work == 4  # the root, 1, 11 and 12
+
+
+@pytest.mark.parametrize("kind", [Beam, Sqd])
+def test_recombination_expands_one_of_the_hypotheses_that_go_on_alike(kind):
+    rows = {(): {1: 0.55, 2: 0.45}}
+    for first in (1, 2):
+        rows |= {(first,): {3: 1.0}, (first, 3): {4: 1.0}, (first, 3, 4): {END: 1.0}}
+    (both,), (one,) = (kind(margin=1, recombine=on)(by_hand(rows, 5), sources(3)) for on in (False, True))
+    assert best([both]) == best([one]) == [(1, 3, 4)]
+    assert (both.trace.work, one.trace.work) == (7, 5)
+
+
+def test_merging_keeps_the_likeliest_of_each_token_length_and_bank():
+    generator = torch.Generator().manual_seed(0)
+    parents, tokens, lengths, banks = torch.randint(3, (4, 6, 30), generator=generator)
+    log_probs = -torch.rand(6, 30, generator=generator)
+    nodes = Nodes(parents, tokens, lengths, log_probs).without(parents == 0)
+    keys = torch.stack([tokens, lengths, banks], -1)
+    alike = (keys[:, :, None] == keys[:, None]).all(-1)
+    outdone = (alike & (nodes.log_probs[:, None] > nodes.log_probs[..., None])).any(-1)
+    assert (outdone & nodes.alive).any()
+    assert nodes.merged(banks).log_probs.equal(nodes.without(outdone).log_probs)
 
 
 def test_the_queue_returns_to_what_the_margin_made_a_beam_drop():

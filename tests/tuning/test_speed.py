@@ -58,7 +58,8 @@ def fast(request, corpus, tmp_path_factory):
 
 def test_the_shortcuts_are_the_default_and_a_named_search_or_a_list_has_none(fast, tmp_path):
     model = bleuprint.load(fast)
-    assert model.search().margin is not None
+    assert model.search().margin is not None and model.search().recombine
+    assert dict(model.search().without_shortcuts()) == dict(model.search(model.config.search))
     assert model.search("beam").margin is model.search(n_best=3).margin is None
     assert bleuprint.score(model.translate(LINES), [model.translate(LINES, search="beam")])["bleu"] > 90
     model.save(tmp_path / "copy")

@@ -39,6 +39,7 @@ class SQD:
         max_lag: int | None = None,
         length_exponent: float | None = None,
         margin: float | None = None,
+        recombine: bool | None = None,
         **settings: Any,
     ) -> None:
         """An argument left at None has the default of `translate --search sqd`.
@@ -46,12 +47,13 @@ class SQD:
         `alpha` and `gamma` shape the progress penalty; `beta` and `tau` the length matching penalty.
         `length_weight` and `repeat_weight` rescore finished outputs. `max_lag` bounds how far the search
         goes back. `length_exponent` overrides `generate`'s `length_penalty`. With a `margin`, only
-        hypotheses within so many nats of the best are expanded. `settings` are those of
-        every search, such as `temperature`; the beam size and the length limit are `generate`'s.
+        hypotheses within so many nats of the best are expanded, and with `recombine`, only the likeliest
+        of those with the same last token. `settings` are those of every search, such as `temperature`; the
+        beam size and the length limit are `generate`'s.
         """
         named = {"alpha": alpha, "gamma": gamma, "beta": beta, "tau": tau, "length_weight": length_weight}
         named |= {"repeat_weight": repeat_weight, "max_lag": max_lag, "length_exponent": length_exponent}
-        named |= {"margin": margin}
+        named |= {"margin": margin, "recombine": recombine}
         settings = {name: value for name, value in named.items() if value is not None} | settings
         for name in settings.keys() & _GENERATE_NAMES.keys():
             raise BleuprintError(f"pass {_GENERATE_NAMES[name]} to generate, in place of {name}")

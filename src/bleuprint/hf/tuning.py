@@ -50,7 +50,8 @@ def tune(
         minutes: The time to take.
         batch_size: Sources searched together.
         tokenize: BLEU's tokenizer. By default, it follows the script of the references.
-        goal: With "speed", the narrowest `margin` that keeps the BLEU of beam search, in place of the weights.
+        goal: With "speed", in place of the weights, `recombine` and the narrowest `margin` that keep
+            the BLEU of beam search.
         generate_options: What you will pass to `generate`, such as `num_beams` (5 here) and `max_new_tokens`.
     """
     if len(sources) != len(references) or len(sources) < _FEWEST:
@@ -98,7 +99,7 @@ def tune(
 
 def _narrowest(settings: dict[str, Any], dev_sets: tuple[DevSet, DevSet], deadline: float) -> SQD:
     found = find_shortcut(Beam.parse(settings), {"sqd": Sqd.parse(settings)}, (), dev_sets, deadline)
-    return SQD(margin=found.search.margin) if found else SQD()
+    return SQD(margin=found.search.margin, recombine=found.search.recombine) if found else SQD()
 
 
 def _prepared_call(model: Any, tokenizer: Any, texts: list[str], options: dict[str, Any]) -> GenerateCall:

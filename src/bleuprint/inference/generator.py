@@ -52,6 +52,7 @@ class SearchSettings(TypedDict, total=False):
     no_repeat_ngram: int
     shortlist: int
     margin: float | None
+    recombine: bool
     token_reward: float
     length_exponent: float
     early_stopping: bool

@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from bleuprint.devices import as_autocast
 from bleuprint.losses.log_probs import chunks, largest, log_probs_at, smoothed_log_probs
 
 
@@ -117,9 +118,8 @@ class _OverVocabulary(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        kind = hidden.device.type
-        low = weight.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else weight
-        with torch.autocast(kind, enabled=False):
+        low = as_autocast(weight)
+        with torch.autocast(hidden.device.type, enabled=False):
             exponentials = hidden.to(low.dtype) @ low.T
             tops, totals = hidden.new_empty(2, len(hidden), 1)
             for rows in chunks(exponentials):

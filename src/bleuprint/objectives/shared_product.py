@@ -10,16 +10,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from bleuprint.devices import as_autocast
+
 _Factors = list[tuple[Tensor, Tensor]]
 """The inputs of each product, and the gradient of its outputs."""
 
 
 def shared_product(weight: Tensor) -> Callable[[Tensor], Tensor]:
     """`lambda inputs: inputs @ weight`, to be used within one forward pass."""
-    kind = weight.device.type
-    low = weight.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else weight
     factors: _Factors = []
-    shared = _share(low, factors)
+    shared = _share(as_autocast(weight), factors)
     return lambda inputs: _multiply(inputs.to(shared.dtype), shared, factors)
 
 

@@ -19,6 +19,7 @@ MAX_NODES = 300_000
 
 _MAX_STEP_ROWS = 2048  # each may need a distribution over the vocabulary
 _NO_CONTEXT = SearchContext()
+_SHORTCUTS = {"margin", "recombine", "shortlist"}
 
 
 class Search(DecodingSettings):
@@ -39,10 +40,8 @@ class Search(DecodingSettings):
         return self.beam_size
 
     def without_shortcuts(self) -> Self:
-        """With no margin and no shortlist."""
-        return self.parse(
-            {name: getattr(self, name) for name in self.model_fields_set - {"margin", "shortlist"}}
-        )
+        """With no margin, recombination or shortlist."""
+        return self.parse({name: getattr(self, name) for name in self.model_fields_set - _SHORTCUTS})
 
     def max_batch_size(self, source_length: int) -> int:
         """The most sources of this length that may be searched together."""

@@ -5,6 +5,9 @@ and takes no place in the beam. The search stops when B have ended.
 
 With a margin (Freitag and Al-Onaizan 2017), the beam holds only the children within that many nats of
 the step's best, and of the best output's score at their length. Where the model is sure, that is one.
+
+Much of what is left goes to hypotheses that differ in an early word and then say the same. Recombination
+(Zhang et al. 2018) drops a child if a likelier one has the same last token.
 """
 
 from typing import Self
@@ -25,6 +28,8 @@ class Beam(Search):
     """If false, go on while an open hypothesis scores above the B-th output, as transformers does by default."""
     margin: NonNegativeFloat | None = None
     """In nats. Hypotheses that are further behind the best are not expanded."""
+    recombine: bool = False
+    """Of a step's hypotheses that have the same last token, expand only the likeliest."""
 
     @property
     def batch_size(self) -> int:
@@ -67,6 +72,8 @@ class Beam(Search):
             top = children.best(size, tree.priorities(children, children.log_probs))
             tree.finish(top, tree.terms(top, self.length_exponent))
             children = children.without(tree.is_final(children))
+            if self.recombine:
+                children = tree.recombined(children)
             beam = children.best(size, tree.priorities(children, children.log_probs))
             beam = self.narrowed(tree.admit(beam.select(tree.retire(self.is_done(tree, beam)))))
         return tree.outcomes()

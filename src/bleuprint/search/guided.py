@@ -62,6 +62,9 @@ class GuidedTree(Tree):
         banks = self._values(nodes)[..., -1].long()
         return _best_of_each_bank(scores, banks)
 
+    def recombined(self, nodes: Nodes) -> Nodes:
+        return nodes.merged(self._values(nodes)[..., -1].long())
+
     def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
         super().finish(nodes._replace(log_probs=self.terms(nodes)["likelihood"]), terms)
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+_KEY_BITS = 24  # for a token or a length
+
 
 class Nodes(NamedTuple):
     """N hypotheses for each source, [B, N] in every field. Each is a parent node plus one token."""
@@ -39,6 +41,14 @@ class Nodes(NamedTuple):
     def best(self, count: int, scores: Tensor) -> "Nodes":
         """The `count` hypotheses with the highest `scores` [B, N], best first."""
         return self.take(scores.topk(min(count, scores.shape[1])).indices)
+
+    def merged(self, banks: Tensor | int = 0) -> "Nodes":
+        """Of the hypotheses with the same last token, length and bank, only the likeliest."""
+        order = self.log_probs.argsort(dim=1, descending=True, stable=True)
+        keys = self.tokens + (self.lengths << _KEY_BITS) + (banks << 2 * _KEY_BITS)
+        keys, places = keys.gather(1, order).sort(dim=1, stable=True)
+        repeats = keys.diff(prepend=keys[:, :1] - 1) == 0
+        return self.without(torch.empty_like(repeats).scatter_(1, order.gather(1, places), repeats))
 
 
 def ranks_among(live: Tensor) -> Tensor:

@@ -77,7 +77,8 @@ class Sqd(Beam):
                 top = top.without(self._outside_margin(tree, top, queue.finished))
                 queue.raise_finished(self._worth(top.without(~tree.is_final(top))))
             tree.finish(top, self._finished_terms(top, tree, expected))
-            queue.push(children, scores.masked_fill_(final, -torch.inf), tree.steps)
+            closed = ~tree.recombined(children.without(final)).alive if self.recombine else final
+            queue.push(children, scores.masked_fill_(closed, -torch.inf), tree.steps)
             waits = None if self.margin is None else self._outside_margin(tree, queue.nodes, queue.finished)
             popped = queue.pop(size, waits)
             kept = tree.retire(self.is_done(tree, popped))

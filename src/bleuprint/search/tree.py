@@ -180,6 +180,10 @@ class Tree:
         """[B, N] or [B, 1]: the highest of the `scores` that each of `nodes` must be compared with."""
         return scores.amax(1, keepdim=True)
 
+    def recombined(self, nodes: Nodes) -> Nodes:
+        """Without the hypotheses that will most likely go on as a better one does."""
+        return nodes.merged()
+
     def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
         """Keep the final ones among `nodes` as outputs. A score is the sum of its `terms` [B, N]."""
         final = self.is_final(nodes) & nodes.alive

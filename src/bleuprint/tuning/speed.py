@@ -1,4 +1,4 @@
-"""Finding the least work that keeps the score of beam search: a margin, then a shortlist.
+"""Finding the least work that keeps the score of beam search: a margin with recombination, then a shortlist.
 
 Margins are tried from narrow to wide, so the cheapest trials come first and the first that passes is the fastest.
 """
@@ -77,7 +77,9 @@ def find_shortcut(
     def narrowest(search: Beam, most_work: float, near: float | None) -> Beam | None:
         """A second search is tried only `near` the first one's margin."""
         widening = in_time(
-            search.replace(margin=margin) for margin in _MARGINS if margin >= (near or 0) - 0.5
+            search.replace(margin=margin, recombine=True)
+            for margin in _MARGINS
+            if margin >= (near or 0) - 0.5
         )
         return next(
             filter(holds, takewhile(lambda narrowed: trial(narrowed).work < most_work, widening)), None

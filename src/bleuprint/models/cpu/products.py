@@ -92,15 +92,18 @@ def _works(kernel: Callable[[Tensor, Tensor, bool], nn.Module], dtype: torch.dty
 
 
 def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
+    """With few rows, every view that is not needed would show in the time."""
+    if inputs.dim() != 2:
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        return _onednn_linear(rows, weight, bias, relu).view(*inputs.shape[:-1], -1)
     operator: Callable[..., Tensor] = torch.ops.mkldnn._linear_pointwise.default
-    rows = inputs.reshape(-1, inputs.shape[-1])
-    outputs = operator(_rounded_up(rows), weight, bias, "relu" if relu else "none", [], "")
-    return outputs[: len(rows)].view(*inputs.shape[:-1], -1)
+    outputs = operator(_rounded_up(inputs), weight, bias, "relu" if relu else "none", [], "")
+    return outputs if outputs.shape[0] == inputs.shape[0] else outputs[: len(inputs)]
 
 
 def _rounded_up(rows: Tensor) -> Tensor:
     """With spare rows. oneDNN compiles a kernel for each new shape, which takes a millisecond and keeps a megabyte."""
-    count = len(rows)
+    count = rows.shape[0]
     spare = -count % (1 if count < 8 else 8 if count < 64 else 16 if count < 512 else 64)
     return torch.cat([rows, rows[-1:].expand(spare, -1)]) if spare else rows.contiguous()
 
@@ -120,6 +123,8 @@ class _OneDnn(_Plain):
         super().__init__(torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS), bias, relu)
 
     def forward(self, inputs: Tensor) -> Tensor:
+        if inputs.dtype == self._weight.dtype == torch.float32:
+            return _onednn_linear(inputs, self._weight, self._bias, self._relu)
         return _onednn_linear(inputs.to(self._weight.dtype), self._weight, self._bias, self._relu).float()
 
 
@@ -148,17 +153,17 @@ class _Int8(_Plain):
         super().__init__((weight / self._scales[:, None]).round_().to(torch.int8), bias, relu)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = inputs.flatten(0, -2)
-        scales = rows.abs().amax(1, keepdim=True).clamp_min_(1e-12)
-        few = len(rows) < _FEWEST_INT8_ONEDNN_ROWS and _has_fbgemm()
-        outputs = (self._by_fbgemm if few else self._by_onednn)(rows / scales)
+        if inputs.dim() != 2:
+            return self.forward(inputs.reshape(-1, inputs.shape[-1])).view(*inputs.shape[:-1], -1)
+        scales = inputs.abs().amax(1, keepdim=True).clamp_min_(1e-12)
+        few = inputs.shape[0] < _FEWEST_INT8_ONEDNN_ROWS and _has_fbgemm()
+        outputs = (self._by_fbgemm if few else self._by_onednn)(inputs / scales)
         outputs = (
             outputs.mul_(scales)
             if self._bias is None
             else torch.addcmul(self._bias, outputs, scales, out=outputs)
         )
-        outputs = outputs.relu_() if self._relu else outputs
-        return outputs if inputs.dim() == 2 else outputs.view(*inputs.shape[:-1], -1)
+        return outputs.relu_() if self._relu else outputs
 
     @cached_property
     def _by_onednn(self) -> Callable[[Tensor], Tensor]:
