@@ -60,13 +60,14 @@ def test_a_search_is_wide_only_where_the_model_is_unsure(kind):
 def test_recombination_expands_one_of_the_hypotheses_that_go_on_alike(kind):
     rows = {(): {1: 0.55, 2: 0.45}}
     for first in (1, 2):
-        rows |= {(first,): {3: 1.0}, (first, 3): {4: 1.0}, (first, 3, 4): {END: 1.0}}
-    (both,), (one,) = (kind(margin=1, recombine=on)(by_hand(rows, 5), sources(3)) for on in (False, True))
-    assert best([both]) == best([one]) == [(1, 3, 4)]
-    assert (both.trace.work, one.trace.work) == (7, 5)
+        rows |= {(first,): {3: 1.0}, (first, 3): {4: 1.0}, (first, 3, 4): {5: 1.0}}
+        rows[first, 3, 4, 5] = {END: 1.0}
+    (both,), (one,) = (kind(margin=1, recombine=on)(by_hand(rows, 6), sources(3)) for on in (False, True))
+    assert best([both]) == best([one]) == [(1, 3, 4, 5)]
+    assert (both.trace.work, one.trace.work) == (9, 7)
 
 
-def test_merging_keeps_the_likeliest_of_each_token_length_and_bank():
+def test_merging_keeps_the_likeliest_of_those_that_agree():
     generator = torch.Generator().manual_seed(0)
     parents, tokens, lengths, banks = torch.randint(3, (4, 6, 30), generator=generator)
     log_probs = -torch.rand(6, 30, generator=generator)
@@ -75,7 +76,7 @@ def test_merging_keeps_the_likeliest_of_each_token_length_and_bank():
     alike = (keys[:, :, None] == keys[:, None]).all(-1)
     outdone = (alike & (nodes.log_probs[:, None] > nodes.log_probs[..., None])).any(-1)
     assert (outdone & nodes.alive).any()
-    assert nodes.merged(banks).log_probs.equal(nodes.without(outdone).log_probs)
+    assert nodes.merged([tokens, lengths, banks]).log_probs.equal(nodes.without(outdone).log_probs)
 
 
 def test_the_queue_returns_to_what_the_margin_made_a_beam_drop():

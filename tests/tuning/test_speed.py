@@ -46,6 +46,15 @@ def test_the_narrowest_search_that_holds_on_both_sets_is_chosen(seen, unseen, ex
     assert found is None or found.search.shortlist == 300
 
 
+def test_a_search_with_fewer_nodes_is_passed_over_if_it_takes_longer():
+    def seconds(search):
+        return (1 + search.margin) * (2 if isinstance(search, Sqd) else 1)
+
+    sets, searches = (Curve(Beam=1, Sqd=0.5),) * 2, {"beam": Beam(), "sqd": Sqd()}
+    found = find_shortcut(Beam(), searches, (), sets, time.monotonic() + 600, seconds=seconds)
+    assert (found.name, found.search.margin) == ("beam", 1)
+
+
 @pytest.fixture(scope="module", params=["lstm_run", "transformer_run"])
 def fast(request, corpus, tmp_path_factory):
     folder = shutil.copytree(

@@ -48,8 +48,8 @@ class SQD:
         `length_weight` and `repeat_weight` rescore finished outputs. `max_lag` bounds how far the search
         goes back. `length_exponent` overrides `generate`'s `length_penalty`. With a `margin`, only
         hypotheses within so many nats of the best are expanded, and with `recombine`, only the likeliest
-        of those with the same last token. `settings` are those of every search, such as `temperature`; the
-        beam size and the length limit are `generate`'s.
+        of those with the same last two tokens. `settings` are those of every search, such as `temperature`;
+        the beam size and the length limit are `generate`'s.
         """
         named = {"alpha": alpha, "gamma": gamma, "beta": beta, "tau": tau, "length_weight": length_weight}
         named |= {"repeat_weight": repeat_weight, "max_lag": max_lag, "length_exponent": length_exponent}

@@ -7,7 +7,7 @@ With a margin (Freitag and Al-Onaizan 2017), the beam holds only the children wi
 the step's best, and of the best output's score at their length. Where the model is sure, that is one.
 
 Much of what is left goes to hypotheses that differ in an early word and then say the same. Recombination
-(Zhang et al. 2018) drops a child if a likelier one has the same last token.
+(Zhang et al. 2018) drops a child if a likelier one has the same last two tokens.
 """
 
 from typing import Self
@@ -29,7 +29,7 @@ class Beam(Search):
     margin: NonNegativeFloat | None = None
     """In nats. Hypotheses that are further behind the best are not expanded."""
     recombine: bool = False
-    """Of a step's hypotheses that have the same last token, expand only the likeliest."""
+    """Of a step's hypotheses that have the same last two tokens, expand only the likeliest."""
 
     @property
     def batch_size(self) -> int:

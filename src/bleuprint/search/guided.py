@@ -62,9 +62,6 @@ class GuidedTree(Tree):
         banks = self._values(nodes)[..., -1].long()
         return _best_of_each_bank(scores, banks)
 
-    def recombined(self, nodes: Nodes) -> Nodes:
-        return nodes.merged(self._values(nodes)[..., -1].long())
-
     def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
         super().finish(nodes._replace(log_probs=self.terms(nodes)["likelihood"]), terms)
 
@@ -118,6 +115,9 @@ class GuidedTree(Tree):
         values[..., :-1] += self._values(nodes)[:, :, None, :-1]
         self._remember(tokens.masked_fill(log_probs == -torch.inf, EMPTY), values)
         return log_probs, tokens.clamp(min=0)
+
+    def _endings(self, nodes: Nodes) -> list[Tensor]:
+        return [self._values(nodes)[..., -1].long(), *super()._endings(nodes)]
 
     def _advance(self, nodes: Nodes, live: Tensor) -> list[tuple[Any, ...]]:
         """For each guide, its state at each of the `live` ones among the nodes just fed."""

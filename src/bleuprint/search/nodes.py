@@ -1,11 +1,13 @@
 """Hypotheses as tensors, so that no search does Python work per open hypothesis."""
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-_KEY_BITS = 24  # for a token or a length
+_HASH_BASE = 1_000_003  # a prime above every token and length
 
 
 class Nodes(NamedTuple):
@@ -42,10 +44,10 @@ class Nodes(NamedTuple):
         """The `count` hypotheses with the highest `scores` [B, N], best first."""
         return self.take(scores.topk(min(count, scores.shape[1])).indices)
 
-    def merged(self, banks: Tensor | int = 0) -> "Nodes":
-        """Of the hypotheses with the same last token, length and bank, only the likeliest."""
+    def merged(self, traits: Iterable[Tensor]) -> "Nodes":
+        """Of the hypotheses that agree in all `traits` [B, N], only the likeliest."""
         order = self.log_probs.argsort(dim=1, descending=True, stable=True)
-        keys = self.tokens + (self.lengths << _KEY_BITS) + (banks << 2 * _KEY_BITS)
+        keys = reduce(lambda hashed, trait: hashed * _HASH_BASE + trait, traits)
         keys, places = keys.gather(1, order).sort(dim=1, stable=True)
         repeats = keys.diff(prepend=keys[:, :1] - 1) == 0
         return self.without(torch.empty_like(repeats).scatter_(1, order.gather(1, places), repeats))

@@ -182,7 +182,7 @@ class Tree:
 
     def recombined(self, nodes: Nodes) -> Nodes:
         """Without the hypotheses that will most likely go on as a better one does."""
-        return nodes.merged()
+        return nodes.merged(self._endings(nodes))
 
     def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
         """Keep the final ones among `nodes` as outputs. A score is the sum of its `terms` [B, N]."""
@@ -269,6 +269,10 @@ class Tree:
         )
         rows, best_scores = self._record.add_sources(len(limits)), (limits - torch.inf).float()
         return _Batch(rows, limits, steps, sizes, finished_counts, best_scores, limits < 0, extras - EMPTY)
+
+    def _endings(self, nodes: Nodes) -> list[Tensor]:
+        """[B, N] each: what hypotheses must share to be recombined."""
+        return [nodes.lengths, self._record.tokens[self.rows[:, None], nodes.parents], nodes.tokens]
 
     def _roots(self, zeros: Tensor) -> Nodes:
         return Nodes(zeros + ROOT, zeros + self.model.tokens.prompt[-1], zeros, zeros.float())

@@ -56,8 +56,12 @@ def find_shortcut(
     dev_sets: tuple[DevSet, DevSet],
     deadline: float,
     show: Callable[[str], None] = lambda _: None,
+    seconds: Callable[[Beam], float] | None = None,
 ) -> Shortcut | None:
-    """One of `searches`, narrowed. It must pass on the trials' sentences, and then on those and the others together."""
+    """One of `searches`, narrowed. It must pass on the trials' sentences, and then on those and the others together.
+
+    A later one must need fewer nodes and, if `seconds` can time it, less time: beside a small network, a queue's upkeep shows.
+    """
     trial, check = (dev_set.result for dev_set in dev_sets)
     trial_share = len(dev_sets[0]) / sum(map(len, dev_sets))
 
@@ -87,7 +91,8 @@ def find_shortcut(
 
     name, best = "", baseline
     for other, search in searches.items():
-        if found := narrowest(search, trial(best).work, best.margin):
+        found = narrowest(search, trial(best).work, best.margin)
+        if found and (best is baseline or seconds is None or seconds(found) < seconds(best)):
             name, best = other, found
     if best is baseline:
         return None

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from bleuprint.console import Console
@@ -31,6 +32,9 @@ def tune_for_speed(
     examples = usable(generator, valid)
     trial_part, check_part = split(examples[: affordable(generator, examples, seconds, PASSES)])
     metric = selection_metric(config.metric, [example.targets for example in examples], generator.scoring)
+    timed = partial(
+        _seconds, generator, generator.encode([example.source for example in check_part[:_TIMED]])
+    )
     with console.progress("tuning for speed", echo=True) as show:
         dev_sets = (
             DevSet(encoded(generator, trial_part), metric),
@@ -46,6 +50,7 @@ def tune_for_speed(
             dev_sets,
             started + seconds * (1 - 0.5 / PASSES),
             lambda trial: show((time.monotonic() - started) / seconds, trial),
+            timed,
         )
     beam = config.searches.get("beam", {}) | {"length_exponent": baseline.length_exponent}
     config = config.replace(search="beam", searches=config.searches | {"beam": beam}, shortcuts={})
@@ -55,8 +60,7 @@ def tune_for_speed(
 
     own = dict(replace(generator, config=config).search(found.name))
     shortcuts = {key: value for key, value in found.search if value != own[key]}
-    sources = generator.encode([example.source for example in check_part[:_TIMED]])
-    speed = _seconds(generator, sources, baseline) / _seconds(generator, sources, found.search)
+    speed = timed(baseline) / timed(found.search)
     console.info(
         f"Trials saw {len(trial_part):,} sentences. On the {len(check_part):,} that they did not see,"
         f" against beam search of size {_BEAM_SIZE}:\n"
