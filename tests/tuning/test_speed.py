@@ -33,6 +33,7 @@ class Curve:
     [
         ((1, 1), (1, 1), ("beam", 1)),
         ((1, 0.5), (1, 0.5), ("sqd", 0.5)),
+        ((3, 0.75), (3, 0.75), ("sqd", 0.75)),
         ((0.5, 0.5), (1.5, 2), ("beam", 1.5)),
         ((4, 4), (4, 4), None),
     ],
@@ -53,6 +54,21 @@ def test_a_search_with_fewer_nodes_is_passed_over_if_it_takes_longer():
     sets, searches = (Curve(Beam=1, Sqd=0.5),) * 2, {"beam": Beam(), "sqd": Sqd()}
     found = find_shortcut(Beam(), searches, (), sets, time.monotonic() + 600, seconds=seconds)
     assert (found.name, found.search.margin) == ("beam", 1)
+
+
+@pytest.mark.parametrize(("spared", "expected"), [(0.5, (1.5, 300)), (0.1, (1, 0))])
+def test_a_wider_margin_is_chosen_only_if_its_shortlist_makes_up_for_it(spared, expected):
+    class NeedsRoom(Curve):
+        def result(self, search):
+            score, work = super().result(search)
+            return Result(score - (search.shortlist > 0 and search.margin < 1.5), work)
+
+    def seconds(search):
+        return (1 + search.margin) * (1 - spared if search.shortlist else 1)
+
+    sets = (NeedsRoom(Beam=1),) * 2
+    found = find_shortcut(Beam(), {"beam": Beam()}, (300,), sets, time.monotonic() + 600, seconds=seconds)
+    assert (found.search.margin, found.search.shortlist) == expected
 
 
 @pytest.fixture(scope="module", params=["lstm_run", "transformer_run"])

@@ -75,30 +75,33 @@ def find_shortcut(
     def holds(search: Beam) -> bool:
         return loss(search) <= _TOLERANCE and overall_loss(search) <= _TOLERANCE
 
-    def in_time(candidates: Iterable[Beam]) -> Iterator[Beam]:
-        return takewhile(lambda _: time.monotonic() < deadline, candidates)
+    def is_faster(search: Beam, other: Beam) -> bool:
+        return seconds is None or seconds(search) < seconds(other)
 
-    def narrowest(search: Beam, most_work: float, near: float | None) -> Beam | None:
-        """A second search is tried only `near` the first one's margin."""
-        widening = in_time(
-            search.replace(margin=margin, recombine=True)
-            for margin in _MARGINS
-            if margin >= (near or 0) - 0.5
-        )
+    def narrowest(search: Beam, most_work: float, until: float) -> Beam | None:
+        widening = _in_time((search.replace(margin=margin, recombine=True) for margin in _MARGINS), until)
         return next(
             filter(holds, takewhile(lambda narrowed: trial(narrowed).work < most_work, widening)), None
         )
 
     name, best = "", baseline
     for other, search in searches.items():
-        found = narrowest(search, trial(best).work, best.margin)
-        if found and (best is baseline or seconds is None or seconds(found) < seconds(best)):
+        # Once one search has passed, half of the time left is kept for the shortlists.
+        until = deadline if best is baseline else (time.monotonic() + deadline) / 2
+        found = narrowest(search, trial(best).work, until)
+        if found and (best is baseline or is_faster(found, best)):
             name, best = other, found
     if best is baseline:
         return None
-    # A shortlist spares more than the next margin costs, so that may make up for it.
-    margins = _MARGINS[_MARGINS.index(best.margin or 0) :][:2]
-    listed = in_time(best.replace(margin=margin, shortlist=size) for margin in margins for size in shortlists)
-    best = next(filter(holds, listed), best)
+    # A shortlist can spare more than a wider margin costs, so that may make up for it.
+    margins = _MARGINS[_MARGINS.index(best.margin or 0) :][:3]
+    listed = (best.replace(margin=margin, shortlist=size) for margin in margins for size in shortlists)
+    found = next(filter(holds, _in_time(listed, deadline)), None)
+    if found and (found.margin == best.margin or is_faster(found, best)):
+        best = found
     ours, theirs = check(best), check(baseline)
     return Shortcut(name, best, ours.score, theirs.score, ours.work / theirs.work, -overall_loss(best))
+
+
+def _in_time(candidates: Iterable[Beam], until: float) -> Iterator[Beam]:
+    return takewhile(lambda _: time.monotonic() < until, candidates)
