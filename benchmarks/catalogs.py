@@ -13,7 +13,7 @@ from pathlib import Path
 import polib
 from lxml import etree
 
-from bleuprint.text.syntax.spans import find_spans
+from bleuprint.markup.spans import find_spans
 
 
 def po_entries(path):

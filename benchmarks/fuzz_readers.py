@@ -13,18 +13,18 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["bleuprint", "polib"]):
-    import bleuprint.data.formats.campaign
-    import bleuprint.data.formats.delimited
-    import bleuprint.data.formats.json_lines
-    import bleuprint.data.formats.karpathy
-    import bleuprint.data.formats.po_catalog
-    import bleuprint.data.formats.tmx
-    import bleuprint.data.formats.xliff_catalog
-    from bleuprint.data.catalog import open_catalog
-    from bleuprint.data.examples import ReadOptions, ReadReport
-    from bleuprint.data.io.lines import DataFile
-    from bleuprint.data.reading import open_data
-    from bleuprint.text.steps.placeholders import Masked
+    import bleuprint.formats.captions.karpathy
+    import bleuprint.formats.catalogs.po_catalog
+    import bleuprint.formats.catalogs.xliff_catalog
+    import bleuprint.formats.corpora.campaign
+    import bleuprint.formats.corpora.tmx
+    import bleuprint.formats.tables.delimited
+    import bleuprint.formats.tables.json_lines
+    from bleuprint.formats.catalogs.catalog import open_catalog
+    from bleuprint.formats.examples import ReadOptions, ReadReport
+    from bleuprint.formats.io.lines import DataFile
+    from bleuprint.formats.reading import open_data
+    from bleuprint.steps.placeholders import Masked
 
 
 def try_one(content):

@@ -34,8 +34,8 @@ import bleuprint
 from bleuprint.chunks import in_chunks
 from bleuprint.cli.main import keep_freed_memory
 from bleuprint.console import Console
-from bleuprint.inference.streaming import FileTranslator
-from bleuprint.inference.summary import Summary
+from bleuprint.translation.streaming import FileTranslator
+from bleuprint.translation.summary import Summary
 
 CLIENTS = 32
 

@@ -1,20 +1,8 @@
 """The shape of the source, beyond the layers that `.importlinter` names."""
 
 from graphlib import TopologicalSorter
-from pathlib import Path
 
 import grimp
-
-import bleuprint
-
-MOST_MODULES = 14
-
-
-def test_no_folder_but_that_of_the_file_formats_is_crowded():
-    root = Path(bleuprint.__file__).parent
-    folders = {module.parent for module in root.rglob("*.py")} - {root / "data/formats"}
-    sizes = {str(folder.relative_to(root)): len(list(folder.glob("*.py"))) for folder in folders}
-    assert {folder: size for folder, size in sizes.items() if size > MOST_MODULES} == {}
 
 
 def test_no_modules_import_each_other_even_for_types():

@@ -9,7 +9,7 @@ from bleuprint.metrics import METRICS, Metric
 from bleuprint.objectives import OBJECTIVES
 from bleuprint.search import SEARCHES, Search
 from bleuprint.settings import Settings
-from bleuprint.text.steps import STEPS, TextStep
+from bleuprint.steps import STEPS, TextStep
 
 
 class EndEarly(Settings):

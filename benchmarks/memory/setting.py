@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import bleuprint
-from bleuprint.data.examples import Example
+from bleuprint.formats.examples import Example
 
 T5 = "google-t5/t5-small"
 CORPORA = {

@@ -68,9 +68,9 @@ def searches(setting):
 
 def _with_own_terms(rows, search):
     """As one call for each sentence would give, but in batches."""
-    from bleuprint.inference.guidance import GuidedCall
-    from bleuprint.inference.steps import Segment
-    from bleuprint.memory.glossary_files import load_glossary
+    from bleuprint.glossary.files import load_glossary
+    from bleuprint.translation.guidance import GuidedCall
+    from bleuprint.translation.steps import Segment
 
     model, glossaries = t5("de"), [load_glossary(row["terms"], ("en", "de")) for row in rows]
 
@@ -88,7 +88,7 @@ def _with_own_terms(rows, search):
 def _counting_nodes(translate):
     from unittest.mock import patch
 
-    from bleuprint.inference.engine import Engine
+    from bleuprint.translation.engine import Engine
 
     search, nodes = Engine.search, []
 
@@ -119,7 +119,7 @@ def _biased(rows, strength):
 
 
 def _scores(rows, outputs, glossary=None):
-    from bleuprint.memory.terms import Term
+    from bleuprint.glossary.terms import Term
 
     texts, literal, inflected = outputs["texts"], [], []
     for row, text in zip(rows, texts, strict=True):

@@ -17,7 +17,7 @@ def lines_of(options, name):
 def ours(name, precision="float32", languages=("en", "de")):
     """The function gives texts or, with `nodes`, how many nodes the search expands for each line."""
     import bleuprint.checkpoints.transformer
-    import bleuprint.inference.loading
+    import bleuprint.translation.loading
 
     yield
     model = bleuprint.load(name, source_lang=languages[0], target_lang=languages[1], precision=precision)

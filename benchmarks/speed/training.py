@@ -91,7 +91,7 @@ def lstm_steps(options, settings):
     from bleuprint.checkpoints.lstm import LstmCheckpoint
     from bleuprint.objectives import OBJECTIVES
     from bleuprint.recipes.loading import load_recipe
-    from bleuprint.text.subwords import Subwords
+    from bleuprint.tokenization.subwords import Subwords
 
     sources, targets = lines_of(options, "train.de"), lines_of(options, "train.en")
     checkpoint = LstmCheckpoint.create(load_recipe("lstm", {}).model, Subwords.learn(sources + targets, 6000))

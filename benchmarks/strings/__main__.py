@@ -114,7 +114,7 @@ def quality(test_sets, options):
 def false_alarms(test_sets):
     """The checks on every reference. Some references do lack a number or a marker, so the sound are counted apart."""
     sys.path.insert(0, str(HERE))
-    from bleuprint.text.checks import check
+    from bleuprint.checks import check
 
     rows = {}
     for test_set in test_sets:

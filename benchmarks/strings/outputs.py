@@ -15,9 +15,7 @@ _CHUNK = 64
 
 def translate(checkout, model, language, sources, cache):
     """For each source: its `text`, `flags` and `findings`. Other text steps or weights make another file."""
-    code = sorted(
-        path for folder in ("text", "inference") for path in (checkout / "bleuprint" / folder).rglob("*.py")
-    )
+    code = sorted(path for path in (checkout / "bleuprint").rglob("*.py"))
     changed = [path.stat().st_mtime for path in Path(model).glob("model/*.safetensors")]
     digest = hashlib.sha256(
         b"".join(map(Path.read_bytes, code)) + repr((model, changed)).encode()

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from bleuprint.api.score import score
     from bleuprint.api.train import train
     from bleuprint.api.tune import tune
-    from bleuprint.inference.loading import load
     from bleuprint.losses.chrf import chrf_loss
     from bleuprint.losses.cider import Rarities, cider_loss
     from bleuprint.losses.debleu import debleu_loss, expected_matches
+    from bleuprint.translation.loading import load
 
 __version__ = "0.1.0"
 
@@ -57,7 +57,7 @@ _HOMES = {
     "export_memory": "api.learn",
     "export_model": "api.export",
     "learn": "api.learn",
-    "load": "inference.loading",
+    "load": "translation.loading",
     "read": "api.data",
     "score": "api.score",
     "train": "api.train",

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import rich.console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from bleuprint.data.examples import ReadReport
+from bleuprint.formats.examples import ReadReport
 
 Show = Callable[[float | None, str], None]
 """Takes the fraction done (None if unknown) and a status."""

@@ -11,8 +11,8 @@ from support import toy
 
 import bleuprint
 from bleuprint import BleuprintError
-from bleuprint.data.examples import context_of
-from bleuprint.inference.engine import Engine
+from bleuprint.formats.examples import context_of
+from bleuprint.translation.engine import Engine
 
 SOURCE = "hund sieht katze und vogel"
 

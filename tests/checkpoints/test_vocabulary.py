@@ -5,7 +5,7 @@ from support import checkpoints, toy
 
 import bleuprint
 from bleuprint.checkpoints.vocabulary import extend_vocabulary
-from bleuprint.inference.loading import generator_for
+from bleuprint.translation.loading import generator_for
 
 TARGET = "Öl\u00a0? cœur… 語"
 PAIRS = [("hund ß katze", TARGET), ("katze", "katze")]

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from bleuprint.data.batching import epoch
 from bleuprint.data.cleaning import Cleaning, Rewriting
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import Example, ReadReport
 from bleuprint.data.survey import Survey
 from bleuprint.data.tasks import TRANSLATION
+from bleuprint.formats.examples import Example, ReadReport
 
 
 @given(

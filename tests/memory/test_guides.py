@@ -6,10 +6,10 @@ import pytest
 import torch
 from support.table import END, Table, by_hand, sources
 
+from bleuprint.glossary.files import load_glossary
+from bleuprint.glossary.guide import GlossaryGuide
 from bleuprint.memory.fitting import Reference, fit_weights
-from bleuprint.memory.glossary_files import load_glossary
-from bleuprint.memory.glossary_guide import GlossaryGuide
-from bleuprint.memory.memory_guide import MemoryGuide
+from bleuprint.memory.guide import MemoryGuide
 from bleuprint.search import Beam, Sqd
 from bleuprint.search.tree import SearchContext
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bleuprint.data.examples import Example
+from bleuprint.formats.examples import Example
 from bleuprint.memory.adaptation import adapt
 from bleuprint.memory.retrieval import Memory
 from bleuprint.memory.similarity import similarity

@@ -8,7 +8,6 @@ from support.networks import NETWORKS, SIZE, forced_log_prob, random_rows
 from support.table import END, by_hand, random_table, sources
 
 from bleuprint import BleuprintError
-from bleuprint.inference.engine import Engine, shortlists
 from bleuprint.interface import Source
 from bleuprint.models.cpu.products import has_onednn
 from bleuprint.models.packing import Packer
@@ -16,6 +15,7 @@ from bleuprint.search import Beam, Greedy, Sample, Sqd
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.search.tree import SearchContext
+from bleuprint.translation.engine import Engine, shortlists
 
 NARROW = [Beam(margin=0.4, recombine=True), Sqd(margin=0.4, token_reward=2.5, recombine=True)]
 LEXICON = Lexicon(

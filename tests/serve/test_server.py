@@ -12,9 +12,9 @@ from support import toy
 
 import bleuprint
 from bleuprint.errors import BleuprintError
-from bleuprint.inference.translator import Translator
 from bleuprint.serve import routing
 from bleuprint.serve.server import bind
+from bleuprint.translation.translator import Translator
 
 DOCUMENT = "\n\n".join(source for source, _ in toy.pairs(160, seed=7))
 

@@ -1,8 +1,8 @@
 """Writing a small file, and reading it as training does."""
 
 from bleuprint import read
-from bleuprint.data.examples import ReadOptions
-from bleuprint.data.reading import open_data
+from bleuprint.formats.examples import ReadOptions
+from bleuprint.formats.reading import open_data
 
 
 def written(folder, name, content):

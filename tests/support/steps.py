@@ -1,8 +1,8 @@
 """The text steps of a new translation model, around a function that stands in for the model."""
 
-from bleuprint.inference.steps import Segment, translate_through
-from bleuprint.inference.translation import Candidate, Translation
-from bleuprint.text.steps import STEPS, StepContext, default_steps, prepare_pair
+from bleuprint.steps import STEPS, StepContext, default_steps, prepare_pair
+from bleuprint.translation.steps import Segment, translate_through
+from bleuprint.translation.translation import Candidate, Translation
 
 ALL = default_steps(translates=True, whole=False)
 

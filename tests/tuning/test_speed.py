@@ -5,8 +5,8 @@ import pytest
 from support import toy
 
 import bleuprint
-from bleuprint.inference.steps import Segment
 from bleuprint.search import Beam, Sqd
+from bleuprint.translation.steps import Segment
 from bleuprint.tuning.dev_set import Result
 from bleuprint.tuning.speed import find_shortcut
 

@@ -7,7 +7,7 @@ from support import checkpoints, toy
 import bleuprint
 from bleuprint import BleuprintError
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import Example
+from bleuprint.formats.examples import Example
 from bleuprint.interface import IGNORE, pad
 from bleuprint.search import Beam, Sqd
 from bleuprint.tuning import spaces, study, tuner

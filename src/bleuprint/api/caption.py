@@ -8,17 +8,17 @@ from typing import Any, TextIO
 
 from bleuprint.chunks import in_chunks
 from bleuprint.console import Console
-from bleuprint.data.captions import usable
-from bleuprint.data.examples import ReadReport
 from bleuprint.errors import InputError
 from bleuprint.files import check_output, text_output
-from bleuprint.inference.generator import Generator
-from bleuprint.inference.summary import Summary
-from bleuprint.inference.translation import Translation
+from bleuprint.formats.captions.photos import usable
+from bleuprint.formats.examples import ReadReport
 from bleuprint.report.pages import caption_sheet
 from bleuprint.runs.folder import Run
 from bleuprint.stored import json_line
-from bleuprint.text.tokenizer import one_line
+from bleuprint.tokenization.tokenizer import one_line
+from bleuprint.translation.generator import Generator
+from bleuprint.translation.summary import Summary
+from bleuprint.translation.translation import Translation
 from bleuprint.vision.decoding import thumbnail
 from bleuprint.vision.locating import photo_id, photos_in
 

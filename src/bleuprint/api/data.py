@@ -8,10 +8,10 @@ from typing import Any, get_args
 from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.console import Console
 from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.examples import Example, ReadOptions, Split
-from bleuprint.data.reading import open_data
 from bleuprint.data.tasks import TRANSLATION, task_of
 from bleuprint.errors import BleuprintError, InputError, unknown
+from bleuprint.formats.examples import Example, ReadOptions, Split
+from bleuprint.formats.reading import open_data
 
 
 def read(

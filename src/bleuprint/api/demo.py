@@ -10,14 +10,14 @@ from bleuprint.api.data import read
 from bleuprint.api.train import train
 from bleuprint.checkpoints.hub_files import read_model
 from bleuprint.console import Console
-from bleuprint.data.examples import Example
 from bleuprint.data.survey import Survey
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.files import text_output
+from bleuprint.formats.examples import Example
 from bleuprint.hub import UnavailableError
-from bleuprint.inference.loading import load
 from bleuprint.runs.folder import Run
+from bleuprint.translation.loading import load
 
 _STARTING_MODEL = "google-t5/t5-small"
 _HELD_OUT = 100  # sources for validation, and as many for the test

@@ -10,21 +10,21 @@ from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.checkpoints.loading import reads_inline_tags, trained_languages
 from bleuprint.chunks import in_chunks
 from bleuprint.console import Console
-from bleuprint.data.examples import Example, ReadOptions
-from bleuprint.data.reading import open_data
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.inference.generator import Generator, SearchSettings
-from bleuprint.inference.guidance import judge_terms
-from bleuprint.inference.loading import Memories, load
-from bleuprint.inference.translation import Translation
-from bleuprint.inference.translator import TooLongError
-from bleuprint.memory.glossary_files import Glossaries
+from bleuprint.formats.examples import Example, ReadOptions
+from bleuprint.formats.reading import open_data
+from bleuprint.glossary.files import Glossaries
 from bleuprint.metrics import METRICS
 from bleuprint.metrics.corpus import Scorer, scores_line
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.metrics.significance import p_in_words
 from bleuprint.report.memory_gain import gain_by_band
 from bleuprint.runs.memory import match_band
+from bleuprint.translation.generator import Generator, SearchSettings
+from bleuprint.translation.guidance import judge_terms
+from bleuprint.translation.loading import Memories, load
+from bleuprint.translation.translation import Translation
+from bleuprint.translation.translator import TooLongError
 
 _SORTED_TOGETHER = 1024
 

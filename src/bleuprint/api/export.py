@@ -13,15 +13,15 @@ from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.console import Console
 from bleuprint.data.cleaning import Rewriting
-from bleuprint.data.examples import ReadReport
-from bleuprint.data.io.lines import read_lines
 from bleuprint.errors import BleuprintError, InputError, unknown
 from bleuprint.export import ctranslate2, transformers
 from bleuprint.files import atomic_folder
+from bleuprint.formats.examples import ReadReport
+from bleuprint.formats.io.lines import read_lines
 from bleuprint.hub import quiet_transformers
-from bleuprint.inference.loading import open_model
-from bleuprint.text.languages import language_of
-from bleuprint.text.tokenizer import one_line
+from bleuprint.languages.tags import language_of
+from bleuprint.tokenization.tokenizer import one_line
+from bleuprint.translation.loading import open_model
 
 _FORMATS = {"ctranslate2": ctranslate2, "transformers": transformers}
 _MOST_COMPARED = 200

@@ -9,10 +9,10 @@ from typing import Any
 from bleuprint.checkpoints.loading import trained_languages
 from bleuprint.checkpoints.lstm import CAPTIONER_FILE
 from bleuprint.console import Console
-from bleuprint.data.examples import Example, ReadOptions, ReadReport
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.files import check_output
-from bleuprint.memory.memory_files import MEMORY_SUFFIXES, given_entries, read_entries, write_tmx
+from bleuprint.formats.examples import Example, ReadOptions, ReadReport
+from bleuprint.memory.files import MEMORY_SUFFIXES, given_entries, read_entries, write_tmx
 from bleuprint.memory.store import Entry, Languages, Store
 from bleuprint.recipes.loading import load_recipe
 from bleuprint.runs.folder import Run

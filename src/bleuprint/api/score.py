@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from bleuprint.console import Console
-from bleuprint.data.alignment import align
-from bleuprint.data.examples import ReadOptions
-from bleuprint.data.io.containers import STANDARD_INPUT
 from bleuprint.errors import BleuprintError
+from bleuprint.formats.alignment import align
+from bleuprint.formats.examples import ReadOptions
+from bleuprint.formats.io.containers import STANDARD_INPUT
 from bleuprint.metrics import METRICS
 from bleuprint.metrics.corpus import DEFAULT_METRICS, Scorer
 from bleuprint.metrics.scoring import Scoring, tokenizer_for

@@ -12,14 +12,14 @@ from bleuprint.api.learn import learn
 from bleuprint.checkpoints.loading import Languages, trained_languages
 from bleuprint.console import Console
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.inference.loading import load
-from bleuprint.inference.translator import Translator
 from bleuprint.memory.retrieval import Memory
 from bleuprint.memory.store import Store
 from bleuprint.runs.folder import Run
 from bleuprint.serve.glossaries import GlossaryStore
 from bleuprint.serve.server import Server, bind
 from bleuprint.serve.service import ServedModel, Service
+from bleuprint.translation.loading import load
+from bleuprint.translation.translator import Translator
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from accelerate import Accelerator, InitProcessGroupKwargs
 
 from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.console import Console
-from bleuprint.data.formats.in_memory import Rows, is_names, write_rows
 from bleuprint.devices import choose_device
 from bleuprint.errors import BleuprintError
 from bleuprint.files import atomic_file
+from bleuprint.formats.tables.in_memory import Rows, is_names, write_rows
 from bleuprint.metrics.corpus import named_metric
 from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives import Objective

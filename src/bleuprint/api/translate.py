@@ -10,23 +10,23 @@ from typing import Any
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.chunks import in_chunks
 from bleuprint.console import Console
-from bleuprint.data.catalog import Catalog, open_catalog
-from bleuprint.data.examples import ReadReport
-from bleuprint.data.formats import tmx
-from bleuprint.data.formats.plain import read_texts
-from bleuprint.data.io import stdin
-from bleuprint.data.io.containers import STANDARD_INPUT
-from bleuprint.data.io.lines import DataFile
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.files import atomic_file, check_output, text_output
-from bleuprint.inference.generator import Generator
-from bleuprint.inference.streaming import Entry, FileTranslator, fill_gap
-from bleuprint.inference.summary import Summary
-from bleuprint.inference.tracing import write_trace
-from bleuprint.inference.translation import Translation
-from bleuprint.inference.translator import Translator
+from bleuprint.formats.catalogs.catalog import Catalog, open_catalog
+from bleuprint.formats.corpora import tmx
+from bleuprint.formats.corpora.plain import read_texts
+from bleuprint.formats.examples import ReadReport
+from bleuprint.formats.io import stdin
+from bleuprint.formats.io.containers import STANDARD_INPUT
+from bleuprint.formats.io.lines import DataFile
 from bleuprint.stored import json_line
-from bleuprint.text.tokenizer import one_line
+from bleuprint.tokenization.tokenizer import one_line
+from bleuprint.translation.generator import Generator
+from bleuprint.translation.streaming import Entry, FileTranslator, fill_gap
+from bleuprint.translation.summary import Summary
+from bleuprint.translation.tracing import write_trace
+from bleuprint.translation.translation import Translation
+from bleuprint.translation.translator import Translator
 
 _Results = Iterable[tuple[Entry, Translation]]
 

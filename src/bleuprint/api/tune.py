@@ -12,14 +12,14 @@ from bleuprint.checkpoints.loading import model_folder, reads_inline_tags
 from bleuprint.checkpoints.saving import check_replaceable, save_tuning
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import Example, ReadOptions, Split
-from bleuprint.data.reading import open_data
 from bleuprint.errors import BleuprintError, InputError, unknown
-from bleuprint.inference.loading import load
-from bleuprint.inference.translator import Translator
+from bleuprint.formats.examples import Example, ReadOptions, Split
+from bleuprint.formats.reading import open_data
 from bleuprint.metrics.corpus import named_metric
 from bleuprint.metrics.scoring import Reward
 from bleuprint.runs.folder import Run
+from bleuprint.translation.loading import load
+from bleuprint.translation.translator import Translator
 from bleuprint.tuning.memory import fit_memory
 from bleuprint.tuning.speed_tuner import tune_for_speed
 from bleuprint.tuning.tuner import Tuning, corpus_for, tune_generator

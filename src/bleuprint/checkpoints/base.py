@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from bleuprint.models.network import Network
-from bleuprint.text.tokenizer import Tokenizer
+from bleuprint.tokenization.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from bleuprint.models.families.base import FineTuning

@@ -9,8 +9,8 @@ from bleuprint.errors import BleuprintError, InputError
 from bleuprint.interface import Tokens
 from bleuprint.models.families.base import FineTuning
 from bleuprint.models.wrapped.causal import CausalModel
-from bleuprint.text.chat import ChatTokenizer
-from bleuprint.text.prompts import Prompt
+from bleuprint.tokenization.chat import ChatTokenizer
+from bleuprint.tokenization.prompts import Prompt
 
 _RATE_TIMES_WIDTH = 0.06  # 1e-4 for SmolLM2-135M, where it was tried, and 1.5e-5 at a width of 4,096
 

@@ -9,8 +9,8 @@ from bleuprint.data.cleaning import Rewriting
 from bleuprint.errors import InputError
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.settings import SettingError, Settings
+from bleuprint.steps import STEPS, StepContext, TextStep, default_steps
 from bleuprint.stored import Format
-from bleuprint.text.steps import STEPS, StepContext, TextStep, default_steps
 
 CONFIG_FILE = "bleuprint.json"
 _FORMAT = Format(lambda values: values | {"steps": ["placeholders", "sentences"]})

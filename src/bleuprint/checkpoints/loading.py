@@ -10,13 +10,13 @@ from bleuprint.checkpoints.lstm import CAPTIONER_FILE, LSTM_FILE, CaptionerCheck
 from bleuprint.checkpoints.saving import LEXICON_FILE, PREDICTORS_FILE
 from bleuprint.errors import InputError
 from bleuprint.files import reading
+from bleuprint.languages.tags import matching
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import SEARCHES
 from bleuprint.search.tokens.lexicon import Lexicon
-from bleuprint.text.languages import matching
-from bleuprint.text.prompts import SOURCE, TRANSLATION_PROMPT, Prompt
-from bleuprint.text.steps import default_steps
-from bleuprint.text.subwords import Subwords
+from bleuprint.steps import default_steps
+from bleuprint.tokenization.prompts import SOURCE, TRANSLATION_PROMPT, Prompt
+from bleuprint.tokenization.subwords import Subwords
 
 Languages = tuple[str | None, str | None]
 

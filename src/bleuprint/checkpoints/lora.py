@@ -20,7 +20,7 @@ from bleuprint.hub import saving
 from bleuprint.models.families.base import FineTuning
 from bleuprint.models.layers import merged_weight
 from bleuprint.models.network import Network
-from bleuprint.text.tokenizer import Tokenizer
+from bleuprint.tokenization.tokenizer import Tokenizer
 
 
 def check_lora(checkpoint: Checkpoint) -> TransformerCheckpoint | CausalCheckpoint:

@@ -14,9 +14,9 @@ from bleuprint.interface import Tokens
 from bleuprint.models.captioner import CaptionerNetwork, CaptionerSettings
 from bleuprint.models.lstm import Lstm, LstmDecoder, LstmSettings
 from bleuprint.stored import read_json, write_json
-from bleuprint.text.subwords import Subwords
-from bleuprint.text.tokenizer import END
-from bleuprint.text.words import Words
+from bleuprint.tokenization.subwords import Subwords
+from bleuprint.tokenization.tokenizer import END
+from bleuprint.tokenization.words import Words
 from bleuprint.vision.extractor import FeatureExtractor
 
 CAPTIONER_FILE = "captioner.json"

@@ -13,16 +13,16 @@ from bleuprint.checkpoints.pretrained import TransformersFormat
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.hub import check_files, saving
 from bleuprint.interface import Tokens
+from bleuprint.languages.tags import language_of
 from bleuprint.models.families import FAMILIES, marian, t5
 from bleuprint.models.families.base import FineTuning, LanguagePair, UnknownLanguageError
 from bleuprint.models.sizes import TransformerSettings
 from bleuprint.models.transformer import Transformer
 from bleuprint.stored import write_json
-from bleuprint.text.languages import language_of
-from bleuprint.text.pretrained import PretrainedTokenizer, plain_punctuation
-from bleuprint.text.prompts import Prompt
-from bleuprint.text.subwords import Subwords
-from bleuprint.text.tokenizer import END
+from bleuprint.tokenization.pretrained import PretrainedTokenizer, plain_punctuation
+from bleuprint.tokenization.prompts import Prompt
+from bleuprint.tokenization.subwords import Subwords
+from bleuprint.tokenization.tokenizer import END
 
 
 @dataclass(frozen=True)

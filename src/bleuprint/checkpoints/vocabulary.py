@@ -15,11 +15,11 @@ from bleuprint.checkpoints.lstm import CaptionerCheckpoint, LstmCheckpoint
 from bleuprint.checkpoints.new_tokens import fit_output_rows
 from bleuprint.errors import BleuprintError
 from bleuprint.models.lstm import LstmSettings
-from bleuprint.text.alphabet import can_read, can_write
-from bleuprint.text.chat import ChatTokenizer
-from bleuprint.text.prompts import Prompt
-from bleuprint.text.subwords import Subwords
-from bleuprint.text.tokenizer import Tokenizer, one_line
+from bleuprint.tokenization.alphabet import can_read, can_write
+from bleuprint.tokenization.chat import ChatTokenizer
+from bleuprint.tokenization.prompts import Prompt
+from bleuprint.tokenization.subwords import Subwords
+from bleuprint.tokenization.tokenizer import Tokenizer, one_line
 
 Pair = tuple[str, str]
 
@@ -50,7 +50,7 @@ def extend_vocabulary(
     missing, examples = _survey(checkpoint.tokenizer, pairs)
     if not missing:
         return checkpoint, []
-    from bleuprint.text.extension import extended_pieces
+    from bleuprint.tokenization.extension import extended_pieces
 
     if isinstance(checkpoint, LstmCheckpoint | CaptionerCheckpoint):
         assert isinstance(checkpoint.tokenizer, Subwords)
@@ -157,7 +157,7 @@ def _extended_transformer(
     from bleuprint.checkpoints.transformer import TransformerCheckpoint
     from bleuprint.hub import quiet_transformers
     from bleuprint.models.families.base import LanguagePair
-    from bleuprint.text.extension import add_characters
+    from bleuprint.tokenization.extension import add_characters
 
     is_pretrained = not isinstance(old.tokenizer, Subwords)
     if not getattr(old.model.config, "share_encoder_decoder_embeddings", True):

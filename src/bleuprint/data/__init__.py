@@ -1,1 +1,1 @@
-"""From files to batches: one reader per format, cleaning, splitting and batching."""
+"""From examples to batches: cleaning, the corpus on disk, and batching."""

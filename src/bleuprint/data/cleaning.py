@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from bleuprint.data.examples import Example, ReadReport
+from bleuprint.formats.examples import Example, ReadReport
 from bleuprint.settings import Settings
 
 _NOT_A_WORD = re.compile(r"[^\w\s]|_")

@@ -5,8 +5,8 @@ import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bleuprint.data.examples import Example
 from bleuprint.data.tasks import Task
+from bleuprint.formats.examples import Example
 
 _SAMPLED_SOURCES = 100_000
 _MOST_TARGETS = 10  # kept for one source, however often it recurs

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import ClassVar
 
-from bleuprint.data.captions import checked
+from bleuprint.checks.language import other_language
 from bleuprint.data.cleaning import Cleaning, Rewriting, fingerprint
-from bleuprint.data.examples import Example, ReadReport
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.text.checks.language import other_language
-from bleuprint.text.languages import english_name
-from bleuprint.text.steps import StepContext, TextStep, prepare_pair
+from bleuprint.formats.captions.photos import checked
+from bleuprint.formats.examples import Example, ReadReport
+from bleuprint.languages.tags import english_name
+from bleuprint.steps import StepContext, TextStep, prepare_pair
 from bleuprint.vision.decoding import identified
 
 

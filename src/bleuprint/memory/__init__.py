@@ -1,1 +1,1 @@
-"""The user's translation memory and glossary, and the guides that bring them into a search."""
+"""The user's translation memory, and the guide that brings its matches into a search."""

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from bleuprint.text.syntax.spans import between, find_spans
+from bleuprint.markup.spans import between, find_spans
 
 # Runs of digits, so that a target keeps its own separators: 2.5 and 2,5 hold the same two.
 # An ordinal's ending depends on its number, in the target too.

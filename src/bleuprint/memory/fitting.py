@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from bleuprint.memory.memory_guide import DEFAULT_WEIGHTS, MatchState, MemoryGuide, features
+from bleuprint.memory.guide import DEFAULT_WEIGHTS, MatchState, MemoryGuide, features
 
 _PRIOR_DEVIATION = 0.5
 _MAX_VOTES = 2_000_000  # whose features are held at once

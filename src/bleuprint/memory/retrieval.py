@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from bleuprint.data.examples import Example
+from bleuprint.formats.examples import Example
 from bleuprint.memory.adaptation import adapt
 from bleuprint.memory.similarity import similarity, words
 from bleuprint.memory.store import Entry, Languages, Store, Transaction

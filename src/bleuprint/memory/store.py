@@ -23,9 +23,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bleuprint.errors import InputError
+from bleuprint.languages.tags import matching
 from bleuprint.memory.adaptation import template
 from bleuprint.memory.similarity import words
-from bleuprint.text.languages import matching
 
 FORMAT = 1
 MEMORY_FILE = "memory.sqlite"

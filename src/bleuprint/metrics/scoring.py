@@ -9,8 +9,8 @@ import regex
 from sacrebleu.metrics.bleu import BLEU
 
 from bleuprint.errors import BleuprintError, unknown
+from bleuprint.languages.tags import language_of
 from bleuprint.metrics.coco_tokens import coco_tokens
-from bleuprint.text.languages import language_of
 
 _BY_CHARACTER = ("ja", "th", "km", "lo", "my", "bo", "dz")
 OTHER_UNSPACED_SCRIPTS = r"[\p{Thai}\p{Khmer}\p{Lao}\p{Myanmar}\p{Tibetan}]"

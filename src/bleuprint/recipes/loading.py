@@ -8,9 +8,9 @@ from typing import Any
 
 import tomli_w
 
-from bleuprint.data.examples import ReadReport
-from bleuprint.data.io.lines import read_lines
 from bleuprint.errors import BleuprintError, InputError, unknown
+from bleuprint.formats.examples import ReadReport
+from bleuprint.formats.io.lines import read_lines
 from bleuprint.recipes.schema import Recipe
 from bleuprint.settings import SettingError
 from bleuprint.stored import Format

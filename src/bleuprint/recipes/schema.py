@@ -18,9 +18,9 @@ from pydantic import (
 )
 
 from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.examples import ReadOptions, Split
 from bleuprint.data.tasks import CAPTIONING, TRANSLATION, Task
 from bleuprint.errors import BleuprintError, unknown
+from bleuprint.formats.examples import ReadOptions, Split
 from bleuprint.metrics import TrainingMetric
 from bleuprint.models.captioner import CaptionerSettings
 from bleuprint.models.lstm import LstmSettings

@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bleuprint.data.reading import files_of
 from bleuprint.data.tasks import TRANSLATION, Task
 from bleuprint.errors import BleuprintError
+from bleuprint.formats.reading import files_of
 from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction

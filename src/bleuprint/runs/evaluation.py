@@ -8,13 +8,13 @@ from typing import Any
 
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.console import Console
-from bleuprint.data.examples import Example, Split
-from bleuprint.inference.generator import Generator
-from bleuprint.inference.translation import Translation
+from bleuprint.formats.examples import Example, Split
 from bleuprint.metrics.corpus import scores_line
 from bleuprint.report.results import OWN, Outputs
 from bleuprint.runs.folder import Run
 from bleuprint.runs.results import results_of
+from bleuprint.translation.generator import Generator
+from bleuprint.translation.translation import Translation
 
 BEAM_COST = 4
 """Times that of greedy decoding, until it has been measured."""

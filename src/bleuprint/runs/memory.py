@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.console import Console
-from bleuprint.data.examples import Example
-from bleuprint.data.reading import open_data
 from bleuprint.data.tasks import TRANSLATION
-from bleuprint.inference.generator import Generator
-from bleuprint.inference.translation import Translation
-from bleuprint.inference.translator import Translator
-from bleuprint.memory.memory_files import entries_of
+from bleuprint.formats.examples import Example
+from bleuprint.formats.reading import open_data
+from bleuprint.memory.files import entries_of
 from bleuprint.memory.retrieval import Memory
 from bleuprint.memory.store import Store
 from bleuprint.recipes.schema import DataSettings
 from bleuprint.report.memory_gain import band_of
 from bleuprint.report.results import OWN, MemoryOutputs, Outputs
 from bleuprint.runs.folder import Run
+from bleuprint.translation.generator import Generator
+from bleuprint.translation.translation import Translation
+from bleuprint.translation.translator import Translator
 from bleuprint.tuning.memory import fit_memory
 
 MEMORY_COST = 6

@@ -12,12 +12,10 @@ from bleuprint.checkpoints.loading import trained_languages
 from bleuprint.checkpoints.saving import save_tuning
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import Example
-from bleuprint.data.reading import open_data
 from bleuprint.data.tasks import task_of
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.inference.generator import Generator
-from bleuprint.inference.loading import open_model
+from bleuprint.formats.examples import Example
+from bleuprint.formats.reading import open_data
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.objectives.base import Criterion
 from bleuprint.objectives.training_data import TrainingData
@@ -45,6 +43,8 @@ from bleuprint.runs.validation import RunValidator
 from bleuprint.training.budget import Clock
 from bleuprint.training.loop import Trainer
 from bleuprint.training.state import PhaseRecord, Progress
+from bleuprint.translation.generator import Generator
+from bleuprint.translation.loading import open_model
 from bleuprint.tuning.tuner import TooLittleError, affordable, tune_generator, usable
 
 _MOST_TUNING_SHARE = 0.1

@@ -5,9 +5,9 @@ from typing import Any
 
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import ReadReport
 from bleuprint.errors import InputError
 from bleuprint.files import atomic_file
+from bleuprint.formats.examples import ReadReport
 from bleuprint.recipes.loading import as_toml
 from bleuprint.runs.command import Command
 from bleuprint.runs.folder import FORMAT, Run, write_log

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Self
 
 from bleuprint.console import Console
-from bleuprint.data.examples import Example
-from bleuprint.data.reading import files_of
 from bleuprint.errors import InputError
+from bleuprint.formats.examples import Example
+from bleuprint.formats.reading import files_of
 from bleuprint.recipes.loading import differences, load_recipe
 from bleuprint.recipes.schema import Recipe
 from bleuprint.runs.command import Command

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from bleuprint.data.examples import Example, ReadOptions, ReadReport, Split
-from bleuprint.data.reading import open_data
 from bleuprint.data.survey import Survey
 from bleuprint.data.tasks import Task, task_of
 from bleuprint.errors import InputError
+from bleuprint.formats.examples import Example, ReadOptions, ReadReport, Split
+from bleuprint.formats.reading import open_data
 from bleuprint.recipes.schema import Recipe
 
 

@@ -13,20 +13,20 @@ from bleuprint.checkpoints.loading import model_folder
 from bleuprint.checkpoints.lstm import CaptionerCheckpoint, LstmCheckpoint
 from bleuprint.checkpoints.vocabulary import CannotExtendError, extend_vocabulary
 from bleuprint.console import Console
-from bleuprint.inference.generator import Generator
-from bleuprint.inference.loading import generator_for, open_model
+from bleuprint.languages.tags import language_of
 from bleuprint.metrics import METRICS
 from bleuprint.metrics.corpus import selection_metric
 from bleuprint.metrics.scoring import tokenizer_for
 from bleuprint.recipes.schema import Recipe
 from bleuprint.runs.folder import Run
 from bleuprint.runs.splits import Splits
-from bleuprint.text.languages import language_of
-from bleuprint.text.steps import default_steps
-from bleuprint.text.steps.placeholders import STAND_IN_LETTERS
-from bleuprint.text.steps.sentences import split_line
-from bleuprint.text.subwords import Subwords
-from bleuprint.text.words import Words
+from bleuprint.steps import default_steps
+from bleuprint.steps.placeholders import STAND_IN_LETTERS
+from bleuprint.steps.sentences import split_line
+from bleuprint.tokenization.subwords import Subwords
+from bleuprint.tokenization.words import Words
+from bleuprint.translation.generator import Generator
+from bleuprint.translation.loading import generator_for, open_model
 from bleuprint.vision.extractor import FeatureExtractor
 
 _SAMPLED = 500  # examples from which the kind of text is judged

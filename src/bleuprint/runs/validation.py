@@ -7,12 +7,12 @@ from typing import Any
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 
-from bleuprint.data.examples import Example
 from bleuprint.errors import BleuprintError
-from bleuprint.inference.generator import Generator
-from bleuprint.inference.translation import Translation
+from bleuprint.formats.examples import Example
 from bleuprint.runs.folder import Run, write_log
 from bleuprint.training.state import PhaseRecord
+from bleuprint.translation.generator import Generator
+from bleuprint.translation.translation import Translation
 
 
 class RunValidator:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bleuprint.errors import InputError
-from bleuprint.memory.glossary import Glossary
-from bleuprint.memory.glossary_files import load_glossary
+from bleuprint.glossary.files import load_glossary
+from bleuprint.glossary.glossary import Glossary
 from bleuprint.serve.errors import NotFoundError, RequestError, TooLargeError
 
 FORMAT = 1

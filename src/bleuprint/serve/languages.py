@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from bleuprint.text.languages import english_name, language_of
+from bleuprint.languages.tags import english_name, language_of
 
 _MAX_CHARACTERS = 2_000
 

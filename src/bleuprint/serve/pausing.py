@@ -6,10 +6,10 @@ from typing import Any, cast
 
 from torch import Tensor
 
-from bleuprint.inference.translator import Translator
 from bleuprint.interface import Model, Source, State
 from bleuprint.models.network import Network
 from bleuprint.models.packing import Packer
+from bleuprint.translation.translator import Translator
 
 
 def pausing(translator: Translator, pause: Callable[[], None]) -> Translator:

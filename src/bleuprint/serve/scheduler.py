@@ -15,8 +15,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from bleuprint.inference.translation import Translation
 from bleuprint.serve.errors import BusyError
+from bleuprint.translation.translation import Translation
 
 _BATCH_TEXTS, _BATCH_CHARACTERS = 64, 8_000
 _LINGER_SHARE, _MAX_LINGER = 0.1, 0.1  # of the last batch's time, and in seconds

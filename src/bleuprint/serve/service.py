@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from bleuprint.checks.language import other_language
 from bleuprint.errors import BleuprintError
-from bleuprint.inference.translation import Translation
-from bleuprint.inference.translator import TooLongError, Translator
-from bleuprint.memory.glossary import Glossary
+from bleuprint.glossary.glossary import Glossary
+from bleuprint.languages.tags import english_name, matching, standard_tag
 from bleuprint.serve.documents import Document
 from bleuprint.serve.errors import ForbiddenError, RequestError, TooLargeError
 from bleuprint.serve.glossaries import GlossaryStore
 from bleuprint.serve.languages import bare_code, identify
 from bleuprint.serve.pausing import pausing
 from bleuprint.serve.scheduler import Scheduler
-from bleuprint.text.checks.language import other_language
-from bleuprint.text.languages import english_name, matching, standard_tag
+from bleuprint.translation.translation import Translation
+from bleuprint.translation.translator import TooLongError, Translator
 
 MAX_TEXTS = 1_000
 MAX_CHARACTERS = 100_000

@@ -3,11 +3,11 @@
 import numpy as np
 
 from bleuprint.data.corpus import Corpus
-from bleuprint.inference.generator import Generator
 from bleuprint.search.tokens.lexicon import Lexicon
-from bleuprint.text.steps.placeholders import STAND_INS
-from bleuprint.text.tokenizer import Tokenizer
-from bleuprint.text.words import Words
+from bleuprint.steps.placeholders import STAND_INS
+from bleuprint.tokenization.tokenizer import Tokenizer
+from bleuprint.tokenization.words import Words
+from bleuprint.translation.generator import Generator
 
 _MOST_PAIRS = 200_000
 _WORD_STARTS = "▁Ġ"

@@ -7,11 +7,11 @@ from dataclasses import replace
 import torch
 
 from bleuprint.console import Console
-from bleuprint.data.examples import Example
-from bleuprint.inference.translator import Translator
+from bleuprint.formats.examples import Example
 from bleuprint.interface import pad
 from bleuprint.memory.fitting import Reference, fit_weights
-from bleuprint.memory.memory_guide import MATCHES, MatchState
+from bleuprint.memory.guide import MATCHES, MatchState
+from bleuprint.translation.translator import Translator
 
 _MAX_TOKENS = 3000  # of references: plenty for so few weights
 _BATCH_SIZE = 16

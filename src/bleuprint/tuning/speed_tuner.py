@@ -8,11 +8,11 @@ from typing import cast
 
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import Example
-from bleuprint.inference.generator import Generator
+from bleuprint.formats.examples import Example
 from bleuprint.metrics import METRICS
 from bleuprint.metrics.corpus import selection_metric
 from bleuprint.search import Beam, Sqd
+from bleuprint.translation.generator import Generator
 from bleuprint.tuning.dev_set import DevSet
 from bleuprint.tuning.lexicon import learn_lexicon
 from bleuprint.tuning.speed import PASSES, find_shortcut, with_best_exponent

@@ -14,14 +14,14 @@ from bleuprint.console import Console
 from bleuprint.data.batching import epoch
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Corpus
-from bleuprint.data.examples import Example, ReadReport
 from bleuprint.errors import BleuprintError
-from bleuprint.inference.generator import Generator
+from bleuprint.formats.examples import Example, ReadReport
 from bleuprint.interface import Batch
 from bleuprint.metrics import METRICS
 from bleuprint.metrics.corpus import selection_metric
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Beam
+from bleuprint.translation.generator import Generator
 from bleuprint.tuning.dev_set import EncodedBatch
 from bleuprint.tuning.predictors import fit_predictors
 from bleuprint.tuning.study import Tuned, tune_searches

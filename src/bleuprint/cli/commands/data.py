@@ -22,7 +22,7 @@ def data(
 ) -> None:
     """Print data as JSON lines, as training would read it, with a summary of what was left out."""
     from bleuprint.api.data import read_and_summarize
-    from bleuprint.data.examples import ReadOptions, Split
+    from bleuprint.formats.examples import ReadOptions, Split
     from bleuprint.stored import json_line
 
     reading = ReadOptions(

@@ -20,8 +20,8 @@ def learn(
     encoding: options.Encoding = None,
 ) -> None:
     """Add corrections to a run's translation memory."""
-    from bleuprint.data.reading import files_of
     from bleuprint.files import check_output
+    from bleuprint.formats.reading import files_of
 
     if not data and (forget or export is None):
         raise BleuprintError("name the DATA to learn or to forget, or give --export")

@@ -25,7 +25,7 @@ def score(
 ) -> None:
     """Score translations or captions. Several files are tested against the first."""
     from bleuprint.api.score import print_results, score_files
-    from bleuprint.data.examples import ReadOptions
+    from bleuprint.formats.examples import ReadOptions
 
     reading = ReadOptions(source_lang, target_lang, source_column, target_column, encoding=encoding)
     print_results(

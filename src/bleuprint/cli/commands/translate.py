@@ -41,7 +41,7 @@ def translate(
 ) -> None:
     """Translate lines of text, or fill the gaps in a catalog."""
     from bleuprint.api.translate import Output, translate_file
-    from bleuprint.data.reading import files_of
+    from bleuprint.formats.reading import files_of
     from bleuprint.runs.folder import Run
 
     settings = options.parse_settings(

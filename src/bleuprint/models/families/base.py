@@ -10,9 +10,9 @@ from torch import nn
 
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import Tokens
+from bleuprint.languages.tags import matching
 from bleuprint.models.transformer import Transformer, TransformerConfig
-from bleuprint.text.languages import matching
-from bleuprint.text.prompts import Prompt
+from bleuprint.tokenization.prompts import Prompt
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 from transformers import MarianConfig, MarianMTModel
 
+from bleuprint.languages.tags import language_of, matching
 from bleuprint.models.families import bart
 from bleuprint.models.families.base import (
     Family,
@@ -22,7 +23,6 @@ from bleuprint.models.families.base import (
 )
 from bleuprint.models.sizes import TransformerSettings
 from bleuprint.models.transformer import TransformerConfig
-from bleuprint.text.languages import language_of, matching
 
 _POSITIONS = 512
 

@@ -6,6 +6,7 @@ from typing import Any
 from transformers.activations import ACT2FN
 
 from bleuprint.errors import BleuprintError
+from bleuprint.languages.tags import english_name, language_of
 from bleuprint.models.families.base import (
     Family,
     FineTuning,
@@ -15,7 +16,6 @@ from bleuprint.models.families.base import (
     choose_code,
 )
 from bleuprint.models.transformer import StackSize, TransformerConfig
-from bleuprint.text.languages import english_name, language_of
 
 _TASK = "translation_{}_to_{}"
 _TAG = re.compile(r"<2([a-z]{2,3}(?:[_-]\w+)?)>")

@@ -6,14 +6,14 @@ from typing import Any
 from fastapi import Response
 from pydantic import BaseModel
 
-from bleuprint.inference.translation import TermUse
+from bleuprint.checks import Finding
 from bleuprint.memory.retrieval import Match
 from bleuprint.serve.documents import Document
 from bleuprint.serve.languages import language_name
 from bleuprint.serve.protocols.libretranslate import Keyed, LibreTranslateRoute
 from bleuprint.serve.routing import LanguageCode, TheService
 from bleuprint.serve.service import check_size
-from bleuprint.text.checks import Finding
+from bleuprint.translation.translation import TermUse
 
 _ALTERNATIVES = 3
 

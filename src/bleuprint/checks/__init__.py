@@ -1,0 +1,60 @@
+"""Checks on a translation, from its text alone: it is mechanically sound, or each fault is named."""
+
+from collections.abc import Collection, Sequence
+
+from bleuprint.checks import markup, wording
+from bleuprint.checks.base import Finding, Pair, listed
+from bleuprint.tokenization.tokenizer import Tokenizer
+
+__all__ = ["CUT", "Finding", "check", "damaged_words"]
+
+_CHECKS = (
+    markup.check_icu,
+    markup.check_placeholders,
+    markup.check_tags,
+    markup.check_addresses,
+    markup.check_symbols,
+    markup.check_accelerator,
+    wording.check_numbers,
+    wording.check_omission,
+    wording.check_repetition,
+    wording.check_untranslated,
+)
+CUT = Finding("cut", "the model reached the length limit without ending")
+_FINDINGS_OF_FLAGS = {
+    "cut": CUT,
+    "pieced": Finding("pieced", "translated piece by piece between its placeholders; check the word order"),
+    "unknown_characters": Finding("characters", "the source has characters that the model cannot read"),
+}
+
+
+def check(
+    source: str,
+    output: str,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    *,
+    flags: Collection[str] = (),
+    damaged: Sequence[str] = (),
+) -> list[Finding]:
+    """`flags` are the translation's, and `damaged` its `damaged_words`: what the text itself cannot show."""
+    findings = [finding for flag, finding in _FINDINGS_OF_FLAGS.items() if flag in flags]
+    if damaged:
+        findings.append(Finding("characters", f"the model cannot write a character of {listed(damaged)}"))
+    pair = Pair(source, output, source_lang, target_lang)
+    return findings + [finding for check_one in _CHECKS for finding in check_one(pair)]
+
+
+def damaged_words(tokenizer: Tokenizer, tokens: Sequence[int]) -> tuple[str, ...]:
+    """The words of an output in which the model wrote its unknown token, with `?` in its place."""
+    if tokenizer.unknown not in tokens:
+        return ()
+    words = []
+    for place, token in enumerate(tokens):
+        if token == tokenizer.unknown:
+            before, after = (map(tokenizer.piece, side) for side in (tokens[:place], tokens[place + 1 :]))
+            start, rest = "".join(before).rpartition("▁")[2], "".join(after).split("▁")
+            # A character that is a word by itself is shown with the next.
+            word = f"{start}?{rest[0]}" if start or rest[0] else " ".join(["?", *rest[1:2]])
+            words.append(word.replace(tokenizer.piece(token), "?"))
+    return tuple(dict.fromkeys(words))

@@ -1,0 +1,67 @@
+"""What each check takes and gives."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import regex
+
+from bleuprint.markup import icu
+from bleuprint.markup.accelerators import find_accelerator, find_markers, without_accelerator
+from bleuprint.markup.spans import Span, find_spans, language_only
+
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_MOST_LISTED = 4
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A reason to look at a translation before it is used."""
+
+    kind: str
+    """One word for programs; docs/translating.md lists them."""
+    message: str
+
+
+class Side:
+    """A source or an output. Of an ICU message, the checks read the `other` branches."""
+
+    def __init__(self, written: str, source: "Side | None" = None) -> None:
+        self.message: icu.Message | None = None
+        self.error: str | None = None
+        if icu.has_choice(written):
+            try:
+                self.message = icu.parse(written)
+                written = icu.general_form(self.message)
+            except icu.MessageError as error:
+                self.error = str(error)
+        place = find_accelerator(written) if source is None or source.accelerators else None
+        places = [] if place is None else [place]
+        if source and source.accelerators:
+            places = find_markers(written, source.accelerators[0]) or places
+        self.accelerators: list[str] = [written[place] for place in places]
+        """Their markers."""
+        self.text = without_accelerator(written, places[0]) if places else written
+        self.spans: tuple[Span, ...] = find_spans(self.text)
+        self.language = language_only(self.text)
+        self.words: list[str] = _WORD.findall(self.language)
+
+    @cached_property
+    def folded(self) -> list[str]:
+        return [word.casefold() for word in self.words]
+
+    def texts_of(self, *kinds: str) -> list[str]:
+        return [span.text for span in self.spans if span.kind in kinds]
+
+
+class Pair:
+    def __init__(self, source: str, output: str, source_lang: str | None, target_lang: str | None) -> None:
+        self.source_lang, self.target_lang = source_lang, target_lang
+        self.source = Side(source)
+        self.output = Side(output, self.source)
+
+
+def listed(texts: Iterable[str]) -> str:
+    shown = [f"`{' '.join(text.split())[:60]}`" for text in dict.fromkeys(texts)]
+    more = f" and {len(shown) - _MOST_LISTED} more" if len(shown) > _MOST_LISTED else ""
+    return ", ".join(shown[:_MOST_LISTED]) + more

@@ -1,1 +1,0 @@
-"""One reader per file format. `bleuprint.data.reading` chooses among them."""

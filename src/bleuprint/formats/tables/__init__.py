@@ -1,0 +1,1 @@
+"""Rows and records: CSV, workbooks, JSON lines and Parquet."""

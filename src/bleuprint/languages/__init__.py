@@ -1,0 +1,1 @@
+"""Language tags, and what we know of each language."""

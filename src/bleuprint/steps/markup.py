@@ -1,0 +1,261 @@
+"""What is not language passes through the model as stand-ins, which any tokenizer can spell and models copy.
+
+A number stands in for a number, so that the words around it take the right form and order, and an identifier
+for itself; `Z1`, `Z2` and so on stand in for the rest. An output that loses one is rejected. When all are, the
+text is tried with `Z1` for everything, and then piece by piece.
+"""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import regex
+
+from bleuprint.markup.spans import (
+    COUNT_MARK,
+    POSITION,
+    Span,
+    between,
+    empty_pairs,
+    find_identifiers,
+    find_spans,
+    interleave,
+    position_of,
+    tag_structure,
+)
+from bleuprint.steps.base import Skipped, Split, StepContext, TextStep, Unchanged
+
+_PLAIN = [letter + digit for letter in "ZYXW" for digit in "123456789"]
+# Too large to be spelt out, and of the general plural form in Slavic languages too.
+_NUMBERS = [tens + units for units in "5678" for tens in "23456789"]
+_JOINS = regex.compile(r"[-./:_=,+*@#$|]{0,3}")
+_NUMBER_STANDS_FREE = regex.compile(r"(?<![\w.,$#])")
+_ELISION = regex.compile(r"\p{L}'")
+_LANGUAGE = regex.compile(r"[\p{L}\d](?:.*[\p{L}\p{M}\d])?", regex.DOTALL)
+
+
+@dataclass(frozen=True)
+class _Slot:
+    """Spans that share one stand-in, such as `%s.%s`, `</b></a>` or `<b>%d</b>`."""
+
+    span: Span
+    """From the first to the last. Its kind is `tag` only if theirs all are."""
+    members: tuple[Span, ...]
+    stand_in: str = ""
+    padded: tuple[bool, bool] = (False, False)
+    """Whether a space was put before and after the stand-in, to keep it apart from a word."""
+
+
+class Markup(TextStep):
+    def __init__(self, text: str, slots: Sequence[_Slot], context: StepContext) -> None:
+        self._slots, self._context = slots, context
+        super().__init__(text, [_masked(text, slots)])
+
+    @classmethod
+    def prepare(cls, text: str, context: StepContext) -> TextStep:
+        slots = _find_slots(text, context)
+        step: TextStep
+        if context.training:
+            step = cls(text, _with_stand_ins(text, slots, natural=True), context)
+        elif not any(map(str.isalpha, "".join(between(text, [slot.span for slot in slots])))):
+            step = Skipped.prepare(text, context)
+        elif not slots:
+            step = Unchanged(text, [text])
+        else:
+            filled = _with_stand_ins(text, slots, natural=True)
+            step = (
+                cls(text, filled, context) if len(filled) == len(slots) else _Piecewise(text, slots, context)
+            )
+        if not step.flag and any(
+            span.kind == "unreadable" and span.text[0].isalpha() for slot in slots for span in slot.members
+        ):
+            step.flag = "unknown_characters"
+        return step
+
+    def training_pairs(self, target: str) -> list[tuple[str, str]]:
+        """No pair teaches losing a stand-in: what only one side has stays as text there, or goes if it is a tag."""
+        target_slots = _find_slots(target, self._context)
+        if not (self._slots or target_slots):
+            return [(self.text, target)]
+        waiting: defaultdict[str, deque[_Slot]] = defaultdict(deque)
+        for slot in sorted(target_slots, key=lambda slot: position_of(slot.span)):
+            waiting[_identity(slot, target)].append(slot)
+        ours, theirs = [], []
+        for slot in sorted(self._slots, key=lambda slot: position_of(slot.span)):
+            if alike := waiting[_identity(slot, self.text)]:
+                ours.append(slot)
+                theirs.append(_with_stand_in(target, alike.popleft(), slot.stand_in))
+        pair = _for_training(self.text, self._slots, ours), _for_training(target, target_slots, theirs)
+        return [pair if all(map(str.strip, pair)) else (self.text, target)]
+
+    def restore(self, outputs: Sequence[str]) -> str | None:
+        if outputs == self.parts:
+            return self.text
+        waiting: defaultdict[str, deque[_Slot]] = defaultdict(deque)
+        for slot in self._slots:
+            waiting[slot.stand_in.upper()].append(slot)
+        restored, *rest = self._stand_in.split(outputs[0])
+        for stand_in, words in zip(rest[::2], rest[1::2], strict=True):
+            if not waiting[stand_in.upper()]:
+                return None
+            slot = waiting[stand_in.upper()].popleft()
+            restored = restored.rstrip(" ") if slot.padded[0] else restored
+            if slot.span.text[0] == "{" and _ELISION.search(restored[-2:]):
+                restored = (
+                    restored[:-1] + "’"
+                )  # in an ICU message, a straight one would quote the placeholder
+            restored += slot.span.text + (words.lstrip(" ") if slot.padded[1] else words)
+        if any(waiting.values()) or _form(restored) != self._form:
+            return None
+        return restored
+
+    def fallback(self) -> TextStep:
+        plain = _with_stand_ins(self.text, self._slots, natural=False)
+        if plain == self._slots or len(plain) < len(self._slots):
+            return _Piecewise(self.text, self._slots, self._context)
+        retry = Markup(self.text, plain, self._context)
+        retry.flag = self.flag
+        return retry
+
+    @cached_property
+    def _stand_in(self) -> regex.Pattern[str]:
+        stand_ins = sorted({slot.stand_in for slot in self._slots}, key=len, reverse=True)
+        patterns = [text if text in _PLAIN else rf"(?<!\w){regex.escape(text)}" for text in stand_ins]
+        return regex.compile(rf"({'|'.join(patterns)})(?![\d_])", regex.IGNORECASE)
+
+    @cached_property
+    def _form(self) -> tuple[object, ...]:
+        return _form(self.text)
+
+
+class _Piecewise(Split):
+    """The stretches of words between the slots, each translated alone."""
+
+    flag = "pieced"
+
+    def __init__(self, text: str, slots: Sequence[_Slot], context: StepContext) -> None:
+        starts, ends = (
+            [0, *(slot.span.end for slot in slots)],
+            [*(slot.span.start for slot in slots), len(text)],
+        )
+        stretches = (_LANGUAGE.search(text, start, end) for start, end in zip(starts, ends, strict=True))
+        super().__init__(
+            text, [words.span() for words in stretches if words and any(map(str.isalpha, words[0]))], context
+        )
+
+    def restore(self, outputs: Sequence[str]) -> str:
+        return super().restore([output.rstrip(" .:") for output in outputs])  # the gaps hold the punctuation
+
+
+def _form(text: str) -> tuple[object, ...]:
+    """What a translation must share with its source."""
+    spans = find_spans(text)
+    kept = Counter(span.text for span in spans if span.kind in ("placeholder", "tag", "code", "entity"))
+    return (
+        kept,
+        [span.text for span in spans if span.takes_next_value],
+        tag_structure(spans),
+        empty_pairs(text),
+    )
+
+
+def _find_slots(text: str, context: StepContext) -> list[_Slot]:
+    spans = sorted([*find_spans(text), *find_identifiers(text)], key=lambda span: span.start)
+    if context.alphabet is not None:
+        rest = interleave(between(text, spans), [" " * len(span.text) for span in spans])
+        places = context.alphabet.find_unreadable(rest)
+        spans += [Span(start, end, text[start:end], "unreadable") for start, end in places]
+    slots: list[_Slot] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        members: tuple[Span, ...] = (span,)
+        # A pair with no words inside is one thing in the sentence.
+        if span.closes and (first := _wordless_since(text, slots, span)) is not None:
+            members = (*(member for slot in slots[first:] for member in slot.members), span)
+            del slots[first:]
+        slot = _slot(text, members)
+        if slots and _touch(text, slots[-1].span, slot.span):
+            slot = _slot(text, slots.pop().members + members)
+        slots.append(slot)
+    return slots
+
+
+def _wordless_since(text: str, slots: Sequence[_Slot], closing: Span) -> int | None:
+    end = closing.start
+    for index in reversed(range(len(slots))):
+        if any(map(str.isalnum, text[slots[index].span.end : end])):
+            break
+        if (end := slots[index].span.start) <= (closing.partner or 0):
+            return index
+    return None
+
+
+def _touch(text: str, left: Span, right: Span) -> bool:
+    if "tag" in (left.kind, right.kind):
+        return left.kind == right.kind and not text[left.end : right.start].strip()
+    return bool(_JOINS.fullmatch(text, left.end, right.start))
+
+
+def _slot(text: str, members: tuple[Span, ...]) -> _Slot:
+    start, end = members[0].start, members[-1].end
+    kind = next((span.kind for span in members if span.kind != "tag"), "tag")
+    return _Slot(Span(start, end, text[start:end], kind), members)
+
+
+def _with_stand_ins(text: str, slots: Sequence[_Slot], natural: bool) -> list[_Slot]:
+    """The slots for which there are stand-ins enough. None is something that `text` says itself."""
+    if not slots:
+        return []
+    said = set(regex.findall(r"\d+", " ".join(between(text, [slot.span for slot in slots]))))
+    taken, in_capitals = said | set(COUNT_MARK.findall(text)), text.upper()
+    plain = (stand_in for stand_in in _PLAIN if stand_in not in in_capitals)
+    numbers = (number for number in _NUMBERS if number not in taken)
+
+    def natural_stand_in(slot: _Slot) -> str | None:
+        values = [span for span in slot.members if span.kind != "tag"] or slot.members
+        if (
+            len(values) > 1
+            or not _NUMBER_STANDS_FREE.match(text, slot.span.start)
+            or regex.match(r"[.,]?\d|_", text[slot.span.end : slot.span.end + 2])
+        ):
+            return None
+        if count := COUNT_MARK.search(values[0].text):
+            return None if count[1] in said else str(count[1])
+        if (
+            values[0].kind == "identifier"
+            and len(slot.members) == 1
+            and not regex.search(r"\d", slot.span.text)
+        ):
+            return slot.span.text
+        return next(numbers, None) if values[0].is_number else None
+
+    chosen = [(slot, (natural and natural_stand_in(slot)) or next(plain, None)) for slot in slots]
+    return [_with_stand_in(text, slot, stand_in) for slot, stand_in in chosen if stand_in]
+
+
+def _with_stand_in(text: str, slot: _Slot, stand_in: str) -> _Slot:
+    before, after = text[slot.span.start - 1 : slot.span.start], text[slot.span.end : slot.span.end + 1]
+    if slot.span.kind == "tag":
+        padded = before.strip() not in '(["“«', after.strip() not in '.,;:!?)]"”»'
+    else:
+        padded = before.isalnum(), after.isalnum() and not stand_in.isdigit()
+    return replace(slot, stand_in=stand_in, padded=padded)
+
+
+def _masked(text: str, slots: Sequence[_Slot]) -> str:
+    stand_ins = [" " * slot.padded[0] + slot.stand_in + " " * slot.padded[1] for slot in slots]
+    return interleave(between(text, [slot.span for slot in slots]), stand_ins)
+
+
+def _for_training(text: str, slots: Sequence[_Slot], matched: Sequence[_Slot]) -> str:
+    chosen = {
+        slot.span.start: _Slot(slot.span, slot.members, " ") for slot in slots if slot.span.kind == "tag"
+    }
+    chosen |= {slot.span.start: slot for slot in matched}
+    return COUNT_MARK.sub("", _masked(text, [chosen[start] for start in sorted(chosen)]))
+
+
+def _identity(slot: _Slot, text: str) -> str:
+    """What a slot shares with its like in a translation: `%2$s` is a `%s`, and `</g>` goes by its opening tag."""
+    openings = [span.text for span in find_spans(text) if span.opens and span.partner == slot.span.start]
+    return "".join(openings) + POSITION.sub("", slot.span.text)

@@ -1,1 +1,0 @@
-"""Tokenizers, language tags, and the steps that prepare a text for a model."""

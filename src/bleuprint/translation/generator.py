@@ -1,0 +1,305 @@
+"""What `bleuprint.load` returns: the part that a translator and a captioner share."""
+
+import math
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypedDict, Unpack
+
+import torch
+
+from bleuprint.checkpoints.base import Checkpoint
+from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.saving import save_model
+from bleuprint.console import Console
+from bleuprint.data.cleaning import Cleaning
+from bleuprint.data.corpus import Collate, Pair
+from bleuprint.data.tasks import CAPTIONING, Task
+from bleuprint.errors import BleuprintError, unknown
+from bleuprint.formats.examples import Example, ReadReport
+from bleuprint.glossary.files import Glossaries
+from bleuprint.glossary.glossary import Glossary
+from bleuprint.interface import Source
+from bleuprint.memory.retrieval import Memory
+from bleuprint.metrics.corpus import Scorer
+from bleuprint.metrics.scoring import Reward, Scoring
+from bleuprint.models.ensemble import Ensemble
+from bleuprint.models.length import LengthHeads
+from bleuprint.models.packing import Packer
+from bleuprint.search import SEARCHES, Mbr, Search
+from bleuprint.search.constraints import SourceGuide
+from bleuprint.search.tokens.lexicon import Lexicon
+from bleuprint.search.tree import SearchContext
+from bleuprint.tokenization.tokenizer import Tokenizer
+from bleuprint.translation.engine import Engine, shortlists
+from bleuprint.translation.translation import ScoreTerm, Translation
+
+PhotoPaths = Iterable[str | os.PathLike[str]]
+
+
+class SearchSettings(TypedDict, total=False):
+    """Those of all searches, for editors to show. docs/search.md says which search takes which."""
+
+    beam_size: int
+    n_best: int
+    temperature: float
+    max_length: int | None
+    max_length_ratio: float
+    min_length: int
+    no_repeat_ngram: int
+    shortlist: int
+    margin: float | None
+    recombine: bool
+    token_reward: float
+    length_exponent: float
+    early_stopping: bool
+    alpha: float
+    gamma: float
+    beta: float
+    tau: float | None
+    length_weight: float
+    repeat_weight: float
+    max_lag: int
+    seed: int | None
+    epsilon: float
+    metric: str
+    candidates: str
+    samples: int
+    candidate_settings: dict[str, Any]
+
+
+@dataclass(frozen=True, repr=False)
+class Generator(ABC):
+    checkpoint: Checkpoint
+    config: ModelConfig
+    predictor: LengthHeads | None = None
+    packer: Packer = field(default_factory=Packer)
+    memory: Memory | None = None
+    glossary: Glossary | None = None
+    lexicon: Lexicon | None = None
+    metric_function: Reward | None = None
+
+    task: ClassVar[Task]
+
+    def translate(
+        self,
+        texts: Iterable[str],
+        *,
+        search: str | Search | None = None,
+        batch_size: int | None = None,
+        glossary: Glossaries | None = None,
+        contexts: Iterable[str | None] | None = None,
+        guides: Sequence[SourceGuide[Any]] = (),
+        terms: Mapping[str, ScoreTerm] | None = None,
+        **settings: Unpack[SearchSettings],
+    ) -> list[str]:
+        """One translation for each of `texts`.
+
+        Args:
+            search: "greedy", "beam", "sqd", "sample" or "mbr", or a `Search` of your own. By default, the model's own.
+            batch_size: Texts that are searched together.
+            glossary: Terms for this call, on top of the model's: a file, a mapping, or a list of those.
+            contexts: One for each text, to choose among the memory's translations of it.
+            guides: Your own, which steer the search token by token.
+            terms: Your own, by name. Each takes sources and finished outputs, and adds to their scores.
+            settings: The search's, on top of the model's own.
+        """
+        translations = self.translations(
+            texts,
+            search=search,
+            batch_size=batch_size,
+            glossary=glossary,
+            contexts=contexts,
+            guides=guides,
+            terms=terms,
+            **settings,
+        )
+        return [translation.text for translation in translations]
+
+    def translations(
+        self,
+        texts: Iterable[str],
+        *,
+        search: str | Search | None = None,
+        batch_size: int | None = None,
+        glossary: Glossaries | None = None,
+        contexts: Iterable[str | None] | None = None,
+        guides: Sequence[SourceGuide[Any]] = (),
+        terms: Mapping[str, ScoreTerm] | None = None,
+        **settings: Unpack[SearchSettings],
+    ) -> list[Translation]:
+        """As `translate`, with the `n_best` hypotheses, their scores, and what the search did."""
+        raise BleuprintError(f"this model {self.task.action}; it cannot translate text")
+
+    def caption(
+        self,
+        photos: PhotoPaths,
+        *,
+        search: str | Search | None = None,
+        batch_size: int | None = None,
+        **settings: Unpack[SearchSettings],
+    ) -> list[str]:
+        """One caption for each of `photos`, given by their paths. The arguments are as for `translate`."""
+        return [
+            caption.text
+            for caption in self.captions(photos, search=search, batch_size=batch_size, **settings)
+        ]
+
+    def captions(
+        self,
+        photos: PhotoPaths,
+        *,
+        search: str | Search | None = None,
+        batch_size: int | None = None,
+        **settings: Unpack[SearchSettings],
+    ) -> list[Translation]:
+        """As `caption`, with the `n_best` hypotheses, their scores, and what the search did."""
+        if self.task is not CAPTIONING:
+            raise BleuprintError(f"this model {self.task.action}; it cannot caption photos")
+        return self.generate(photos, search, batch_size, **settings)
+
+    def log_probs(self, sources: PhotoPaths, targets: Iterable[str]) -> list[float]:
+        """log p(target | source) for each pair, with the end token. Both go through the model's text steps.
+
+        Args:
+            sources: Texts, or the paths of photos.
+            targets: One for each source.
+        """
+        given, texts = as_list(sources), as_list(targets)
+        if len(given) != len(texts):
+            raise BleuprintError(f"give one target for each source, not {len(texts)} for {len(given)}")
+        pairs = enumerate(zip(given, texts, strict=True))
+        parts = [
+            (at, part.source, text)
+            for at, (source, target) in pairs
+            for part in self.prepare([Example(source, (target,))])
+            for text in part.targets
+        ]
+        encoded = self.encode([source for _, source, _ in parts])
+        labels = self.tokenizer.encode_targets([text for *_, text in parts])
+        totals, limit = [0.0] * len(given), self.checkpoint.positions or math.inf
+        for (at, *_), source, ids in zip(parts, encoded, labels, strict=True):
+            if (length := max(len(source), len(ids))) > limit:
+                raise BleuprintError(
+                    f"pair {at + 1} has {length:,} tokens, and this model reads at most {limit:,}"
+                )
+        for (at, *_), log_prob in zip(parts, self.engine.log_probs(encoded, labels), strict=True):
+            totals[at] += log_prob
+        return totals
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.checkpoint.tokenizer
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a model folder, in place of an earlier one."""
+        if isinstance(self.checkpoint.network, Ensemble):
+            raise BleuprintError("an ensemble has no folder of its own; load it from the list of its models")
+        save_model(Path(folder), self.checkpoint, self.config, self.predictor, self.lexicon)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy makes its cached parts anew."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
+
+    def generate(
+        self,
+        sources: Iterable[Any],
+        search: str | Search | None = None,
+        batch_size: int | None = None,
+        **settings: Any,
+    ) -> list[Translation]:
+        """Translations or captions, whichever this model writes."""
+        return self._generate(as_list(sources), self.search(search, **settings), batch_size)
+
+    def search(self, name: str | Search | None = None, **settings: Any) -> Search:
+        """A search with this model's own settings, and `settings` other than None on top of them."""
+        given = {key: value for key, value in settings.items() if value is not None}
+        if isinstance(name, Search):
+            return name.replace(**given)
+        # A margin would leave too few hypotheses for a list.
+        shortcuts = {} if name or (settings.get("n_best") or 1) > 1 else self.config.shortcuts
+        name = name or self.config.search
+        if name not in SEARCHES:
+            raise BleuprintError(unknown("search", name, SEARCHES))
+        search = SEARCHES[name].parse(self.config.searches.get(name, {}) | shortcuts | given)
+        if isinstance(search, Mbr):
+            inner = self.config.searches.get(search.candidates, {}) | search.candidate_settings
+            return search.replace(candidate_settings=inner)
+        return search
+
+    def prepare(self, examples: Iterable[Example]) -> Iterator[Example]:
+        """Examples as the network sees them."""
+        return self.task.prepare(
+            examples, self.config.text_steps, self.config.training_context, self.config.rewriting
+        )
+
+    def references(self, examples: Iterable[Example]) -> list[list[str]]:
+        """As written, unless the model rewrites all text."""
+        return [list(map(self.config.rewriting.rewrite, example.targets)) for example in examples]
+
+    @property
+    def scoring(self) -> Scoring:
+        return replace(self.config.scoring, function=self.metric_function)
+
+    def metrics(self, testing: bool = False) -> list[str]:
+        """Those of each validation, or of a test. A model that reads whole texts and does not translate may summarize."""
+        names, config = list(self.task.test_metrics if testing else self.task.metrics), self.config
+        if not (self.task.sources_are_files or config.translates or config.longest_source):
+            names += ["rouge_l", "rouge_1", "rouge_2", "rouge_l_f1"] if testing else ["rouge_l"]
+        return list(
+            dict.fromkeys(names + [config.metric] * (config.metric != "custom" or bool(self.metric_function)))
+        )
+
+    def scorer(self, examples: Iterable[Example], names: Sequence[str] | None = None) -> Scorer:
+        return Scorer(self.references(examples), self.scoring, names or self.metrics())
+
+    def to(self, device: torch.device) -> Self:
+        for module in (self.checkpoint.network, self.predictor):
+            if module is not None:
+                module.to(device)
+        return self
+
+    @cached_property
+    def engine(self) -> Engine:
+        checkpoint = self.checkpoint
+        context = SearchContext(
+            checkpoint.tokenizer.decode,
+            self.scoring,
+            self.predictor,
+            max_positions=checkpoint.positions,
+            shortlists=shortlists(checkpoint.network, self.packer, self.lexicon) if self.lexicon else None,
+        )
+        return Engine(checkpoint.network, context, self.collate, self.packer)
+
+    @abstractmethod
+    def _generate(self, sources: list[str], search: Search, batch_size: int | None) -> list[Translation]: ...
+
+    @abstractmethod
+    def encode(self, sources: Sequence[str]) -> list[Any]:
+        """Prepared sources as the engine takes them."""
+
+    @abstractmethod
+    def collate(self, encoded: Sequence[Any]) -> Source: ...
+
+    @abstractmethod
+    def tokenize(self, prepared: Iterable[Example], cleaning: Cleaning, report: ReadReport) -> Iterator[Pair]:
+        """The pairs of a corpus. What the network cannot learn from is left out and counted."""
+
+    @abstractmethod
+    def corpus_collate(self, sources: Iterable[str]) -> Collate:
+        """For a corpus that was made from the examples with these `sources`."""
+
+    def check_lengths(self, sources: Sequence[str], data: str) -> None:  # noqa: B027
+        """Refuse, before any work, a source of `data` that the model cannot read."""
+
+    def preload(self, sources: Sequence[str], console: Console) -> None:  # noqa: B027
+        """Do once whatever work would otherwise be repeated for each use of these sources."""
+
+
+def as_list(sources: Iterable[Any]) -> list[str]:
+    if isinstance(sources, str | os.PathLike):
+        raise BleuprintError("pass a list of texts or photos, not one string")
+    return list(map(os.fspath, sources))
