@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from bleuprint.checks.language import other_language
 from bleuprint.errors import BleuprintError
+from bleuprint.formats.documents.document import Document
 from bleuprint.glossary.glossary import Glossary
 from bleuprint.languages.tags import english_name, matching, standard_tag
-from bleuprint.serve.documents import Document
 from bleuprint.serve.errors import ForbiddenError, RequestError, TooLargeError
 from bleuprint.serve.glossaries import GlossaryStore
 from bleuprint.serve.languages import bare_code, identify

@@ -6,11 +6,13 @@ from typing import Annotated, Literal, Self
 from fastapi import Request
 from pydantic import BaseModel, BeforeValidator, model_validator
 
+from bleuprint.formats.documents.blocks import TagRules
+from bleuprint.formats.documents.document import Document
+from bleuprint.formats.documents.html import read_html
+from bleuprint.formats.documents.xml import read_xml
 from bleuprint.markup.sentences import find_sentences
-from bleuprint.serve.documents import Document
 from bleuprint.serve.errors import RequestError
 from bleuprint.serve.languages import bare_code, language_name, listed_codes
-from bleuprint.serve.markup import TagRules, read_html, read_xml
 from bleuprint.serve.routing import LanguageCode, Parameters, ProtocolRoute, TheService, Values, check_key
 from bleuprint.serve.service import check_size, is_weblate_check
 

@@ -7,9 +7,10 @@ from typing import Annotated, Any, ClassVar, Literal
 from fastapi import Request
 from pydantic import BaseModel, Field
 
-from bleuprint.serve.documents import Document
+from bleuprint.formats.documents.blocks import TagRules
+from bleuprint.formats.documents.document import Document
+from bleuprint.formats.documents.html import read_html
 from bleuprint.serve.languages import identify, language_name, listed_codes
-from bleuprint.serve.markup import TagRules, read_html
 from bleuprint.serve.routing import LanguageCode, Parameters, ProtocolRoute, TheService, Values, check_key
 from bleuprint.serve.service import MAX_ALTERNATIVES, MAX_CHARACTERS, check_size, is_weblate_check
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request
 from pydantic import Field
 
-from bleuprint.serve.documents import Document
+from bleuprint.formats.documents.document import Document
 from bleuprint.serve.errors import ForbiddenError
 from bleuprint.serve.languages import bare_code
 from bleuprint.serve.routing import LanguageCode, Parameters, ProtocolRoute, TheService, Values

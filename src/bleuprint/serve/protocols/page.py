@@ -7,8 +7,8 @@ from fastapi import Response
 from pydantic import BaseModel
 
 from bleuprint.checks import Finding
+from bleuprint.formats.documents.document import Document
 from bleuprint.memory.retrieval import Match
-from bleuprint.serve.documents import Document
 from bleuprint.serve.languages import language_name
 from bleuprint.serve.protocols.libretranslate import Keyed, LibreTranslateRoute
 from bleuprint.serve.routing import LanguageCode, TheService

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bleuprint.serve.documents import Document
-from bleuprint.serve.errors import RequestError
-from bleuprint.serve.markup import TagRules, read_html, read_xml
+from bleuprint.formats.documents.blocks import TagRules
+from bleuprint.formats.documents.document import Document, DocumentError
+from bleuprint.formats.documents.html import read_html
+from bleuprint.formats.documents.xml import read_xml
 
 NONE = TagRules()
 
@@ -87,13 +88,13 @@ def test_xml_reads_references_and_cdata_as_text():
     ],
 )
 def test_xml_that_is_malformed_or_has_entities_is_refused(source, cause):
-    with pytest.raises(RequestError, match=cause):
+    with pytest.raises(DocumentError, match=cause):
         read_xml(source, NONE)
 
 
 @pytest.mark.parametrize("unfinished", ["<a ", '<a b="', "<!--", "</"])
 def test_html_whose_tags_never_end_is_refused(unfinished):
-    with pytest.raises(RequestError, match="line 2 that never ends"):
+    with pytest.raises(DocumentError, match="line 2: a tag never ends"):
         read_html("a\n" + unfinished * 3, NONE)
 
 
@@ -117,7 +118,7 @@ def test_whatever_the_model_writes_the_xml_is_well_formed_and_has_its_tags(writt
     )
 )
 def test_html_without_words_comes_back_as_it_was(pieces):
-    with suppress(RequestError):
+    with suppress(DocumentError):
         document = read_html(source := "".join(pieces), NONE)
         assert document.texts or document.assemble([]) == source
 

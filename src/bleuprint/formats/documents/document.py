@@ -1,10 +1,18 @@
-"""What a client sends as one text, taken apart into the texts that a model translates."""
+"""A document as a list of texts and a way to put their translations in their places."""
 
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from bleuprint.errors import BleuprintError
+
 _LINE_BREAK = re.compile(r"(?<!\s)(\s*[\r\n]\s*)")
+
+
+class DocumentError(BleuprintError):
+    def __init__(self, format_name: str, line: int, cause: str) -> None:
+        super().__init__(f"the {format_name} cannot be read at line {line}: {cause}")
+        self.line, self.cause = line, cause
 
 
 class Document(NamedTuple):

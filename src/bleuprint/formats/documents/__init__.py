@@ -1,0 +1,1 @@
+"""Documents, taken apart into the texts that a model translates, and put together again."""
