@@ -24,7 +24,6 @@ with atheris.instrument_imports(include=["bleuprint", "polib"]):
     from bleuprint.formats.examples import ReadOptions, ReadReport
     from bleuprint.formats.io.lines import DataFile
     from bleuprint.formats.reading import open_data
-    from bleuprint.steps.placeholders import Masked
 
 
 def try_one(content):
@@ -32,8 +31,6 @@ def try_one(content):
     for name in (str(path), f"{path},{path}"):
         with suppress(bleuprint.BleuprintError):
             for example in open_data([name], ReadOptions())[0]:
-                mask = Masked.of(example.source)
-                mask.restore(mask.mask_target(example.targets[0]))
                 "".join([example.source, *example.targets]).encode()
     with suppress(bleuprint.BleuprintError):
         if catalog := open_catalog(DataFile(path), ReadReport()):

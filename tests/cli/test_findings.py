@@ -79,8 +79,8 @@ def test_json_and_tables_are_refused_and_prose_with_commas_is_not(content, trans
 
 
 def test_a_stored_model_keeps_an_entrys_line_breaks(cli, tmp_path, request):
-    (tmp_path / "in.po").write_text(f'msgid "{SOUND}\\n{SOUND}\\n"\nmsgstr ""\n')
+    (tmp_path / "in.po").write_text(f'msgid "{SOUND}\\n\\n{SOUND}\\n"\nmsgstr ""\n')
     done = cli(
         "translate", request.config.rootpath / "tests/fixtures/format-1/lstm-model", tmp_path / "in.po"
     )
-    assert polib.pofile(done.out)[0].msgstr == "dog sees cat\ndog sees cat\n"
+    assert polib.pofile(done.out)[0].msgstr == "dog sees cat\n\ndog sees cat\n"

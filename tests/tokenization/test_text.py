@@ -1,9 +1,4 @@
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
 from bleuprint.languages.tags import is_common_language, matching
-from bleuprint.steps.placeholders import Masked
 from bleuprint.steps.sentences import split_line
 from bleuprint.tokenization.subwords import Subwords
 from bleuprint.tokenization.words import Words
@@ -39,47 +34,6 @@ def test_languages_match_across_spellings():
         for word in ("de", "fra", "French", "txt", "src", "ref", "key", "notes")
         if is_common_language(word)
     ] == ["de", "fra", "French"]
-
-
-_PARTS = [
-    "%s",
-    "%1",
-    "%(n)d",
-    "%2$s",
-    "{name}",
-    "{{ limit }}",
-    "${x}",
-    "<a0>",
-    "</a0>",
-    "<br/>",
-    "%%",
-]
-
-
-@given(st.lists(st.sampled_from([*_PARTS, " ", " word ", "Word", ", ", "X5", "7"]), min_size=1, max_size=9))
-def test_a_model_that_copies_gives_the_text_back(parts):
-    mask = Masked.of("".join(parts))
-    assert not Masked.of(mask.text).placeholders
-    assert mask.restore(mask.text) == "".join(parts)
-    assert mask.mask_target("".join(parts)) == mask.text
-
-
-@pytest.mark.parametrize(
-    ("source", "output", "restored"),
-    [
-        ("%1 of %2", "Z2 dont Z1", "%2 dont %1"),
-        ("{a} of {b}", "z2 : z1", "{b} : {a}"),
-        ("%s of %d", "Z2 dont Z1", None),
-        ("<b>Go</b>", "Z2 Va Z1", None),
-        ("<b>Go</b> on", "Z1 Va Z2 donc", "<b>Va</b> donc"),
-        ("Open %s", "Ouvrir", None),
-        ("Open %s", "Z1 Z1", None),
-        ("Open %s", "Z1 %d", None),
-        ("50% off, a < b > c", "anything", "anything"),
-    ],
-)
-def test_placeholders_come_back_whole_and_in_an_order_that_works(source, output, restored):
-    assert Masked.of(source).restore(output) == restored
 
 
 def test_long_lines_are_split_and_lose_nothing():

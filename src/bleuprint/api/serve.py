@@ -18,6 +18,7 @@ from bleuprint.runs.folder import Run
 from bleuprint.serve.glossaries import GlossaryStore
 from bleuprint.serve.server import Server, bind
 from bleuprint.serve.service import ServedModel, Service
+from bleuprint.steps import keeping_lines
 from bleuprint.translation.loading import load
 from bleuprint.translation.translator import Translator
 
@@ -98,8 +99,7 @@ def _open(name: str, languages: Languages, options: ServeOptions) -> ServedModel
         raise InputError(
             name, "clients choose a model by its languages; give --source-lang and --target-lang"
         )
-    if "lines" not in model.config.steps:  # as for a catalog: its steps would lose the line breaks of a text
-        model = replace(model, config=model.config.replace(steps=("each-line", *model.config.steps)))
+    model = replace(model, config=model.config.replace(steps=keeping_lines(model.config.steps)))
     if Run(Path(name)).log:
         corrections = Path(name)
     else:

@@ -10,10 +10,24 @@ from bleuprint.errors import InputError
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.settings import SettingError, Settings
 from bleuprint.steps import STEPS, StepContext, TextStep, default_steps
-from bleuprint.stored import Format
+from bleuprint.stored import Format, Values
 
 CONFIG_FILE = "bleuprint.json"
-_FORMAT = Format(lambda values: values | {"steps": ["placeholders", "sentences"]})
+
+
+def _with_todays_steps(values: Values) -> Values:
+    """Format 1's text steps are gone. Their models keep the stand-ins that they were trained on."""
+    if "placeholders" not in values.get("steps", ()):
+        return values
+    source_lang, target_lang = values.get("source_lang"), values.get("target_lang")
+    translates = bool(source_lang and target_lang) and source_lang != target_lang
+    steps = {*default_steps(translates, whole=values.get("longest_source") is None), "plain-markup"} - {
+        "markup"
+    }
+    return values | {"steps": [name for name in STEPS if name in steps]}
+
+
+_FORMAT = Format(lambda values: values | {"steps": ["placeholders", "sentences"]}, _with_todays_steps)
 
 
 class ModelConfig(Settings):

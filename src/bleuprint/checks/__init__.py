@@ -2,19 +2,19 @@
 
 from collections.abc import Collection, Sequence
 
-from bleuprint.checks import markup, wording
-from bleuprint.checks.base import Finding, Pair, listed
+from bleuprint.checks import syntax, wording
+from bleuprint.checks.base import Comparison, Finding, listed
 from bleuprint.tokenization.tokenizer import Tokenizer
 
 __all__ = ["CUT", "Finding", "check", "damaged_words"]
 
 _CHECKS = (
-    markup.check_icu,
-    markup.check_placeholders,
-    markup.check_tags,
-    markup.check_addresses,
-    markup.check_symbols,
-    markup.check_accelerator,
+    syntax.check_icu,
+    syntax.check_placeholders,
+    syntax.check_tags,
+    syntax.check_addresses,
+    syntax.check_symbols,
+    syntax.check_accelerator,
     wording.check_numbers,
     wording.check_omission,
     wording.check_repetition,
@@ -41,8 +41,8 @@ def check(
     findings = [finding for flag, finding in _FINDINGS_OF_FLAGS.items() if flag in flags]
     if damaged:
         findings.append(Finding("characters", f"the model cannot write a character of {listed(damaged)}"))
-    pair = Pair(source, output, source_lang, target_lang)
-    return findings + [finding for check_one in _CHECKS for finding in check_one(pair)]
+    texts = Comparison(source, output, source_lang, target_lang)
+    return findings + [finding for check_one in _CHECKS for finding in check_one(texts)]
 
 
 def damaged_words(tokenizer: Tokenizer, tokens: Sequence[int]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import regex
 
 from bleuprint.markup import icu
 from bleuprint.markup.accelerators import find_accelerator, find_markers, without_accelerator
-from bleuprint.markup.spans import Span, find_spans, language_only
+from bleuprint.markup.spans import Span, find_spans, mask_markup
 
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _MOST_LISTED = 4
@@ -43,7 +43,7 @@ class Side:
         """Their markers."""
         self.text = without_accelerator(written, places[0]) if places else written
         self.spans: tuple[Span, ...] = find_spans(self.text)
-        self.language = language_only(self.text)
+        self.language = mask_markup(self.text)
         self.words: list[str] = _WORD.findall(self.language)
 
     @cached_property
@@ -54,7 +54,7 @@ class Side:
         return [span.text for span in self.spans if span.kind in kinds]
 
 
-class Pair:
+class Comparison:
     def __init__(self, source: str, output: str, source_lang: str | None, target_lang: str | None) -> None:
         self.source_lang, self.target_lang = source_lang, target_lang
         self.source = Side(source)

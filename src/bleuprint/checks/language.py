@@ -7,7 +7,7 @@ import regex
 
 from bleuprint.languages.function_words import telling_words
 from bleuprint.languages.tags import language_of
-from bleuprint.markup.spans import language_only
+from bleuprint.markup.spans import mask_markup
 
 _MOST_TEXTS, _MOST_CHARACTERS = 200, 500
 _LEAST_LETTERS = 30
@@ -18,7 +18,7 @@ _LEAST_MARGIN = 0.3  # of log-probability a byte
 def other_language(texts: Iterable[str], stated: str | None) -> str | None:
     """The code of the language that the first of `texts` are plainly in, if that is not `stated`."""
     expected = language_of(stated or "")
-    sample = [language_only(text[:_MOST_CHARACTERS]) for text in islice(texts, _MOST_TEXTS)]
+    sample = [mask_markup(text[:_MOST_CHARACTERS]) for text in islice(texts, _MOST_TEXTS)]
     words = regex.findall(r"[\p{L}\p{M}]+", " ".join(sample).lower())
     if expected is None or sum(map(len, words)) < _LEAST_LETTERS:
         return None

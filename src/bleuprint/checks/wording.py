@@ -5,26 +5,27 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from bleuprint.checks.base import Finding, Pair, listed
+from bleuprint.checks.base import Comparison, Finding, listed
 from bleuprint.languages.function_words import telling_words
+from bleuprint.languages.scripts import CJK
 from bleuprint.languages.tags import language_of
 from bleuprint.markup.sentences import find_sentences
 
 _NUMBER = regex.compile(r"\d+(?:[.,'’\s]\d{3}(?!\d))*(?:[.,]\d+)?")
 _DIGITS = regex.compile(r"\d+")
 _MOST_SPELT_OUT = 12
-_DENSE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+_DENSE = regex.compile(f"[{CJK}]")
 _STUTTER = regex.compile(r"([^\d\s]{1,12}?)\1{4}")
 _TOKEN = regex.compile(r"\w+|\S|\n|\s\s")
 _LEAST_COPIED_RUN = 5  # words
 
 
-def check_numbers(pair: Pair) -> Iterator[Finding]:
+def check_numbers(texts: Comparison) -> Iterator[Finding]:
     """Separators differ between languages, and a small number may be spelt out."""
-    ours = _NUMBER.findall(pair.source.language)
+    ours = _NUMBER.findall(texts.source.language)
     if not ours:
         return
-    output = pair.output.language
+    output = texts.output.language
     theirs, groups = set(map(_digits, _NUMBER.findall(output))), set(map(_digits, _DIGITS.findall(output)))
     missing = [
         number
@@ -32,8 +33,8 @@ def check_numbers(pair: Pair) -> Iterator[Finding]:
         if _digits(number) not in theirs | groups
         and not (set(map(_digits, _DIGITS.findall(number))) <= groups and _is_list(number))
     ]
-    has_new = bool(groups - set(map(_digits, [*ours, *_DIGITS.findall(pair.source.language)])))
-    may_be_spelt_out = not has_new and len(pair.output.words) > len(pair.source.words) * 0.9
+    has_new = bool(groups - set(map(_digits, [*ours, *_DIGITS.findall(texts.source.language)])))
+    may_be_spelt_out = not has_new and len(texts.output.words) > len(texts.source.words) * 0.9
     if missing := [number for number in missing if not (may_be_spelt_out and _is_small(number))]:
         yield Finding("numbers", f"lacks the number {listed(missing)}")
 
@@ -53,8 +54,8 @@ def _is_small(number: str) -> bool:
     return number.isdecimal() and len(number) <= 2 and int(number) <= _MOST_SPELT_OUT
 
 
-def check_omission(pair: Pair) -> Iterator[Finding]:
-    source, output = pair.source, pair.output
+def check_omission(texts: Comparison) -> Iterator[Finding]:
+    source, output = texts.source, texts.output
     if not source.words:
         return
     if not output.words and not any(map(str.isalnum, output.language)):
@@ -64,8 +65,8 @@ def check_omission(pair: Pair) -> Iterator[Finding]:
     ratio = _length(output.words) / length
     if ratio >= 0.9:
         return
-    sentences = find_sentences(source.text, pair.source_lang)
-    written = len(find_sentences(output.text, pair.target_lang))
+    sentences = find_sentences(source.text, texts.source_lang)
+    written = len(find_sentences(output.text, texts.target_lang))
     if written < len(sentences):
         yield Finding("omission", f"has {written} of the source's {len(sentences)} sentences, and is shorter")
     elif length >= 25 and ratio < 0.5:
@@ -78,8 +79,8 @@ def _length(words: Sequence[str]) -> int:
     return len(letters) + (0 if letters.isascii() else 2 * len(_DENSE.findall(letters)))
 
 
-def check_repetition(pair: Pair) -> Iterator[Finding]:
-    source, output = pair.source, pair.output
+def check_repetition(texts: Comparison) -> Iterator[Finding]:
+    source, output = texts.source, texts.output
     if (
         len(set(output.folded)) < len(output.folded)
         and (repeated := _repeated(output.text))
@@ -118,12 +119,12 @@ def _repeated(text: str) -> str | None:
     return None
 
 
-def check_untranslated(pair: Pair) -> Iterator[Finding]:
+def check_untranslated(texts: Comparison) -> Iterator[Finding]:
     """Names and terms rightly stay as they are, so a copy must look like a phrase of the source language."""
-    source, output = pair.source, pair.output
-    if pair.source_lang and language_of(pair.source_lang) == language_of(pair.target_lang or ""):
+    source, output = texts.source, texts.output
+    if texts.source_lang and language_of(texts.source_lang) == language_of(texts.target_lang or ""):
         return
-    telling = telling_words(pair.source_lang, pair.target_lang)
+    telling = telling_words(texts.source_lang, texts.target_lang)
     if source.folded == output.folded:
         lower = sum(word.islower() and len(word) > 2 for word in source.words)
         is_phrase = len(source.words) > 1 and (lower or not telling.isdisjoint(source.folded))
@@ -133,16 +134,16 @@ def check_untranslated(pair: Pair) -> Iterator[Finding]:
             or _length(source.words) > 24
         ):
             yield Finding("untranslated", "is the same as the source")
-    elif not telling.isdisjoint(output.folded) and (run := _copied_run(pair, telling)):
+    elif not telling.isdisjoint(output.folded) and (run := _copied_run(texts, telling)):
         yield Finding("untranslated", f"leaves {listed([run])} in the source language")
 
 
-def _copied_run(pair: Pair, telling: frozenset[str]) -> str | None:
+def _copied_run(texts: Comparison, telling: frozenset[str]) -> str | None:
     def runs(words: Sequence[str]) -> list[tuple[str, ...]]:
         return list(zip(*(words[start:] for start in range(_LEAST_COPIED_RUN)), strict=False))
 
-    ours = set(runs(pair.source.words))
-    for run in runs(pair.output.words):
+    ours = set(runs(texts.source.words))
+    for run in runs(texts.output.words):
         # Titles, and keywords in capitals, are quoted on purpose.
         if (
             run in ours

@@ -2,42 +2,17 @@
 
 import regex
 
-from bleuprint.markup.spans import language_only
+from bleuprint.languages.scripts import CJK
+from bleuprint.markup.spans import mask_markup
 
 _MARKER = regex.compile(r"[&_][\p{L}\d]|~\p{L}")
 _MARKED_WORD = regex.compile(r"(?<![\w&~])([\p{L}\p{M}\d]*)([&_~])([\p{L}\p{M}\d]+)(?![\w&~]|\(\))")
 _APPENDED = regex.compile(r" ?\([&_~][A-Za-z\d]\)")
 _INITIALS = regex.compile(r"\p{Lu}{1,2}&\p{Lu}{1,2}s?")
 _NOT_A_LABEL = regex.compile(r"""^\P{L}*\p{Ll}(?!\S*:$)|(?<!\.)\.$|["“„«\n]""")
-_WORDS_OF_IDENTIFIERS = frozenset(
-    [
-        "case",
-        "code",
-        "count",
-        "data",
-        "date",
-        "dir",
-        "file",
-        "id",
-        "index",
-        "info",
-        "key",
-        "level",
-        "list",
-        "max",
-        "min",
-        "mode",
-        "name",
-        "num",
-        "path",
-        "pg",
-        "size",
-        "time",
-        "type",
-        "url",
-        "user",
-        "value",
-    ]
+_WORD_OF_IDENTIFIERS = regex.compile(
+    "(?i)case|code|count|data|date|dir|file|id|index|info|key|level|list|max|min|mode|name|num|path|pg|size"
+    "|time|type|url|user|value"
 )
 _LONGEST_LABEL = 15  # words
 _ENDING = regex.compile(r"\s*(?:[:：…]|\.\.\.)?\s*$")
@@ -47,7 +22,7 @@ def find_accelerator(text: str) -> int | None:
     """Where the marker is, if `text` has exactly one."""
     if not _MARKER.search(text):
         return None
-    plain = language_only(text, "\0")
+    plain = mask_markup(text, "\0")
     places = [word.start(2) for word in _MARKED_WORD.finditer(plain) if _is_accelerator(word, plain)]
     return places[0] if len(places) == 1 else None
 
@@ -62,7 +37,7 @@ def _is_accelerator(word: regex.Match[str], text: str) -> bool:
     is_label = not _NOT_A_LABEL.search(text) and len(text.split()) <= _LONGEST_LABEL
     if not before:
         return is_label or not after.islower() or len(text.split()) <= 2 or word.start() == 0
-    if min(len(before), len(after)) > 1 and {before.lower(), after.lower()} & _WORDS_OF_IDENTIFIERS:
+    if min(len(before), len(after)) > 1 and any(map(_WORD_OF_IDENTIFIERS.fullmatch, (before, after))):
         return False
     if after[1:] != after[1:].lower():  # MAX_LENGTH, but U_RL and HT_ML
         return is_label and (min(len(before), len(after)) == 1 or len(before + after) <= 4)
@@ -71,10 +46,13 @@ def _is_accelerator(word: regex.Match[str], text: str) -> bool:
 
 def find_markers(text: str, marker: str) -> list[int]:
     """Where `marker` may be an accelerator's, in the translation of a text that has one."""
-    return [word.start(2) for word in _MARKED_WORD.finditer(language_only(text, "\0")) if word[2] == marker]
+    return [word.start(2) for word in _MARKED_WORD.finditer(mask_markup(text, "\0")) if word[2] == marker]
 
 
-def without_accelerator(text: str, place: int) -> str:
+def without_accelerator(text: str, place: int | None = None) -> str:
+    """Without the marker at `place`; by default, the one that `find_accelerator` finds, if any."""
+    if place is None and (place := find_accelerator(text)) is None:
+        return text
     appended = _APPENDED.search(text)
     if appended and appended.start() <= place < appended.end():
         return text[: appended.start()] + text[appended.end() :]
@@ -86,8 +64,8 @@ def with_accelerator(text: str, marker: str, key: str) -> str:
 
     A key must be on the keyboard: accents come last, and Chinese, Japanese and Korean get `(&F)`.
     """
-    plain, same = language_only(text, "\0"), f"(?i:{regex.escape(key)})"
-    if not regex.search(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]", plain):
+    plain, same = mask_markup(text, "\0"), f"(?i:{regex.escape(key)})"
+    if not regex.search(f"[{CJK}]", plain):
         for pattern in (rf"\b{same}", same, r"\b[A-Za-z]", "[A-Za-z]", r"\p{L}"):
             for letter in regex.finditer(pattern, plain):
                 marked = text[: letter.start()] + marker + text[letter.start() :]

@@ -6,16 +6,10 @@ from functools import lru_cache
 
 import regex
 
-COUNT_MARK = regex.compile("\ufdd0([0-9]+)\ufdd1")
-"""Follows a placeholder whose value is known, from the step that knows it to the one that shows it."""
-POSITION = regex.compile(r"(?<=%)(\d+)\$")
-"""A translator who reorders `%s %d` writes `%2$d %1$s`."""
+from bleuprint.markup.nesting import pair_tags
+from bleuprint.markup.placeholders import IN_ORDER, NUMERIC, PLACEHOLDER, POSITION
 
 # Every repetition that can fail is bounded or starts at a word's start, so that a scan takes linear time.
-_PRINTF = r"""
-    %(?:\d+\$|\([\w.]+\))?[-+\#0']{0,4}(?:\d{1,4}|\*(?:\d+\$)?)?(?:\.(?:\d{1,4}|\*(?:\d+\$)?))?
-    (?: (?:hh?|ll?|[Ljztq]|I64|I32)?[diouxXeEfFgGaAcCsSpnmr@] | <PRI\w{2,12}> )
-"""
 _PATH = r"(?:[\w.*~%$@+=-]*[\w*])"
 _KINDS = {
     "code": r"""
@@ -43,16 +37,7 @@ _KINDS = {
         | \[\^\w{1,20}\]
         | <(?=\p{Lu}\w*\ [^<>=/]{1,300}>) | >(?<=<\p{Lu}\w{0,80}\ [^<>=/]{1,300}>)  # <All files>
     """,
-    "placeholder": rf"""
-        (?: %% | %[A-Za-z]\w{{1,40}}%(?![A-Za-z]) | %(?!I\d|L\d)[A-Z][A-Z\d_]+\b
-          | (?<!\d)%(?!ll|hh)[A-Za-z][a-z]{{3,40}}\b
-          | (?<!(?<![%\w$.]\d*)\d+(?=%\p{{L}}{{2}})){_PRINTF} | %\#@\w+@ | (?<!\d\s?)%\ [dif]\b(?!['’])
-          | %L?\d+ | (?<!\d)%[-_]?[A-Za-z](?![A-Za-z])
-          | \{{\{{\{{?[^{{}}]{{0,120}}\}}?\}}\}} | \{{%[^{{}}]{{0,200}}%\}}
-          | [$%\#]?\{{\ ?[\w.$\#\[\]-]{{0,80}}\ ?(?:[!:,][^{{}}]{{0,80}})?\}}
-          | \$\(\w{{1,80}}\) | \$\w{{1,80}}\$ | \$[A-Za-z_]\w+ | \$[1-9](?![.,]?\d|\ [mb]illion) | \#[A-Z_]{{2,40}}\#
-        ) (?:{COUNT_MARK.pattern})?
-    """,
+    "placeholder": PLACEHOLDER,
     "option": r"""
         (?<![\w)\]%>-]|\w[.'’"])(?:--[A-Za-z][\w-]*(?:=(?:[\w/.,:|-]*\w)?)?|-[A-Za-z?](?![\w'’-]))
     """,
@@ -73,13 +58,6 @@ _EMPHASIS = regex.compile(
 _IDENTIFIER = regex.compile(r"\b(?:[A-Za-z_]\w*+\(\)|(?=\w*_)(?=\w*[A-Za-z])[A-Za-z\d_]+\b)")
 _MAY_HOLD_SPANS = regex.compile(r"""[^\p{L}\d\s,.'’"!?;:()-]|\w[.:]\w|(?<!\w)-\S|ℹ""")
 _ELEMENT = regex.compile(r"<(/?)([\w:.-]*)(?:\s[\s\S]*)?(?<!/)>")
-_NUMERIC = regex.compile(
-    r"%(?:\(\w+\))?[^A-Za-z(%{]*(?:hh?|ll?|[Ljzt])?[diufg]|%<PRI[diu]\w+>|%L?n"
-    r"|\W+(?:n|(?i:\w*(?:count|num|number|total)))\W+s?|\{\w+, *number.*"
-)
-_IN_ORDER = regex.compile(
-    r"%(?!\d+\$|\(|L?\d+$|\w+%|%|\{|[A-Z][A-Z\d_]+$|[A-Za-z]{4,}$|[YmHMSbByjZ]$)|\{(?:[!:].*)?\}"
-)
 
 
 @dataclass(frozen=True)
@@ -102,12 +80,12 @@ class Span:
 
     @property
     def is_number(self) -> bool:
-        return self.kind == "placeholder" and bool(_NUMERIC.fullmatch(self.text))
+        return self.kind == "placeholder" and bool(NUMERIC.fullmatch(self.text))
 
     @property
     def takes_next_value(self) -> bool:
         """`%s` and `{}` take their values in order, so they cannot trade places."""
-        return self.kind == "placeholder" and bool(_IN_ORDER.match(self.text))
+        return self.kind == "placeholder" and bool(IN_ORDER.match(self.text))
 
 
 @lru_cache(maxsize=4096)  # each step asks about much the same texts
@@ -119,28 +97,28 @@ def find_spans(text: str) -> tuple[Span, ...]:
     return tuple(sorted([*spans, *_emphases(_blanked(text, spans, "\0"))], key=lambda span: span.start))
 
 
+def find_placeholders(text: str) -> list[Span]:
+    return [span for span in find_spans(text) if span.kind == "placeholder"]
+
+
 def find_identifiers(text: str) -> list[Span]:
     """`snake_case` and `call()`. They look like accelerators, so take `text`'s out first."""
     if "_" not in text and "()" not in text:
         return []
-    return [Span(*name.span(), name[0], "identifier") for name in _IDENTIFIER.finditer(language_only(text))]
+    return [Span(*name.span(), name[0], "identifier") for name in _IDENTIFIER.finditer(mask_markup(text))]
 
 
-def language_only(text: str, filler: str = " ") -> str:
+def mask_markup(text: str, filler: str = " ") -> str:
     """`text` at its own length, with `filler` in place of what is not language."""
     return _blanked(text, find_spans(text), filler)
 
 
 def has_words(text: str) -> bool:
-    return any(map(str.isalpha, language_only(text)))
+    return any(map(str.isalpha, mask_markup(text)))
 
 
 def position_of(span: Span) -> int:
     return int(found[1]) if (found := POSITION.search(span.text)) else 0
-
-
-def marked_with_count(placeholder: str, number: int | None) -> str:
-    return placeholder if number is None else f"{placeholder}\ufdd0{number}\ufdd1"
 
 
 def between(text: str, spans: Sequence[Span]) -> list[str]:
@@ -184,24 +162,20 @@ def _blanked(text: str, spans: Sequence[Span], filler: str) -> str:
 
 
 def _paired(spans: list[Span]) -> list[Span]:
-    unclosed: list[tuple[str, int]] = []
-    for index, span in enumerate(spans):
-        if span.kind != "tag":
-            continue
-        if element := _ELEMENT.fullmatch(span.text):
-            closing, name = bool(element[1]), element[2].lower()
-        elif span.text in ("[", "![", "<", ">") or span.text[0] == "]":
-            closing, name = span.text[0] in "]>", "bracketed text"
-        else:
-            continue
-        if not closing:
-            unclosed.append((name, index))
-        elif depths := [depth for depth in range(len(unclosed))[-20:] if name in (unclosed[depth][0], "")]:
-            opening = unclosed[depths[-1]][1]
-            del unclosed[depths[-1] :]  # such as a <br> inside
-            spans[index] = replace(span, partner=spans[opening].start)
-            spans[opening] = replace(spans[opening], partner=span.start)
+    for opening, closing in pair_tags(map(_tag_name, spans)).items():
+        spans[opening] = replace(spans[opening], partner=spans[closing].start)
+        spans[closing] = replace(spans[closing], partner=spans[opening].start)
     return spans
+
+
+def _tag_name(span: Span) -> str | None:
+    if span.kind != "tag":
+        return None
+    if element := _ELEMENT.fullmatch(span.text):
+        return f"{element[1]}{element[2].lower()}"
+    if span.text in ("[", "![", "<"):
+        return "bracketed text"
+    return "/bracketed text" if span.text[0] in "]>" else None
 
 
 def _emphases(text: str, offset: int = 0) -> Iterator[Span]:

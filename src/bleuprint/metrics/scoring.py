@@ -9,11 +9,12 @@ import regex
 from sacrebleu.metrics.bleu import BLEU
 
 from bleuprint.errors import BleuprintError, unknown
+from bleuprint.languages.scripts import SOUTHEAST_ASIAN
 from bleuprint.languages.tags import language_of
 from bleuprint.metrics.coco_tokens import coco_tokens
 
 _BY_CHARACTER = ("ja", "th", "km", "lo", "my", "bo", "dz")
-OTHER_UNSPACED_SCRIPTS = r"[\p{Thai}\p{Khmer}\p{Lao}\p{Myanmar}\p{Tibetan}]"
+OTHER_UNSPACED_SCRIPTS = rf"[{SOUTHEAST_ASIAN}\p{{Tibetan}}]"
 TOKENIZERS = ("none", "13a", "intl", "char", "zh", "ja-mecab", "coco")
 
 References = Sequence[Sequence[str]]

@@ -1,18 +1,19 @@
 """Where two outputs differ: by the length of the source, and sentence by sentence."""
 
-import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from rapidfuzz.distance import Levenshtein
 
+from bleuprint.languages.scripts import UNSPACED
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.report.results import Outputs
 
 _BANDS, _SHOWN = 4, 8
-_PIECE = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\s+|.")  # Japanese and Chinese go by the character
+_PIECE = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^\W{UNSPACED}]+|\s+|.")
 
 Marked = list[tuple[str, bool]]
 """A text in stretches, each with whether the other output lacks it."""

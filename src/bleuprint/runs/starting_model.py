@@ -21,8 +21,8 @@ from bleuprint.recipes.schema import Recipe
 from bleuprint.runs.folder import Run
 from bleuprint.runs.splits import Splits
 from bleuprint.steps import default_steps
-from bleuprint.steps.placeholders import STAND_IN_LETTERS
 from bleuprint.steps.sentences import split_line
+from bleuprint.steps.stand_ins import STAND_IN_LETTERS
 from bleuprint.tokenization.subwords import Subwords
 from bleuprint.tokenization.words import Words
 from bleuprint.translation.generator import Generator

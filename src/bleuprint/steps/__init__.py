@@ -6,14 +6,13 @@ from bleuprint.steps.accelerators import Accelerator
 from bleuprint.steps.base import Blank, StepContext, TextStep
 from bleuprint.steps.capitals import Capitals
 from bleuprint.steps.edges import Edges
-from bleuprint.steps.lines import EachLine, Lines, Wrapping
-from bleuprint.steps.markup import Markup
-from bleuprint.steps.placeholders import Placeholders
+from bleuprint.steps.lines import Lines, Wrapping
 from bleuprint.steps.plurals import Plurals
-from bleuprint.steps.sentences import EachSentence, Length, Sentences
+from bleuprint.steps.sentences import EachSentence, Length
+from bleuprint.steps.stand_ins import PlainStandIns, StandIns
 from bleuprint.steps.tags import Tags
 
-__all__ = ["STEPS", "StepContext", "TextStep", "default_steps", "prepare_pair"]
+__all__ = ["STEPS", "StepContext", "TextStep", "default_steps", "keeping_lines", "prepare_pair"]
 
 STEPS: dict[str, type[TextStep]] = {
     "blank": Blank,
@@ -24,13 +23,10 @@ STEPS: dict[str, type[TextStep]] = {
     "each-sentence": EachSentence,
     "edges": Edges,
     "tags": Tags,
-    "markup": Markup,
+    "markup": StandIns,
+    "plain-markup": PlainStandIns,
     "capitals": Capitals,
     "length": Length,
-    # Only models in format 1 have these.
-    "each-line": EachLine,
-    "placeholders": Placeholders,
-    "sentences": Sentences,
 }
 """In the order in which they prepare. Models record these names, so a step that changes needs a new one."""
 
@@ -43,8 +39,13 @@ def default_steps(translates: bool, whole: bool) -> tuple[str, ...]:
     """
     if not translates:
         return ("blank",) if whole else ("plurals", "accelerator", "markup", "length")
-    left_out = {"blank", "each-line", "placeholders", "sentences"} | ({"each-sentence"} if whole else set())
+    left_out = {"blank", "plain-markup"} | ({"each-sentence"} if whole else set())
     return tuple(name for name in STEPS if name not in left_out)
+
+
+def keeping_lines(steps: Sequence[str]) -> tuple[str, ...]:
+    """`steps`, and those that keep line breaks and outer spaces, as a catalog's entry needs of any model."""
+    return tuple(name for name in STEPS if name in (*steps, "lines", "wrapping"))
 
 
 def prepare_pair(

@@ -23,8 +23,8 @@ class Accelerator(TextStep):
 
     def training_pairs(self, target: str) -> list[tuple[str, str]]:
         places = find_markers(target, self._marker)
-        place = places[0] if len(places) == 1 else find_accelerator(target)
-        return [(self.parts[0], target if place is None else without_accelerator(target, place))]
+        place = places[0] if len(places) == 1 else None
+        return [(self.parts[0], without_accelerator(target, place))]
 
     def restore(self, outputs: Sequence[str]) -> str:
         if outputs[0] == self.parts[0]:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import regex
 
+from bleuprint.languages.scripts import is_chinese_or_japanese
 from bleuprint.languages.tags import language_of
-from bleuprint.markup.spans import Span, find_spans, has_words, is_half_tag, language_only
+from bleuprint.markup.spans import Span, find_spans, has_words, is_half_tag, mask_markup
 from bleuprint.steps.base import StepContext, TextStep, Unchanged
 
 _BARE_SENTENCE = regex.compile(r"\p{L}[^<]*(?<![.\s])[.!?。]")
@@ -50,7 +51,7 @@ class Edges(TextStep):
             output = self._with_colon(output)
         elif output.endswith(":") and self._inside[-1].isalnum():
             output = _ENDING.sub("", output)
-        if language_only(self._after).strip().startswith(".") and not self._inside.endswith("."):
+        if mask_markup(self._after).strip().startswith(".") and not self._inside.endswith("."):
             output = output.removesuffix(".")
         return self._before + output + self._after
 
@@ -63,7 +64,7 @@ class Edges(TextStep):
             return output
         if language == "fr" and not str(self._target_lang).upper().endswith("CH"):
             return words + " :"
-        return words + ("：" if language in ("ja", "zh") else ":")
+        return words + ("：" if is_chinese_or_japanese(language) else ":")
 
 
 def _inside(text: str) -> tuple[int, int]:

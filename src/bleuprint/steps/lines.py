@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import regex
 
 from bleuprint.languages.function_words import function_words
-from bleuprint.markup.spans import has_words, language_only
+from bleuprint.languages.scripts import HAN_AND_KANA
+from bleuprint.markup.spans import has_words, mask_markup
 from bleuprint.steps.base import Split, StepContext, TextStep, Unchanged
 
 _LAYOUT = regex.compile(r"[\n\r\t\v\f\x85\u2028\u2029]|  |^\s|\s$|^\|")
@@ -18,7 +19,7 @@ _STARTS_ITEM = regex.compile(r"[-*+•>\#|$]+\s|--?[\w?]|\w{1,2}[.)]\s|```|[\w ]
 # In a program's help: the column of options, or of commands, before their descriptions.
 _FIRST_COLUMN = regex.compile(r"(?m)^[ \t]*(?:--?[\w?]|\\\w)\S*(?: \S+){0,6}(?: {2,}|\t)")
 _CELL_BORDER = regex.compile(r"(?m)(?<=^\|.{0,2000})\||^\|")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}、。，]")
+_UNSPACED = regex.compile(f"[{HAN_AND_KANA}、。，]")
 _FULL_LINE = 45  # characters, from which a line may have been broken for its length
 
 
@@ -29,7 +30,7 @@ class Lines(Split):
     def cut(text: str, language: str | None) -> list[tuple[int, int]]:
         if not _LAYOUT.search(text):
             return [(0, len(text))]
-        plain = language_only(text, "X")  # nothing is cut inside a tag or a block of code
+        plain = mask_markup(text, "X")  # nothing is cut inside a tag or a block of code
         gaps = [space.span() for space in _SPACE.finditer(plain) if _separates(text, *space.span(), language)]
         gaps += [column.span() for column in _FIRST_COLUMN.finditer(text) if plain[column.end() - 1] != "X"]
         gaps += [border.span() for border in _CELL_BORDER.finditer(plain)]
@@ -79,7 +80,7 @@ class Wrapping(TextStep):
     def prepare(cls, text: str, context: StepContext) -> TextStep:
         if not _BREAK.search(text):
             return Unchanged(text, [text])
-        return cls(text, [wrap.span() for wrap in _WRAP.finditer(language_only(text, "X"))])
+        return cls(text, [wrap.span() for wrap in _WRAP.finditer(mask_markup(text, "X"))])
 
     def training_pairs(self, target: str) -> list[tuple[str, str]]:
         return [(self.parts[0], self.prepare(target, StepContext()).parts[0])]
@@ -90,7 +91,7 @@ class Wrapping(TextStep):
             return self.text
         # Not before French punctuation, nor inside a tag.
         spaces = [
-            space.start() for space in regex.finditer(r"(?<![« ]) (?![:;!?»% ])", language_only(output, "X"))
+            space.start() for space in regex.finditer(r"(?<![« ]) (?![:;!?»% ])", mask_markup(output, "X"))
         ]
         pieces, at = [], 0
         for place, wrap in self._wraps:
@@ -101,11 +102,3 @@ class Wrapping(TextStep):
                 pieces += [output[at:space], wrap]
                 at = space + 1
         return "".join(pieces) + output[at:]
-
-
-class EachLine(Split):
-    """How a model in format 1 translates a catalog's entry: line by line, with its spacing kept."""
-
-    @staticmethod
-    def cut(text: str, language: str | None) -> list[tuple[int, int]]:
-        return [line.span() for line in regex.finditer(r"\S(?:[^\n\t]*\S)?", text)]

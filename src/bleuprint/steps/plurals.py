@@ -14,8 +14,9 @@ import regex
 from bleuprint.languages.tags import language_of
 from bleuprint.markup import icu
 from bleuprint.markup.icu import Choice, Count, Message, Quoted, Variable
+from bleuprint.markup.placeholders import COUNT_MARK, marked_with_count
 from bleuprint.markup.sentences import find_sentences
-from bleuprint.markup.spans import COUNT_MARK, find_spans, marked_with_count
+from bleuprint.markup.spans import find_placeholders
 from bleuprint.steps.base import Skipped, StepContext, TextStep, Unchanged
 
 _CATEGORIES = ("zero", "one", "two", "few", "many", "other")
@@ -92,7 +93,7 @@ class _PluralForm(TextStep):
     """One form of a gettext plural."""
 
     def __init__(self, text: str, number: int) -> None:
-        placeholders = [span for span in find_spans(text) if span.kind == "placeholder" and span.text != "%%"]
+        placeholders = [span for span in find_placeholders(text) if span.text != "%%"]
         numeric = [span for span in placeholders if span.is_number] or placeholders
         # Of several numbers, the one that decides is likeliest the last before a word: "%d of %d files".
         counting = [span for span in numeric if regex.match(r" \p{L}{3}", text[span.end :])] or numeric

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from sentencex import segment
 
+from bleuprint.languages.scripts import is_chinese_or_japanese
 from bleuprint.languages.tags import language_of
 from bleuprint.markup.sentences import find_sentences
 from bleuprint.markup.spans import interleave
@@ -22,11 +23,11 @@ class EachSentence(Split):
 
     def restore(self, outputs: Sequence[str]) -> str:
         first, *inner, last = self._gaps
-        if _is_unspaced(self._context.target_lang) and not any(
+        if is_chinese_or_japanese(self._context.target_lang) and not any(
             "。" not in text and " " in text for text in outputs
         ):
             inner = [gap.strip(" ") for gap in inner]
-        elif _is_unspaced(self._context.source_lang):
+        elif is_chinese_or_japanese(self._context.source_lang):
             inner = [gap or " " for gap in inner]
         return interleave([first, *inner, last], outputs)
 
@@ -43,31 +44,6 @@ class Length(EachSentence):
             start = text.index(part, end)
             cuts.append((start, end := start + len(part)))
         return cls(text, cuts, context) if len(cuts) > 1 else Unchanged(text, [text])
-
-
-class Sentences(TextStep):
-    """As `Length`, for the first models: it joins all pieces with a space."""
-
-    flag = "split"
-
-    def __init__(self, text: str, parts: list[str], target_lang: str | None) -> None:
-        super().__init__(text, parts)
-        self._unspaced = _is_unspaced(target_lang)
-
-    @classmethod
-    def prepare(cls, text: str, context: StepContext) -> TextStep:
-        if context.training or context.fits is None:
-            return Unchanged.prepare(text, context)
-        parts = split_line(text, context.source_lang, context.fits)
-        return cls(text, parts, context.target_lang) if len(parts) > 1 else Unchanged(text, parts)
-
-    def restore(self, outputs: Sequence[str]) -> str:
-        tokenized = any(" " in output for output in outputs)
-        return ("" if self._unspaced and not tokenized else " ").join(outputs)
-
-
-def _is_unspaced(language: str | None) -> bool:
-    return language_of(language or "") in ("ja", "zh")
 
 
 def split_line(line: str, language: str | None, fits: Callable[[str], bool]) -> list[str]:

@@ -11,19 +11,18 @@ from typing import NamedTuple
 
 import regex
 
-from bleuprint.markup.spans import Span, between, find_spans, has_words, language_only, tag_structure
+from bleuprint.languages.scripts import UNSPACED
+from bleuprint.markup.spans import Span, between, find_spans, has_words, mask_markup, tag_structure
 from bleuprint.steps.base import StepContext, TextStep, Unchanged
 
-_WORD = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+['’]?|[^\w\s-]"
-)
+_WORD = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^\W{UNSPACED}]+['’]?|[^\w\s-]")
 _WITHIN_WORD = regex.compile(r"[\p{Cased}\d]{2}")
 _LEAST_LIKENESS = 0.4
 _MOST_WORDS = 200  # the search for a stretch is quadratic
 _WEIGHT_OF_PLACE, _WEIGHT_OF_LENGTH = 0.2, 0.4
 
 
-class _Pair(NamedTuple):
+class _TagPair(NamedTuple):
     opening: Span
     closing: Span
     start: int
@@ -32,7 +31,7 @@ class _Pair(NamedTuple):
 
 
 class Tags(TextStep):
-    def __init__(self, text: str, plain: str, pairs: Sequence[_Pair]) -> None:
+    def __init__(self, text: str, plain: str, pairs: Sequence[_TagPair]) -> None:
         self._plain, self._pairs = plain, pairs
         super().__init__(text, [plain.strip(), *(plain[pair.start : pair.end].strip() for pair in pairs)])
 
@@ -56,7 +55,7 @@ class Tags(TextStep):
         sentence, *insides = outputs
         words = _words(sentence)
         trigrams = [_trigrams(sentence[start:end]) for start, end in words]
-        stretches: dict[_Pair, range] = {}
+        stretches: dict[_TagPair, range] = {}
         for pair, inside in zip(self._pairs, insides, strict=True):  # an outer pair comes before those in it
             free = set(range(len(words)))
             for other, stretch in stretches.items():
@@ -75,7 +74,9 @@ class Tags(TextStep):
         tagged = self._with_tags(sentence, places)
         return tagged if _enclosed(tagged) == _enclosed(self.text) else None
 
-    def _closed_up(self, pair: _Pair, found: range, placed: dict[_Pair, range], free: set[int]) -> range:
+    def _closed_up(
+        self, pair: _TagPair, found: range, placed: dict[_TagPair, range], free: set[int]
+    ) -> range:
         """A pair that follows straight on another leaves no words between them."""
         for other, stretch in placed.items():
             follows = (
@@ -85,7 +86,7 @@ class Tags(TextStep):
                 return range(stretch.stop, found.stop)
         return found
 
-    def _with_tags(self, sentence: str, places: dict[_Pair, tuple[int, int]]) -> str:
+    def _with_tags(self, sentence: str, places: dict[_TagPair, tuple[int, int]]) -> str:
         insertions = []
         for pair, (start, end) in places.items():
             # A space that was inside the pair stays inside.
@@ -103,7 +104,7 @@ class Tags(TextStep):
         return Unchanged(self.text, [self.text])
 
 
-def _without_pairs(text: str) -> tuple[str, list[_Pair]]:
+def _without_pairs(text: str) -> tuple[str, list[_TagPair]]:
     """Takes out the pairs that enclose whole words. Those of `<b>%s</b>` and `<u>S</u>ave` stay."""
     spans = {span.start: span for span in find_spans(text) if span.partner is not None}
     if not spans or not has_words(text) or len(text.split()) > _MOST_WORDS:
@@ -116,7 +117,7 @@ def _without_pairs(text: str) -> tuple[str, list[_Pair]]:
             for tag in (opening, closing)
         )
         inside = text[opening.end : closing.start]
-        if not cuts_word and (has_words(inside) or any(map(str.isdigit, language_only(inside)))):
+        if not cuts_word and (has_words(inside) or any(map(str.isdigit, mask_markup(inside)))):
             tags += [opening, closing]
     tags.sort(key=lambda tag: tag.start)
     plain, places = "", {}
@@ -126,7 +127,7 @@ def _without_pairs(text: str) -> tuple[str, list[_Pair]]:
         plain += " " * bool(_WITHIN_WORD.match(plain[-1:] + piece[:1])) + piece
         places[tag.start] = len(plain)
     pairs = [
-        _Pair(tag, spans[tag.partner or 0], places[tag.start], places[tag.partner or 0])
+        _TagPair(tag, spans[tag.partner or 0], places[tag.start], places[tag.partner or 0])
         for tag in tags
         if tag.opens
     ]
@@ -147,7 +148,7 @@ def _enclosed(text: str) -> tuple[object, ...]:
 
 
 def _words(text: str) -> list[tuple[int, int]]:
-    return [word.span() for word in _WORD.finditer(language_only(text, "x"))]
+    return [word.span() for word in _WORD.finditer(mask_markup(text, "x"))]
 
 
 def _trigrams(word: str) -> list[str]:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import regex
 
+from bleuprint.languages.scripts import UNSPACED
 from bleuprint.tokenization.tokenizer import Tokenizer
 
-_SPACED_WORD = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_WORD_OR_CHARACTER = regex.compile(rf"{_SPACED_WORD}+|\X")
+_WORD_OR_CHARACTER = regex.compile(rf"[^\W{UNSPACED}]+|\X")
 
 
 def can_read(tokenizer: Tokenizer, character: str) -> bool:

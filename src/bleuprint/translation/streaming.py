@@ -13,6 +13,7 @@ from bleuprint.formats.catalogs.catalog import Catalog, Gap
 from bleuprint.languages.tags import english_name
 from bleuprint.markup.fences import Fences
 from bleuprint.search import Search
+from bleuprint.steps import keeping_lines
 from bleuprint.translation.steps import Segment
 from bleuprint.translation.summary import Summary
 from bleuprint.translation.translation import Candidate, Translation
@@ -55,9 +56,8 @@ class FileTranslator:
 
     def gaps(self, gaps: Sequence[Gap]) -> Iterator[tuple[Entry, Translation]]:
         """One translation for each source of each gap."""
-        translator, steps = self.translator, self.translator.config.steps
-        if "lines" not in steps:  # its steps would lose an entry's line breaks and the spaces at its ends
-            translator = replace(translator, config=translator.config.replace(steps=("each-line", *steps)))
+        config = self.translator.config
+        translator = replace(self.translator, config=config.replace(steps=keeping_lines(config.steps)))
         entries = (
             Entry(source, gap.line, gap, number)
             for gap in gaps

@@ -4,7 +4,7 @@ import numpy as np
 
 from bleuprint.data.corpus import Corpus
 from bleuprint.search.tokens.lexicon import Lexicon
-from bleuprint.steps.placeholders import STAND_INS
+from bleuprint.steps.stand_ins import STAND_INS
 from bleuprint.tokenization.tokenizer import Tokenizer
 from bleuprint.tokenization.words import Words
 from bleuprint.translation.generator import Generator

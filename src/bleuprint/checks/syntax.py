@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from bleuprint.checks.base import Finding, Pair, listed
+from bleuprint.checks.base import Comparison, Finding, listed
 from bleuprint.markup import icu
+from bleuprint.markup.placeholders import POSITION
 from bleuprint.markup.spans import (
-    POSITION,
     Span,
     empty_pairs,
     find_identifiers,
-    find_spans,
+    find_placeholders,
     position_of,
     tag_structure,
 )
@@ -20,8 +20,8 @@ from bleuprint.markup.spans import (
 _DELIMITERS = regex.compile(r"^(?:`+|<\w+(?:\s[^<>]*)?>|<)|(?:[`']+|</\w+>|>)$")
 
 
-def check_icu(pair: Pair) -> Iterator[Finding]:
-    source, output = pair.source, pair.output
+def check_icu(texts: Comparison) -> Iterator[Finding]:
+    source, output = texts.source, texts.output
     if source.error:
         yield Finding("icu", f"the source is not a valid ICU message: {source.error}")
     elif source.message is not None and output.message is None:
@@ -42,14 +42,14 @@ def _structure(message: icu.Message) -> set[str]:
             ]
             names |= {f"{node.variable.name}, {node.variable.kind}, {key}" for key in keys}
         elif isinstance(node, str):
-            names |= {span.text for span in find_spans(node) if span.kind == "placeholder"}
+            names |= {span.text for span in find_placeholders(node)}
     return names
 
 
-def check_placeholders(pair: Pair) -> Iterator[Finding]:
-    if not (pair.source.spans or pair.output.spans):
+def check_placeholders(texts: Comparison) -> Iterator[Finding]:
+    if not (texts.source.spans or texts.output.spans):
         return
-    ours, theirs = _in_order_of_values(pair.source.spans), _in_order_of_values(pair.output.spans)
+    ours, theirs = _in_order_of_values(texts.source.spans), _in_order_of_values(texts.output.spans)
     if findings := list(
         _differences("placeholders", [span.text for span in ours], [span.text for span in theirs])
     ):
@@ -66,8 +66,8 @@ def _in_order_of_values(spans: Sequence[Span]) -> list[Span]:
     return [Span(span.start, span.end, POSITION.sub("", span.text), span.kind) for span in placeholders]
 
 
-def check_tags(pair: Pair) -> Iterator[Finding]:
-    source, output = pair.source, pair.output
+def check_tags(texts: Comparison) -> Iterator[Finding]:
+    source, output = texts.source, texts.output
     if not (source.spans or output.spans):
         return
     if findings := list(_differences("tags", source.texts_of("tag"), output.texts_of("tag"))):
@@ -85,26 +85,30 @@ def _differences(kind: str, ours: Sequence[str], theirs: Sequence[str]) -> Itera
         yield Finding(kind, f"has {listed(added)} more often than the source")
 
 
-def check_addresses(pair: Pair) -> Iterator[Finding]:
+def check_addresses(texts: Comparison) -> Iterator[Finding]:
     """A translator may put other quotes around code, and translate the `FILE` of `--log=FILE`."""
-    source = pair.source
+    source = texts.source
     wanted = [_DELIMITERS.sub("", text) for text in source.texts_of("address", "code")]
     wanted += [text.partition("=")[0] for text in source.texts_of("option")]
     wanted += [span.text.removesuffix("()") for span in find_identifiers(source.text)]
-    if missing := [text for text in wanted if text not in pair.output.text]:
+    if missing := [text for text in wanted if text not in texts.output.text]:
         yield Finding("addresses", f"lacks {listed(missing)}, or has changed it")
 
 
-def check_symbols(pair: Pair) -> Iterator[Finding]:
-    if missing := [text for text in pair.source.texts_of("symbol", "entity") if text not in pair.output.text]:
+def check_symbols(texts: Comparison) -> Iterator[Finding]:
+    if missing := [
+        text for text in texts.source.texts_of("symbol", "entity") if text not in texts.output.text
+    ]:
         yield Finding("characters", f"lacks {listed(missing)}")
     if stray := [
-        mark for mark in ("\ufffd", "⁇", "<unk>") if mark in pair.output.text and mark not in pair.source.text
+        mark
+        for mark in ("\ufffd", "⁇", "<unk>")
+        if mark in texts.output.text and mark not in texts.source.text
     ]:
         yield Finding("characters", f"has {listed(stray)} in place of a character or word")
 
 
-def check_accelerator(pair: Pair) -> Iterator[Finding]:
-    ours, theirs = pair.source.accelerators, pair.output.accelerators
+def check_accelerator(texts: Comparison) -> Iterator[Finding]:
+    ours, theirs = texts.source.accelerators, texts.output.accelerators
     if ours and len(theirs) != 1:
         yield Finding("accelerator", f"needs one `{ours[0]}` before a letter, and has {len(theirs)}")

@@ -12,9 +12,8 @@ from functools import cached_property
 
 import regex
 
+from bleuprint.markup.placeholders import COUNT_MARK, POSITION
 from bleuprint.markup.spans import (
-    COUNT_MARK,
-    POSITION,
     Span,
     between,
     empty_pairs,
@@ -26,7 +25,8 @@ from bleuprint.markup.spans import (
 )
 from bleuprint.steps.base import Skipped, Split, StepContext, TextStep, Unchanged
 
-_PLAIN = [letter + digit for letter in "ZYXW" for digit in "123456789"]
+STAND_IN_LETTERS = "ZYXW123456789"
+STAND_INS = [letter + digit for letter in "ZYXW" for digit in "123456789"]
 # Too large to be spelt out, and of the general plural form in Slavic languages too.
 _NUMBERS = [tens + units for units in "5678" for tens in "23456789"]
 _JOINS = regex.compile(r"[-./:_=,+*@#$|]{0,3}")
@@ -47,7 +47,10 @@ class _Slot:
     """Whether a space was put before and after the stand-in, to keep it apart from a word."""
 
 
-class Markup(TextStep):
+class StandIns(TextStep):
+    natural = True
+    """Whether to try numbers for numbers, and identifiers for themselves."""
+
     def __init__(self, text: str, slots: Sequence[_Slot], context: StepContext) -> None:
         self._slots, self._context = slots, context
         super().__init__(text, [_masked(text, slots)])
@@ -57,13 +60,13 @@ class Markup(TextStep):
         slots = _find_slots(text, context)
         step: TextStep
         if context.training:
-            step = cls(text, _with_stand_ins(text, slots, natural=True), context)
+            step = cls(text, _with_stand_ins(text, slots, cls.natural), context)
         elif not any(map(str.isalpha, "".join(between(text, [slot.span for slot in slots])))):
             step = Skipped.prepare(text, context)
         elif not slots:
             step = Unchanged(text, [text])
         else:
-            filled = _with_stand_ins(text, slots, natural=True)
+            filled = _with_stand_ins(text, slots, cls.natural)
             step = (
                 cls(text, filled, context) if len(filled) == len(slots) else _Piecewise(text, slots, context)
             )
@@ -114,19 +117,25 @@ class Markup(TextStep):
         plain = _with_stand_ins(self.text, self._slots, natural=False)
         if plain == self._slots or len(plain) < len(self._slots):
             return _Piecewise(self.text, self._slots, self._context)
-        retry = Markup(self.text, plain, self._context)
+        retry = StandIns(self.text, plain, self._context)
         retry.flag = self.flag
         return retry
 
     @cached_property
     def _stand_in(self) -> regex.Pattern[str]:
         stand_ins = sorted({slot.stand_in for slot in self._slots}, key=len, reverse=True)
-        patterns = [text if text in _PLAIN else rf"(?<!\w){regex.escape(text)}" for text in stand_ins]
+        patterns = [text if text in STAND_INS else rf"(?<!\w){regex.escape(text)}" for text in stand_ins]
         return regex.compile(rf"({'|'.join(patterns)})(?![\d_])", regex.IGNORECASE)
 
     @cached_property
     def _form(self) -> tuple[object, ...]:
         return _form(self.text)
+
+
+class PlainStandIns(StandIns):
+    """For a model that was trained with `Z1` for numbers too."""
+
+    natural = False
 
 
 class _Piecewise(Split):
@@ -208,7 +217,7 @@ def _with_stand_ins(text: str, slots: Sequence[_Slot], natural: bool) -> list[_S
         return []
     said = set(regex.findall(r"\d+", " ".join(between(text, [slot.span for slot in slots]))))
     taken, in_capitals = said | set(COUNT_MARK.findall(text)), text.upper()
-    plain = (stand_in for stand_in in _PLAIN if stand_in not in in_capitals)
+    plain = (stand_in for stand_in in STAND_INS if stand_in not in in_capitals)
     numbers = (number for number in _NUMBERS if number not in taken)
 
     def natural_stand_in(slot: _Slot) -> str | None:
