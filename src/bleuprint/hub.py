@@ -1,29 +1,37 @@
-"""Loading and saving through transformers: quietly, and with one message that names the file when it fails."""
+"""Loading through transformers: quietly, and with one message that names the file when it fails."""
 
 import json
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
 from huggingface_hub.constants import HF_HUB_DISABLE_PROGRESS_BARS
 from huggingface_hub.errors import LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import enable_progress_bars
-from safetensors import SafetensorError, safe_open
-from sentencepiece import SentencePieceProcessor
+from safetensors import safe_open
 
-from bleuprint.errors import BleuprintError, InputError, WriteError
-from bleuprint.files import writing
+from bleuprint.errors import BleuprintError, InputError
 
 _NO_CONVERSION = "DISABLE_SAFETENSORS_CONVERSION"
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+
+
+def _read_pieces(path: Path) -> object:
+    from sentencepiece import SentencePieceProcessor  # which `hf.sqd` does without
+
+    return SentencePieceProcessor(model_file=str(path))
+
+
 _READERS: dict[str, Callable[[Path], object]] = {
     "*.safetensors": lambda path: safe_open(path, "pt"),
     "pytorch_model*.bin": lambda path: torch.load(path, "meta", weights_only=True),
-    "*.spm": lambda path: SentencePieceProcessor(model_file=str(path)),
-    "*.model": lambda path: SentencePieceProcessor(model_file=str(path)),
+    "*.spm": _read_pieces,
+    "*.model": _read_pieces,
     "*.json": lambda path: json.loads(path.read_bytes()),
     "merges.txt": lambda path: path.read_bytes()[0],
 }
@@ -56,11 +64,28 @@ def fetching(name: str, needed: Sequence[str] = ()) -> Iterator[None]:
             os.environ.pop(_NO_CONVERSION, None)
 
 
+def read_weights(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained` in float32, which may run no downloaded code and invent no weight."""
+    with quiet_transformers(), fetching(name):
+        model, report = loader.from_pretrained(
+            name,
+            dtype=torch.float32,
+            weights_only=True,
+            trust_remote_code=False,
+            use_kernels=False,  # on a GPU, each `train()` or `eval()` would fetch some from the Hub
+            output_loading_info=True,
+            **options,
+        )
+    if missing := sorted(key for key in report["missing_keys"] if "num_batches_tracked" not in key):
+        raise InputError(name, f"{len(missing)} of its weights are missing, {missing[0]} among them")
+    return model
+
+
 def check_files(folder: Path, needed: Sequence[str] = ()) -> None:
     """Name the first file of a model's folder that is damaged or missing. transformers' errors rarely do."""
     if not folder.is_dir():  # a name on the Hub
         return
-    if path := _damaged_file(folder):
+    if path := damaged_file(folder):
         cause = "it is cut short, or holds something else" if path.stat().st_size else "it is empty"
         raise InputError(path, f"cannot be loaded: {cause}")
     if not any(any(folder.glob(f"{name}*")) for name in _WEIGHTS):
@@ -70,7 +95,7 @@ def check_files(folder: Path, needed: Sequence[str] = ()) -> None:
             raise InputError(folder / name, "this file of the model is missing")
 
 
-def _damaged_file(folder: Path) -> Path | None:
+def damaged_file(folder: Path) -> Path | None:
     for pattern, read in _READERS.items():
         for path in sorted(folder.glob(pattern)):
             try:
@@ -78,18 +103,6 @@ def _damaged_file(folder: Path) -> Path | None:
             except Exception:  # each reader has errors of its own
                 return path
     return None
-
-
-@contextmanager
-def saving(folder: Path) -> Iterator[None]:
-    """Around `save_pretrained`. A failed write names the file, which transformers does not."""
-    try:
-        with writing(folder), quiet_transformers():
-            yield
-    except WriteError as error:
-        is_weights = isinstance(error.__cause__, SafetensorError)  # which leaves no part of its file behind
-        error.filename = str(folder / _WEIGHTS[0] if is_weights else _damaged_file(folder) or folder)
-        raise
 
 
 @contextmanager
@@ -102,7 +115,10 @@ def quiet_transformers() -> Iterator[None]:
     if bars and not HF_HUB_DISABLE_PROGRESS_BARS:
         enable_progress_bars()  # the Hub's own, since a download can take minutes
     try:
-        yield
+        with warnings.catch_warnings():
+            # Marian's tokenizer asks for it, and then never calls it.
+            warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")
+            yield
     finally:
         logging.set_verbosity(verbosity)
         if bars:

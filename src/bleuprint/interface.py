@@ -101,7 +101,7 @@ class Hypothesis:
         return self.tokens if self.cut else (*self.tokens, end)
 
 
-def exactly(count: int, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
+def pad_n_best(count: int, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
     """The first `count`. Where a search found fewer, the last is repeated."""
     return [hypotheses[min(rank, len(hypotheses) - 1)] for rank in range(count)]
 

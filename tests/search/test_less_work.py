@@ -8,6 +8,7 @@ from support.networks import NETWORKS, SIZE, forced_log_prob, random_rows
 from support.table import END, by_hand, random_table, sources
 
 from bleuprint import BleuprintError
+from bleuprint.checkpoints.tuned import load_lexicon, save_lexicon
 from bleuprint.interface import Source
 from bleuprint.models.cpu.products import has_onednn
 from bleuprint.models.packing import Packer
@@ -168,7 +169,7 @@ def test_a_model_that_is_unsure_gets_the_whole_vocabulary(monkeypatch):
 
 def test_a_lexicon_ranks_the_targets_and_finds_each_source_tokens_translation(tmp_path):
     pairs = [([1, 2], [7, 5, 0]), ([1, 3], [7, 6, 0]), ([2], [5, 0]), ([1], [7, 0])]
-    Lexicon.learn(pairs, [9], [[token] for token in range(5)]).save(tmp_path / "lexicon")
-    lexicon = Lexicon.load(tmp_path / "lexicon")
+    save_lexicon(tmp_path, Lexicon.learn(pairs, [9], [[token] for token in range(5)]))
+    lexicon = load_lexicon(tmp_path)
     assert lexicon.common(2).tolist() == [0, 7, 9]
     assert lexicon.translations[:, :2].tolist() == [[0, -1], [1, 7], [2, 5], [3, 6], [4, -1]]

@@ -1,14 +1,17 @@
-"""A pretrained model's weights and tokenizer, which transformers reads for us. No code of the model's own is run."""
+"""A pretrained model's weights and tokenizer, which transformers reads and writes for us. No code of the model's own is run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
 import transformers
+from safetensors import SafetensorError
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
-from bleuprint.errors import InputError
-from bleuprint.hub import check_files, fetching, quiet_transformers
+from bleuprint.errors import InputError, WriteError
+from bleuprint.files import writing
+from bleuprint.hub import check_files, damaged_file, fetching, quiet_transformers, read_weights
 from bleuprint.models.families import FAMILIES
 from bleuprint.stored import read_json
 
@@ -17,18 +20,11 @@ _M2M100_FILES = ["vocab.json", "sentencepiece.bpe.model"]
 
 def read_model(name: str, revision: str | None = None, for_training: bool = False) -> Any:
     """From a folder, or from a `revision` (a branch, tag or commit) on the Hub."""
-    if revision is not None and Path(name).exists():
-        raise InputError(name, "a revision is for a name on the Hub, and this is a folder")
     if (path := Path(name, "generation_config.json")).exists():
         read_json(path)  # transformers passes over a damaged one in silence
     with quiet_transformers(), fetching(name):
         config, _ = transformers.PreTrainedConfig.get_config_dict(name, revision=revision)
-        safely: dict[str, Any] = {"weights_only": True, "trust_remote_code": False}
-        model, report = _loader(name, config).from_pretrained(
-            name, revision=revision, dtype=torch.float32, output_loading_info=True, **safely
-        )
-    if missing := sorted(report["missing_keys"]):
-        raise InputError(name, f"{len(missing)} of its weights are missing, {missing[0]} among them")
+    model = read_weights(_loader(name, config), name, revision=revision)
     if for_training:
         _unmap(model)
     return model
@@ -81,3 +77,15 @@ def read_tokenizer(name: str, revision: str | None, config: Any) -> Any:
     if not any((folder / file).exists() for file in files):
         check_files(folder, ["tokenizer.json"])
     return tokenizer
+
+
+@contextmanager
+def saving(folder: Path) -> Iterator[None]:
+    """Around `save_pretrained`. A failed write names the file, which transformers does not."""
+    try:
+        with writing(folder), quiet_transformers():
+            yield
+    except WriteError as error:
+        is_weights = isinstance(error.__cause__, SafetensorError)  # which leaves no part of its file behind
+        error.filename = str(folder / "model.safetensors" if is_weights else damaged_file(folder) or folder)
+        raise

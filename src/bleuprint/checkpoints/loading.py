@@ -7,9 +7,8 @@ from pathlib import Path
 from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import CONFIG_FILE, ModelConfig
 from bleuprint.checkpoints.lstm import CAPTIONER_FILE, LSTM_FILE, CaptionerCheckpoint, LstmCheckpoint
-from bleuprint.checkpoints.saving import LEXICON_FILE, PREDICTORS_FILE
+from bleuprint.checkpoints.tuned import LEXICON_FILE, load_lexicon, load_predictor
 from bleuprint.errors import InputError
-from bleuprint.files import reading
 from bleuprint.languages.tags import matching
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import SEARCHES
@@ -74,8 +73,7 @@ def load_model(
         )
     if for_training or not (config.shortcuts.get("shortlist") or (folder / LEXICON_FILE).exists()):
         return checkpoint, config, predictor, None
-    with reading(folder / LEXICON_FILE) as path:
-        return checkpoint, config, predictor, Lexicon.load(path)
+    return checkpoint, config, predictor, load_lexicon(folder)
 
 
 def _load_pretrained(
@@ -119,13 +117,6 @@ def _load_pretrained(
             for name, search in SEARCHES.items()
         },
     )
-
-
-def load_predictor(folder: Path) -> LengthHeads | None:
-    if not (folder / PREDICTORS_FILE).exists():
-        return None
-    with reading(folder / PREDICTORS_FILE) as path:
-        return LengthHeads.load(path)
 
 
 def trained_languages(model: str | os.PathLike[str]) -> Languages:

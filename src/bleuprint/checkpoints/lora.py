@@ -12,11 +12,11 @@ from safetensors.torch import load_file
 
 from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.causal import CausalCheckpoint
+from bleuprint.checkpoints.hub_files import saving
 from bleuprint.checkpoints.saving import ADAPTER_FOLDER
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.errors import BleuprintError
 from bleuprint.files import reading
-from bleuprint.hub import saving
 from bleuprint.models.families.base import FineTuning
 from bleuprint.models.layers import merged_weight
 from bleuprint.models.network import Network

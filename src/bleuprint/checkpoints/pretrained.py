@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from bleuprint.checkpoints.hub_files import read_model
-from bleuprint.hub import saving
+from bleuprint.checkpoints.hub_files import read_model, saving
 
 
 class TransformersFormat:

@@ -6,12 +6,12 @@ from pathlib import Path
 from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import CONFIG_FILE, ModelConfig
 from bleuprint.checkpoints.lstm import CAPTIONER_FILE, LSTM_FILE, OWN_FILES
+from bleuprint.checkpoints.tuned import LEXICON_FILE, PREDICTORS_FILE, save_lexicon, save_predictor
 from bleuprint.errors import InputError
 from bleuprint.files import atomic_folder
 from bleuprint.models.length import LengthHeads
 from bleuprint.search.tokens.lexicon import Lexicon
 
-PREDICTORS_FILE, LEXICON_FILE = "predictors.safetensors", "lexicon.safetensors"
 ADAPTER_FOLDER = "adapter"
 
 _TRANSFORMER_FILE = re.compile(
@@ -41,9 +41,9 @@ def save_tuning(
     folder: Path, config: ModelConfig, predictor: LengthHeads | None, lexicon: Lexicon | None
 ) -> None:
     if predictor is not None:
-        predictor.save(folder / PREDICTORS_FILE)
+        save_predictor(folder, predictor)
     if lexicon is not None:
-        lexicon.save(folder / LEXICON_FILE)
+        save_lexicon(folder, lexicon)
     config.write(folder)
 
 

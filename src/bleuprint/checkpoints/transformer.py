@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import transformers
 
-from bleuprint.checkpoints.hub_files import read_model, read_tokenizer
+from bleuprint.checkpoints.hub_files import read_model, read_tokenizer, saving
 from bleuprint.checkpoints.pretrained import TransformersFormat
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.hub import check_files, saving
+from bleuprint.hub import check_files
 from bleuprint.interface import Tokens
 from bleuprint.languages.tags import language_of
 from bleuprint.models.families import FAMILIES, marian, t5
@@ -58,6 +58,8 @@ class TransformerCheckpoint(TransformersFormat):
 
     @classmethod
     def load(cls, name: str, pair: LanguagePair, revision: str | None = None) -> Self:
+        if revision is not None and Path(name).exists():
+            raise InputError(name, "a revision is for a name on the Hub, and this is a folder")
         return cls.of(read_model(name, revision, pair.for_training), name, pair, revision)
 
     @classmethod

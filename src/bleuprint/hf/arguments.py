@@ -53,6 +53,7 @@ def check_arguments(generation_config: Any, withheld: dict[str, Any]) -> None:
         )
     if given.get("streamer") is not None and generation_config.num_beams > 1:
         raise BleuprintError("a streamer needs num_beams=1, as it does in beam search")
-    for name in _FOR_SPEED + _NOT_RETURNED * bool(generation_config.return_dict_in_generate):
+    without_effect = _FOR_SPEED + _NOT_RETURNED if generation_config.return_dict_in_generate else _FOR_SPEED
+    for name in without_effect:
         if given.get(name):
             warnings.warn(f"{name} has no effect on single-queue decoding", stacklevel=2)

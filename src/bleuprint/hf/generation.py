@@ -9,9 +9,6 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checkpoints.loading import load_predictor
-from bleuprint.checkpoints.saving import PREDICTORS_FILE
 from bleuprint.errors import BleuprintError
 from bleuprint.hf.call import prepare_call
 from bleuprint.hf.output import as_output
@@ -66,15 +63,21 @@ class SQD:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the settings, and any length predictors that `tune` fitted, into `folder`."""
+        from bleuprint.checkpoints.config import ModelConfig
+        from bleuprint.checkpoints.tuned import save_predictor
+
         folder = Path(folder)
         config = ModelConfig.read(folder) if ModelConfig.is_in(folder) else ModelConfig()
         if self._predictor is not None:
-            self._predictor.save(folder / PREDICTORS_FILE)
+            save_predictor(folder, self._predictor)
         config.replace(searches=config.searches | {"sqd": self.settings}, shortcuts={}).write(folder)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         """From a `folder` that `save` or `bleuprint tune` wrote."""
+        from bleuprint.checkpoints.config import ModelConfig
+        from bleuprint.checkpoints.tuned import load_predictor
+
         config = ModelConfig.read(Path(folder))
         shortcuts = {name: value for name, value in config.shortcuts.items() if name != "shortlist"}
         return cls._fitted(

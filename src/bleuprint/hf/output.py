@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers.generation.utils import GenerateBeamDecoderOnlyOutput, GenerateBeamEncoderDecoderOutput
 
 from bleuprint.hf.call import GenerateCall
-from bleuprint.interface import Hypothesis, exactly, pad
+from bleuprint.interface import Hypothesis, pad, pad_n_best
 from bleuprint.search.outcome import Outcome
 
 _KINDS: dict[bool, Any] = {True: GenerateBeamEncoderDecoderOutput, False: GenerateBeamDecoderOnlyOutput}
@@ -21,7 +21,7 @@ def as_output(call: GenerateCall, outcomes: Sequence[Outcome], processors: Any, 
     config, prompts = call.replayed.generation_config, call.replayed.prompts
     wanted, beams, device = config.num_return_sequences, config.num_beams, prompts.device
     # One row for each source and beam, as the model's arguments have. The first of each source's are returned.
-    found = [best for outcome in outcomes for best in exactly(beams, _ranked(outcome, limit)[:wanted])]
+    found = [best for outcome in outcomes for best in pad_n_best(beams, _ranked(outcome, limit)[:wanted])]
     returned = torch.arange(len(found), device=device).view(-1, beams)[:, :wanted].flatten()
     ids = pad((hypothesis.ended_by(call.model.tokens.end) for hypothesis in found), -1).to(device)
     outputs = ids.masked_fill(ids < 0, call.padding)

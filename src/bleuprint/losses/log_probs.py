@@ -37,16 +37,21 @@ def smoothed_log_probs(logits: Tensor, labels: Tensor, smoothing: float) -> Tens
     return (1 - smoothing) * picked[..., 0] + smoothing * mean
 
 
+def top_k(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The plain way, along the last axis. A small vocabulary gives fewer than `count`."""
+    best = scores.topk(min(count, scores.shape[-1]))
+    return best.values, best.indices
+
+
 def largest(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`logits.topk(count)`, for [rows, V]. A small vocabulary gives fewer.
+    """`top_k`, for [rows, V].
 
     The best k lie within the k blocks whose maxima are largest. Finding a block's maximum is vectorized, and a top-k is not.
     """
     rows, size = logits.shape
     whole = size - size % _BLOCK
     if not logits.is_cpu or whole < 4 * count * _BLOCK:
-        best = logits.topk(min(count, size))
-        return best.values, best.indices
+        return top_k(logits, count)
     firsts = logits[:, :whole].unflatten(1, (-1, _BLOCK)).amax(2).topk(count, sorted=False).indices * _BLOCK
     tail = torch.arange(whole, size).expand(rows, -1)
     columns = torch.cat([(firsts[..., None] + torch.arange(_BLOCK)).flatten(1), tail], dim=1)
@@ -62,10 +67,9 @@ def chunks(logits: Tensor) -> list[slice]:
 
 def _pieces(logits: Tensor, spans: Sequence[Span] | None) -> Iterator[tuple[slice, Tensor]]:
     """Views [rows, V], each with its place among all rows that are read."""
+    runs = [logits.flatten(0, -2)] if spans is None else [logits[row, start:end] for row, start, end in spans]
     first = 0
-    for run in (
-        [logits.flatten(0, -2)] if spans is None else (logits[row, start:end] for row, start, end in spans)
-    ):
+    for run in runs:
         for piece in (run[rows] for rows in chunks(run)):
             yield slice(first, first + len(piece)), piece
             first += len(piece)

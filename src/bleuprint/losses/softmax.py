@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bleuprint.devices import as_autocast
-from bleuprint.losses.log_probs import chunks, largest, log_probs_at, smoothed_log_probs
+from bleuprint.losses.log_probs import chunks, largest, log_probs_at, smoothed_log_probs, top_k
 
 
 class Distributions(Protocol):
@@ -55,7 +55,7 @@ class LogitSoftmax(NamedTuple):
         return log_probs_at(self.logits, ids)
 
     def likeliest(self, count: int) -> Tensor:
-        return self.logits.detach().topk(min(count, self.size)).indices
+        return top_k(self.logits.detach(), count)[1]
 
 
 class OutputLayer(NamedTuple):
@@ -64,6 +64,10 @@ class OutputLayer(NamedTuple):
 
     def rows(self, ids: Tensor) -> "OutputLayer":
         return OutputLayer(F.embedding(ids, self.weight, sparse=self.weight.is_cpu), self.bias[ids])
+
+    def likeliest(self, hidden: Tensor, count: int) -> Tensor:
+        """Ids [R, count] after `hidden` [R, D], best first."""
+        return largest(F.linear(hidden.detach(), self.weight.detach(), self.bias.detach()), count)[1]
 
     def logits_at(self, hidden: Tensor, columns: Tensor) -> Tensor:
         """[..., T, D] and [..., K] to [..., T, K], in float32 or better."""
@@ -100,16 +104,17 @@ class FactoredSoftmax:
         )
 
     def likeliest(self, count: int) -> Tensor:
-        layer = OutputLayer(*(part.detach() for part in self.layer))
-        layer = layer if self.vocabulary is None else layer.rows(self.vocabulary)
-        ids = largest(F.linear(self.hidden.detach()[self.real], *layer), count)[1]
+        ids = self._used_layer.likeliest(self.hidden[self.real], count)
         ids = ids if self.vocabulary is None else self.vocabulary[ids]
         return ids.new_zeros(*self.real.shape, ids.shape[1]).index_put_((self.real,), ids)
 
     @cached_property
+    def _used_layer(self) -> OutputLayer:
+        return self.layer if self.vocabulary is None else self.layer.rows(self.vocabulary)
+
+    @cached_property
     def _over_vocabulary(self) -> Tensor:
-        layer = self.layer if self.vocabulary is None else self.layer.rows(self.vocabulary)
-        rows = _over_vocabulary(self.hidden[self.real].to(layer.weight.dtype), *layer)
+        rows = _over_vocabulary(self.hidden[self.real].to(self.layer.weight.dtype), *self._used_layer)
         return rows.new_zeros(*self.real.shape, 2).index_put((self.real,), rows)
 
 

@@ -35,4 +35,6 @@ def p_value(metric: Metric, rows: Statistics, baseline: Statistics) -> float:
 
 
 def p_in_words(p: float) -> str:
-    return ("p < 0.001" if p < 0.001 else f"p = {p:.3f}") + ", within the noise" * (p >= NOISE)
+    if p < 0.001:
+        return "p < 0.001"
+    return f"p = {p:.3f}, within the noise" if p >= NOISE else f"p = {p:.3f}"

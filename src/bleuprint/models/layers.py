@@ -28,9 +28,12 @@ class Dropout(nn.Dropout):
 @contextmanager
 def dropout_rate(network: nn.Module, rate: float | None) -> Iterator[None]:
     """Within the block, every dropout that the network uses has this rate. transformers keeps some as plain numbers."""
+    if rate is None:
+        yield
+        return
     original = {
         (module, name): value
-        for module in (() if rate is None else network.modules())
+        for module in network.modules()
         for name, value in vars(module).items()
         if (name.endswith("dropout") or (name == "p" and isinstance(module, nn.Dropout)))
         and isinstance(value, float)

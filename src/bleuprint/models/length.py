@@ -4,15 +4,12 @@ The SQD paper does not describe them. Here each is a small head on the frozen ge
 is pushed has no decoder state yet, so the second head reads its parent's state and its own token.
 """
 
-from pathlib import Path
 from typing import Self
 
 import torch
 import torch.nn.functional as F
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from bleuprint.files import atomic_file
 from bleuprint.interface import Gaussian, State
 
 WIDEST = 1024
@@ -120,13 +117,8 @@ class LengthHeads(nn.Module):
         )
         return self.prefix.forward(hidden[:, :, None], embedded, lengths, expected[:, None, None])
 
-    def save(self, path: Path) -> None:
-        with atomic_file(path) as draft:
-            save_file({name: weight.cpu() for name, weight in self.state_dict().items()}, draft)
-
     @classmethod
-    def load(cls, path: Path) -> Self:
-        weights = load_file(path)
+    def from_weights(cls, weights: dict[str, Tensor]) -> Self:
         names = ("source.summary", "prefix.hidden", "prefix.embedded")
         source, *prefix = (len(weights[f"{name}.mean"]) for name in names)
         heads = cls(SourceHead(source), PrefixHead(*prefix))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from bleuprint.interface import IGNORE, Hypothesis, exactly, pad
+from bleuprint.interface import IGNORE, Hypothesis, pad, pad_n_best
 from bleuprint.metrics import TrainingMetric
 from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives.base import Step, forced_log_probs
@@ -22,7 +22,7 @@ def find_outputs(step: Step, search: Search) -> Outputs:
     limit = int(_LENGTH_SLACK * step.batch.references.shape[2]) + 1
     outcomes = search.replace(min_length=0, max_length=limit)(step.model, step.batch.source)
     torch.clear_autocast_cache()  # weights cast while searching would pass no gradient
-    return [exactly(search.n_best, outcome.hypotheses) for outcome in outcomes]
+    return [pad_n_best(search.n_best, outcome.hypotheses) for outcome in outcomes]
 
 
 def rewards_of(step: Step, outputs: Outputs, reward: TrainingMetric | Reward) -> Tensor:

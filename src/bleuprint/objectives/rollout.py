@@ -14,7 +14,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bleuprint.interface import Model
-from bleuprint.losses.log_probs import largest
 from bleuprint.losses.softmax import LogitSoftmax, OutputLayer, Softmax
 from bleuprint.objectives.base import Step, as_inputs, forced_hidden, prompt_for
 from bleuprint.objectives.shared_product import shared_product
@@ -27,7 +26,10 @@ _Choice = Callable[[int, Tensor, Tensor], Tensor]
 
 
 def teacher_mask(pattern: str, length: int) -> Tensor:
-    """[T], true at m positions in every u + m for the pattern `u:m`, shifted at random."""
+    """[T], true at m positions in every u + m for the pattern `u:m`, shifted at random.
+
+    The paper's annealing lowers m / u from one phase to the next: 2:2, 4:2, and then 1:0.
+    """
     unmasked, masked = map(int, pattern.split(":"))
     period = unmasked + masked
     return (torch.arange(length) + torch.randint(period, ())) % period < masked
@@ -125,7 +127,7 @@ def _top_k(
     """Logits [B, 1, K] and ids [B, K] after `hidden` [B, 1, D]. Only those few logits keep a gradient."""
     if weights:
         layer = OutputLayer(*weights)
-        ids = largest((hidden[:, 0].detach() @ layer.weight.detach().T).add_(layer.bias.detach()), count)[1]
+        ids = layer.likeliest(hidden[:, 0], count)
         return layer.logits_at(hidden, ids), ids
     best = model.head(hidden).topk(count)
     return best.values, best.indices[:, 0]

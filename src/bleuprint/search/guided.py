@@ -16,10 +16,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bleuprint.interface import ROOT, Model, Source, State
+from bleuprint.losses.log_probs import top_k
 from bleuprint.search.nodes import Nodes, ranks_among
 from bleuprint.search.outcome import EMPTY, Outcome
 from bleuprint.search.tokens.output import with_proposals
-from bleuprint.search.tokens.top_k import top_k
 from bleuprint.search.tree import DecodingSettings, SearchContext, Tree
 
 _MAX_CHILDREN = 32  # of one node, since a guide may do Python work for each
@@ -45,7 +45,7 @@ class GuidedTree(Tree):
     def expand(self, nodes: Nodes) -> Tensor:
         """Only the likeliest few tokens and the guides' proposals can follow."""
         self._feed(nodes)
-        log_probs, tokens = self._likeliest(nodes, _MAX_CHILDREN)
+        log_probs, tokens = self._top_tokens(nodes, _MAX_CHILDREN)
         dense = log_probs.new_full((*tokens.shape[:2], int(tokens.max()) + 1), -torch.inf)
         return dense.scatter_reduce_(-1, tokens, log_probs, "amax")
 
@@ -89,7 +89,7 @@ class GuidedTree(Tree):
             outcomes[row] = replace(outcome, trace=trace)
         return outcomes
 
-    def _likeliest(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
+    def _top_tokens(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
         count, live = min(count, _MAX_CHILDREN), self.live(nodes)
         states = self._advance(nodes, live)
         proposals = [guide.proposals(of_guide) for guide, of_guide in zip(self._guides, states, strict=True)]
@@ -116,8 +116,8 @@ class GuidedTree(Tree):
         self._remember(tokens.masked_fill(log_probs == -torch.inf, EMPTY), values)
         return log_probs, tokens.clamp(min=0)
 
-    def _endings(self, nodes: Nodes) -> list[Tensor]:
-        return [self._values(nodes)[..., -1].long(), *super()._endings(nodes)]
+    def _recombination_keys(self, nodes: Nodes) -> list[Tensor]:
+        return [self._values(nodes)[..., -1].long(), *super()._recombination_keys(nodes)]
 
     def _advance(self, nodes: Nodes, live: Tensor) -> list[tuple[Any, ...]]:
         """For each guide, its state at each of the `live` ones among the nodes just fed."""

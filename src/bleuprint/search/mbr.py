@@ -12,7 +12,6 @@ from pydantic import Field
 
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import Hypothesis
-from bleuprint.metrics.pairwise import pairwise_bleu, pairwise_chrf
 from bleuprint.search.base import Search, Width
 from bleuprint.search.beam import Beam
 from bleuprint.search.outcome import Outcome, best_first
@@ -53,13 +52,17 @@ class Mbr(Search):
 
     def _ranked(self, candidates: list[Hypothesis], context: SearchContext) -> list[Hypothesis]:
         """Every candidate stands for the reference with equal weight, as often as it was found."""
+        # The other searches run without the metrics' libraries.
+        from bleuprint.metrics.pairwise import pairwise_bleu, pairwise_chrf
+        from bleuprint.metrics.scoring import Scoring
+
         if context.detokenize is None:
             raise BleuprintError("minimum Bayes risk decoding needs a function from ids to text")
         texts = [context.detokenize(candidate.tokens) for candidate in candidates]
         distinct = list(dict.fromkeys(texts))
         pairwise = pairwise_chrf if self.metric == "chrf" else pairwise_bleu
         weights = np.array([texts.count(text) for text in distinct]) / len(texts)
-        utilities = (pairwise(distinct, context.scoring) @ weights).tolist()
+        utilities = (pairwise(distinct, context.scoring or Scoring()) @ weights).tolist()
         ranked = [
             replace(candidates[texts.index(text)], score=utility, terms={f"expected_{self.metric}": utility})
             for text, utility in zip(distinct, utilities, strict=True)

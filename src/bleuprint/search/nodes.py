@@ -44,12 +44,12 @@ class Nodes(NamedTuple):
         """The `count` hypotheses with the highest `scores` [B, N], best first."""
         return self.take(scores.topk(min(count, scores.shape[1])).indices)
 
-    def merged(self, traits: Iterable[Tensor]) -> "Nodes":
-        """Of the hypotheses that agree in all `traits` [B, N], only the likeliest."""
+    def merged(self, keys: Iterable[Tensor]) -> "Nodes":
+        """Of the hypotheses that agree in all `keys` [B, N], only the likeliest."""
         order = self.log_probs.argsort(dim=1, descending=True, stable=True)
-        keys = reduce(lambda hashed, trait: hashed * _HASH_BASE + trait, traits)
-        keys, places = keys.gather(1, order).sort(dim=1, stable=True)
-        repeats = keys.diff(prepend=keys[:, :1] - 1) == 0
+        hashes = reduce(lambda hashed, key: hashed * _HASH_BASE + key, keys)
+        hashes, places = hashes.gather(1, order).sort(dim=1, stable=True)
+        repeats = hashes.diff(prepend=hashes[:, :1] - 1) == 0
         return self.without(torch.empty_like(repeats).scatter_(1, order.gather(1, places), repeats))
 
 

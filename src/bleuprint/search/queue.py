@@ -53,9 +53,9 @@ class Queue:
         self._scores.scatter_(1, places, self._scores.gather(1, places).masked_fill_(~empty, -torch.inf))
         return self._nodes.take(places).without(empty)
 
-    def raise_finished(self, worth: Tensor) -> None:
-        """Keep in `finished` [B] the highest `worth` [B, N] of each source's outputs."""
-        self.finished = self.finished.maximum(worth.amax(1))
+    def raise_finished(self, scores: Tensor) -> None:
+        """Keep in `finished` [B] the highest `scores` [B, N] of each source's outputs."""
+        self.finished = self.finished.maximum(scores.amax(1))
 
     def keep(self, rows: Tensor | slice) -> None:
         self._scores, self._nodes, self.finished = (

@@ -68,5 +68,7 @@ class Record:
 
 def _hypothesis(entry: Finished, trace: Trace, end: int) -> Hypothesis:
     cut = entry.token != end
-    tokens = [trace.tokens[node] for node in trace.path(entry.parent)] + [entry.token] * cut
+    tokens = [trace.tokens[node] for node in trace.path(entry.parent)]
+    if cut:
+        tokens.append(entry.token)
     return Hypothesis(tuple(tokens), entry.score(), entry.log_prob, entry.terms, cut)

@@ -75,7 +75,7 @@ class Sqd(Beam):
             top = children.best(size, tree.priorities(children, scores))
             if self.margin is not None:
                 top = top.without(self._outside_margin(tree, top, queue.finished))
-                queue.raise_finished(self._worth(top.without(~tree.is_final(top))))
+                queue.raise_finished(self._length_rewarded_score(top.without(~tree.is_final(top))))
             tree.finish(top, self._finished_terms(top, tree, expected))
             closed = ~tree.recombined(children.without(final)).alive if self.recombine else final
             queue.push(children, scores.masked_fill_(closed, -torch.inf), tree.steps)
@@ -93,12 +93,12 @@ class Sqd(Beam):
     def _expected_lengths(self, tree: Tree) -> Gaussian | None:
         return _predictor(tree).from_source(tree.state) if self.beta or self.length_weight else None
 
-    def _worth(self, nodes: Nodes) -> Tensor:
+    def _length_rewarded_score(self, nodes: Nodes) -> Tensor:
         return nodes.log_probs + self.token_reward * nodes.lengths
 
     def _outside_margin(self, tree: Tree, nodes: Nodes, finished: Tensor) -> Tensor:
-        worth = self._worth(nodes)
-        return worth < tree.leading(nodes, worth).maximum(finished[:, None]) - (self.margin or 0)
+        scores = self._length_rewarded_score(nodes)
+        return scores < tree.leading(nodes, scores).maximum(finished[:, None]) - (self.margin or 0)
 
     def _open_scores(self, children: Nodes, final: Tensor, tree: Tree, expected: Gaussian | None) -> Tensor:
         progress = (children.lengths / tree.state.lengths[:, None]) ** self.gamma
@@ -135,11 +135,9 @@ class Sqd(Beam):
                 hypothesis, score=hypothesis.score + term, terms={**hypothesis.terms, "repeats": term}
             )
 
-        return (
-            Outcome(best_first(map(rescored, outcome.hypotheses)), outcome.trace)
-            if self.repeat_weight
-            else outcome
-        )
+        if not self.repeat_weight:
+            return outcome
+        return Outcome(best_first(map(rescored, outcome.hypotheses)), outcome.trace)
 
 
 def length_cross_entropy(source: Gaussian, prefix: Gaussian) -> Tensor:

@@ -6,7 +6,7 @@ Each source numbers its nodes from 0, in order of arrival.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -22,7 +22,7 @@ from bleuprint.interface import (
     Source,
     State,
 )
-from bleuprint.metrics.scoring import Scoring
+from bleuprint.losses.log_probs import top_k
 from bleuprint.models.ragged import stacked
 from bleuprint.search.constraints import Guidance, ban_repeated_ngrams
 from bleuprint.search.nodes import Nodes, ranks_among
@@ -30,8 +30,10 @@ from bleuprint.search.outcome import EMPTY, Outcome
 from bleuprint.search.record import Finished, Record
 from bleuprint.search.tokens.output import Output
 from bleuprint.search.tokens.shortlist import Shortlist
-from bleuprint.search.tokens.top_k import top_k
 from bleuprint.settings import Settings
+
+if TYPE_CHECKING:
+    from bleuprint.metrics.scoring import Scoring
 
 _LENGTH_ALLOWANCE = 10  # tokens that even the shortest source may be given
 _NO_LIMIT = 1 << 30  # tokens; larger settings could overflow
@@ -67,7 +69,8 @@ class SearchContext:
     """The inputs of a search other than the model, the sources and its settings."""
 
     detokenize: Detokenize | None = None
-    scoring: Scoring = field(default_factory=Scoring)
+    scoring: "Scoring | None" = None
+    """How a metric reads outputs, if not in the default way."""
     predictor: LengthPredictor | None = None
     constraints: Sequence[Constraint] = ()
     guides: Guidance = field(default_factory=dict)
@@ -108,7 +111,9 @@ class Tree:
         self.searching = True
         self.hidden = torch.empty(0)
         """[B, N, D] of the nodes expanded last."""
-        self._constraints = [*context.constraints, *[_no_repeats] * bool(settings.no_repeat_ngram)]
+        self._constraints = list(context.constraints)
+        if settings.no_repeat_ngram:
+            self._constraints.append(_no_repeats)
         self._output = Output(model.head, settings.temperature, _shortlist(settings, context))
         self._record = Record(state.lengths.device)
         self._batch = self._enter(source, state)
@@ -147,7 +152,7 @@ class Tree:
     def children(self, nodes: Nodes, count: int) -> Nodes:
         """Expand `nodes`, and return the `count` likeliest children of each, [B, N·count]."""
         self._feed(nodes)
-        log_probs, tokens = self._likeliest(nodes, count)
+        log_probs, tokens = self._top_tokens(nodes, count)
         return self.grow(nodes, tokens, log_probs)
 
     def grow(self, nodes: Nodes, tokens: Tensor, log_probs: Tensor) -> Nodes:
@@ -182,7 +187,7 @@ class Tree:
 
     def recombined(self, nodes: Nodes) -> Nodes:
         """Without the hypotheses that will most likely go on as a better one does."""
-        return nodes.merged(self._endings(nodes))
+        return nodes.merged(self._recombination_keys(nodes))
 
     def finish(self, nodes: Nodes, terms: Mapping[str, Tensor]) -> None:
         """Keep the final ones among `nodes` as outputs. A score is the sum of its `terms` [B, N]."""
@@ -270,7 +275,7 @@ class Tree:
         rows, best_scores = self._record.add_sources(len(limits)), (limits - torch.inf).float()
         return _Batch(rows, limits, steps, sizes, finished_counts, best_scores, limits < 0, extras - EMPTY)
 
-    def _endings(self, nodes: Nodes) -> list[Tensor]:
+    def _recombination_keys(self, nodes: Nodes) -> list[Tensor]:
         """[B, N] each: what hypotheses must share to be recombined."""
         return [nodes.lengths, self._record.tokens[self.rows[:, None], nodes.parents], nodes.tokens]
 
@@ -293,16 +298,16 @@ class Tree:
         batch.steps.add_(1)
         self.step += 1
 
-    def _likeliest(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
+    def _top_tokens(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
         """Log-probabilities and ids [B, N, count] of the best next tokens."""
         if self._constraints or not self.hidden.is_cpu:
             return top_k(self._next_log_probs(nodes), count)
         live = self.live(nodes)
-        log_probs, tokens = self._likeliest_after(nodes, live, count)
+        log_probs, tokens = self._top_tokens_of(nodes, live, count)
         places = ranks_among(live)
         return log_probs[places], tokens[places]
 
-    def _likeliest_after(self, nodes: Nodes, chosen: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    def _top_tokens_of(self, nodes: Nodes, chosen: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """The same for the R `chosen` ones [B, N], by the settings that do not read the prefix."""
         lengths = nodes.lengths[chosen]
         too_short = bool(lengths.min() < self.settings.min_length)

@@ -39,11 +39,11 @@ def extended_pieces(serialized: bytes, characters: Sequence[str]) -> bytes:
         if character not in known:
             model.pieces.add(piece=character, score=least)
     rules = model.normalizer_spec
-    rules.precompiled_charsmap = _sparing(rules.precompiled_charsmap, characters)
+    rules.precompiled_charsmap = _charsmap_without(rules.precompiled_charsmap, characters)
     return bytes(model.SerializeToString())
 
 
-def _sparing(charsmap: bytes, characters: Sequence[str]) -> bytes:
+def _charsmap_without(charsmap: bytes, characters: Sequence[str]) -> bytes:
     """The normalization rules without those that would change `characters`."""
     if not charsmap:
         return charsmap
@@ -92,7 +92,7 @@ def _extend_tokenizers_json(folder: Path, characters: Sequence[str]) -> None:
         vocabulary |= {piece: token for token, piece in enumerate(new, start=max(vocabulary.values()) + 1)}
     for normalizer in _members(tokenizer["normalizer"], "normalizers"):
         if normalizer.get("precompiled_charsmap"):
-            charsmap = _sparing(base64.b64decode(normalizer["precompiled_charsmap"]), characters)
+            charsmap = _charsmap_without(base64.b64decode(normalizer["precompiled_charsmap"]), characters)
             normalizer["precompiled_charsmap"] = base64.b64encode(charsmap).decode()
     for splitter in _members(tokenizer["pre_tokenizer"], "pretokenizers"):
         if splitter["type"] == "WhitespaceSplit" and any(map(str.isspace, characters)):

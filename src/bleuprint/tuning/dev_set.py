@@ -12,7 +12,7 @@ from torch import Tensor
 
 from bleuprint.interface import ROOT, Hypothesis, Model, Source, State
 from bleuprint.metrics.corpus import Scorer
-from bleuprint.metrics.scoring import References
+from bleuprint.metrics.scoring import References, Scoring
 from bleuprint.search import Beam
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import Outcome
@@ -61,9 +61,9 @@ class _CachedTree(Tree):
         # Each node's entry. In front stands the root's parent: a negative number for each source.
         self._entries = -1 - self.rows[:, None]
 
-    def _likeliest(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
+    def _top_tokens(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
         if self._constraints:  # they may read anything, so their results cannot be remembered
-            return super()._likeliest(nodes, count)
+            return super()._top_tokens(nodes, count)
         cache, live = self._cache, self.live(nodes)
         keys = (self._entries[self.rows].gather(1, nodes.parents - ROOT) << _TOKEN_BITS) + nodes.tokens
         known = len(cache.entries)
@@ -73,7 +73,7 @@ class _CachedTree(Tree):
         )
         new = live & (entries >= known)
         if new.any():
-            cache.add(*self._likeliest_after(nodes, new, count))
+            cache.add(*self._top_tokens_of(nodes, new, count))
         everyone = entries.new_zeros(len(self._entries), entries.shape[1]).index_copy_(0, self.rows, entries)
         self._entries = torch.cat([self._entries, everyone], dim=1)
         return cache.log_probs[entries], cache.tokens[entries]
@@ -84,9 +84,8 @@ class DevSet:
         self._batches, self._metric = batches, metric
         self._caches: dict[tuple[object, ...], _PrefixCache] = {}
         self._results: dict[Beam, Result] = {}
-        self._scorer = Scorer(
-            [texts for batch in batches for texts in batch.references], batches[0].context.scoring, [metric]
-        )
+        references = [texts for batch in batches for texts in batch.references]
+        self._scorer = Scorer(references, batches[0].context.scoring or Scoring(), [metric])
 
     def __len__(self) -> int:
         return sum(len(batch.references) for batch in self._batches)

@@ -8,6 +8,7 @@ from statistics import median_low
 import optuna
 
 from bleuprint.metrics.corpus import selection_metric
+from bleuprint.metrics.scoring import Scoring
 from bleuprint.models.length import LengthHeads
 from bleuprint.search import Beam, Sqd
 from bleuprint.tuning.dev_set import DevSet, EncodedBatch
@@ -55,7 +56,7 @@ def tune_searches(
     """`fit` the length predictors within some of the seconds, then tune each search for an equal part of the rest."""
     deadline = time.monotonic() + seconds
     references = [texts for part in parts for batch in part for texts in batch.references]
-    metric = selection_metric(metric, references, parts[0][0].context.scoring)
+    metric = selection_metric(metric, references, parts[0][0].context.scoring or Scoring())
     show(0, "length predictors")
     predictor = fit(min(seconds * PREDICTORS_SHARE, _MOST_PREDICTOR_SECONDS))
     trial_part, check_part = (

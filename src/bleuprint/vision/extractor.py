@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -77,7 +77,7 @@ class FeatureExtractor:
 def _load(settings: CaptionerSettings) -> ImageEncoder:
     import transformers  # it takes seconds, which cached photos can do without
 
-    from bleuprint.hub import fetching, quiet_transformers
+    from bleuprint.hub import fetching, quiet_transformers, read_weights
 
     name = settings.encoder
     with quiet_transformers(), fetching(name):
@@ -86,16 +86,7 @@ def _load(settings: CaptionerSettings) -> ImageEncoder:
             raise InputError(
                 name, f"the architecture is {kind}; supported for photos are {', '.join(ARCHITECTURES)}"
             )
-        options: dict[str, Any] = {"add_pooling_layer": False} if kind == "vit" else {}
-        model, report = transformers.AutoModel.from_pretrained(
-            name,
-            dtype=torch.float32,
-            weights_only=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-            **options,
-        )
+        options = {"add_pooling_layer": False} if kind == "vit" else {}
+        model = read_weights(transformers.AutoModel, name, **options)
         colours = transformers.ImageProcessingMixin.get_image_processor_dict(name)[0]
-        if missing := sorted(key for key in report["missing_keys"] if "num_batches_tracked" not in key):
-            raise InputError(name, f"{len(missing)} of its weights are missing, {missing[0]} among them")
         return ImageEncoder(model, colours["image_mean"], colours["image_std"], settings.grid)

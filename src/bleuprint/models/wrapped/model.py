@@ -146,7 +146,8 @@ class WrappedModel(Network):
         ids, mask, shared = source.values.gather(1, order), source.mask.gather(1, order), 0
         if sharing and len(ids) > 1:
             shared = min(int((ids == ids[:1]).all(0).cumprod(0).sum()), int(lengths.min()) - 1)
-            shared *= shared >= _FEWEST_SHARED
+        if shared < _FEWEST_SHARED:
+            shared = 0
         order = (
             mask.int().index_fill(1, torch.arange(shared, device=mask.device), -1).argsort(dim=1, stable=True)
         )

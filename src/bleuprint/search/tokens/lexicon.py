@@ -2,21 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from bleuprint.files import atomic_file
 from bleuprint.interface import pad
-from bleuprint.stored import Format
 
-_FORMAT = Format()
 _TRANSLATIONS = 24  # for each source token
 _MOST_COOCCURRENCES = 20_000_000
 _NONE = -1
@@ -56,16 +50,6 @@ class Lexicon:
     def common(self, count: int) -> Tensor:
         ids: Tensor = torch.cat([self.needed, self.ranked[:count]]).unique()
         return ids
-
-    def save(self, path: Path) -> None:
-        with atomic_file(path) as draft:
-            save_file(vars(self), draft, {"format": str(_FORMAT.version)})
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        with safe_open(path, "pt") as file:
-            version = int((file.metadata() or {}).get("format", 0))
-        return cls(**_FORMAT.upgrade(path, load_file(path), version))
 
 
 def _associated(

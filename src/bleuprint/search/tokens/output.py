@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from bleuprint.losses.log_probs import top_k
 from bleuprint.search.outcome import EMPTY
 from bleuprint.search.tokens.shortlist import Shortlist, is_unsure
-from bleuprint.search.tokens.top_k import top_k, top_log_probs
+from bleuprint.search.tokens.top_k import top_log_probs
 
 _MAX_ROWS = 240  # of logits at once: the allocator takes fresh pages from the system for larger tensors
 

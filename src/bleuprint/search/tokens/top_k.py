@@ -3,17 +3,11 @@
 import torch
 from torch import Tensor
 
-from bleuprint.losses.log_probs import largest
+from bleuprint.losses.log_probs import largest, top_k
 
 _SMALL_VOCABULARY = 1024
 _CACHED_ELEMENTS = 1 << 17
 _SAFE_EXPONENT = 50  # float32 reaches e^88 and e^-87
-
-
-def top_k(log_probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The plain way, along the last axis. A small vocabulary gives fewer than `count`."""
-    best = log_probs.topk(min(count, log_probs.shape[-1]))
-    return best.values, best.indices
 
 
 def top_log_probs(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
