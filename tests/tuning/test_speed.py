@@ -8,7 +8,7 @@ import bleuprint
 from bleuprint.search import Beam, Sqd
 from bleuprint.translation.steps import Segment
 from bleuprint.tuning.dev_set import Result
-from bleuprint.tuning.speed import find_shortcut
+from bleuprint.tuning.speed import find_pruning
 
 LINES = [source for source, _ in toy.pairs(30, 9)]
 
@@ -40,7 +40,7 @@ class Curve:
 )
 def test_the_narrowest_search_that_holds_on_both_sets_is_chosen(seen, unseen, expected):
     sets = tuple(Curve(Beam=beam, Sqd=sqd) for beam, sqd in (seen, unseen))
-    found = find_shortcut(
+    found = find_pruning(
         Beam(), {"beam": Beam(), "sqd": Sqd()}, (100, 300, 900), sets, time.monotonic() + 600
     )
     assert (found and (found.name, found.search.margin)) == expected
@@ -52,7 +52,7 @@ def test_a_search_with_fewer_nodes_is_passed_over_if_it_takes_longer():
         return (1 + search.margin) * (2 if isinstance(search, Sqd) else 1)
 
     sets, searches = (Curve(Beam=1, Sqd=0.5),) * 2, {"beam": Beam(), "sqd": Sqd()}
-    found = find_shortcut(Beam(), searches, (), sets, time.monotonic() + 600, seconds=seconds)
+    found = find_pruning(Beam(), searches, (), sets, time.monotonic() + 600, seconds=seconds)
     assert (found.name, found.search.margin) == ("beam", 1)
 
 
@@ -67,7 +67,7 @@ def test_a_wider_margin_is_chosen_only_if_its_shortlist_makes_up_for_it(spared, 
         return (1 + search.margin) * (1 - spared if search.shortlist else 1)
 
     sets = (NeedsRoom(Beam=1),) * 2
-    found = find_shortcut(Beam(), {"beam": Beam()}, (300,), sets, time.monotonic() + 600, seconds=seconds)
+    found = find_pruning(Beam(), {"beam": Beam()}, (300,), sets, time.monotonic() + 600, seconds=seconds)
     assert (found.search.margin, found.search.shortlist) == expected
 
 
@@ -81,10 +81,10 @@ def fast(request, corpus, tmp_path_factory):
     return folder
 
 
-def test_the_shortcuts_are_the_default_and_a_named_search_or_a_list_has_none(fast, tmp_path):
+def test_the_pruning_is_the_default_and_a_named_search_or_a_list_has_none(fast, tmp_path):
     model = bleuprint.load(fast)
     assert model.search().margin is not None and model.search().recombine
-    assert dict(model.search().without_shortcuts()) == dict(model.search(model.config.search))
+    assert dict(model.search().without_pruning()) == dict(model.search(model.config.search))
     assert model.search("beam").margin is model.search(n_best=3).margin is None
     assert bleuprint.score(model.translate(LINES), [model.translate(LINES, search="beam")])["bleu"] > 90
     model.save(tmp_path / "copy")
@@ -114,7 +114,7 @@ def test_the_smallest_shortlist_holds_placeholders_terms_and_a_close_match(fast,
     assert found.text == wide.text and found.hypotheses[0].terms["memory"] > 0
 
 
-def test_the_command_prints_both_ratios_and_fine_tuning_drops_the_shortcuts(lstm_run, corpus, cli, tmp_path):
+def test_the_command_prints_both_ratios_and_fine_tuning_drops_the_pruning(lstm_run, corpus, cli, tmp_path):
     told = cli(
         "tune", lstm_run.folder, "--valid", corpus / "valid", "--for", "speed", "--out", tmp_path / "m"
     ).err

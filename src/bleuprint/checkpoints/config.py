@@ -15,24 +15,34 @@ from bleuprint.stored import Format, Values
 CONFIG_FILE = "bleuprint.json"
 
 
-def _with_todays_steps(values: Values) -> Values:
-    """Format 1's text steps are gone. Their models keep the stand-ins that they were trained on."""
-    if "placeholders" not in values.get("steps", ()):
-        return values
-    source_lang, target_lang = values.get("source_lang"), values.get("target_lang")
-    translates = bool(source_lang and target_lang) and source_lang != target_lang
-    steps = {*default_steps(translates, whole=values.get("longest_source") is None), "plain-markup"} - {
-        "markup"
-    }
-    return values | {"steps": [name for name in STEPS if name in steps]}
+def translates_between(
+    source_lang: str | None, target_lang: str | None, otherwise: bool | None
+) -> bool | None:
+    """Two languages settle whether a model translates."""
+    return source_lang != target_lang if source_lang and target_lang else otherwise
 
 
-_FORMAT = Format(lambda values: values | {"steps": ["placeholders", "sentences"]}, _with_todays_steps)
+def _from_format_2(values: Values) -> Values:
+    steps, whole = values.get("steps", ()), values.get("longest_source") is None
+    unnamed = False if whole else None
+    translates = translates_between(
+        values.get("source_lang"), values.get("target_lang"), "edges" in steps or unnamed
+    )
+    if "placeholders" in steps:  # format 1's steps are gone, but its models know only their own stand-ins
+        todays = {*default_steps(bool(translates), whole), "plain-markup"} - {"markup"}
+        values["steps"] = [name for name in STEPS if name in todays]
+    values["pruning"] = values.pop("shortcuts", {})
+    return values | {"translates": translates}
+
+
+_FORMAT = Format(lambda values: values | {"steps": ["placeholders", "sentences"]}, _from_format_2)
 
 
 class ModelConfig(Settings):
     source_lang: str | None = None
     target_lang: str | None = None
+    translates: bool | None = None
+    """Whether outputs say all that their sources say. None for a reader of sentences whose task nobody named."""
     steps: tuple[str, ...] = default_steps(translates=True, whole=False)
     """The text steps that the model was trained with."""
     prompt: str | None = None
@@ -50,8 +60,8 @@ class ModelConfig(Settings):
     """The default search."""
     searches: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Settings by search, where they differ from the defaults."""
-    shortcuts: dict[str, Any] = Field(default_factory=dict)
-    """What tuning for speed chose. They go on top of the default search's settings, unless a search is named."""
+    pruning: dict[str, Any] = Field(default_factory=dict)
+    """What tuning for speed chose. It goes on top of the default search's settings, unless a search is named."""
     memory_weights: dict[str, float] = Field(default_factory=dict)
     """How far close matches guide this model, where tuning has fitted that. They hold no text."""
 
@@ -65,13 +75,6 @@ class ModelConfig(Settings):
     @property
     def text_steps(self) -> list[type[TextStep]]:
         return [STEPS[name] for name in self.steps]
-
-    @property
-    def translates(self) -> bool:
-        """Whether outputs should say all that their sources say. Without languages, a reader of sentences does."""
-        if self.source_lang and self.target_lang:
-            return self.source_lang != self.target_lang
-        return self.longest_source is not None
 
     @property
     def training_context(self) -> StepContext:

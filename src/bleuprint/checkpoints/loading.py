@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from bleuprint.checkpoints.base import Checkpoint
-from bleuprint.checkpoints.config import CONFIG_FILE, ModelConfig
+from bleuprint.checkpoints.config import CONFIG_FILE, ModelConfig, translates_between
 from bleuprint.checkpoints.lstm import CAPTIONER_FILE, LSTM_FILE, CaptionerCheckpoint, LstmCheckpoint
 from bleuprint.checkpoints.tuned import LEXICON_FILE, load_lexicon, load_predictor
 from bleuprint.errors import InputError
@@ -56,7 +56,12 @@ def load_model(
         raise InputError(model, "this model translates {} to {}, not {} to {}".format(*trained, *wanted))
     if prompt is not None and kinds:
         raise InputError(model, "a prompt is for a pretrained model, and this one was trained from nothing")
-    config = config.replace(source_lang=wanted[0], target_lang=wanted[1], prompt=prompt or config.prompt)
+    config = config.replace(
+        source_lang=wanted[0],
+        target_lang=wanted[1],
+        translates=translates_between(*wanted, config.translates),
+        prompt=prompt or config.prompt,
+    )
     checkpoint, untuned = (
         (kinds[0].load(folder), None)
         if kinds
@@ -64,14 +69,14 @@ def load_model(
     )
     if redirected and untuned:
         return checkpoint, untuned, None, None
-    if for_training and (predictor or config.shortcuts):
+    if for_training and (predictor or config.pruning):
         return (
             checkpoint,
-            config.replace(searches=untuned.searches if untuned else {}, shortcuts={}),
+            config.replace(searches=untuned.searches if untuned else {}, pruning={}),
             None,
             None,
         )
-    if for_training or not (config.shortcuts.get("shortlist") or (folder / LEXICON_FILE).exists()):
+    if for_training or not (config.pruning.get("shortlist") or (folder / LEXICON_FILE).exists()):
         return checkpoint, config, predictor, None
     return checkpoint, config, predictor, load_lexicon(folder)
 
@@ -92,13 +97,13 @@ def _load_pretrained(
     name, asked = os.fspath(path), None if prompt is None else Prompt.parse(prompt, *languages)
     model = read_model(name, revision, for_training)
     # With a prompt, only two languages say that the task is translation.
-    translates = any(languages) if prompt is None else all(languages) and languages[0] != languages[1]
+    implied = model.config.model_type == "marian" or (prompt is None and any(languages))
+    translates = bool(translates_between(*languages, implied))
     checkpoint: CausalCheckpoint | TransformerCheckpoint
     if model.config.is_encoder_decoder:
         checkpoint = TransformerCheckpoint.of(
             model, name, LanguagePair(*languages, for_training, asked), revision
         )
-        translates = translates or model.config.model_type == "marian"
     else:
         prompt = prompt or (TRANSLATION_PROMPT if translates else SOURCE)
         checkpoint = CausalCheckpoint.of(model, name, Prompt.parse(prompt, *languages), revision)
@@ -106,6 +111,7 @@ def _load_pretrained(
     return checkpoint, ModelConfig(
         source_lang=languages[0],
         target_lang=languages[1],
+        translates=translates,
         prompt=prompt,
         steps=default_steps(translates, whole=not translates),
         longest_source=_PRETRAINED_LONGEST_SOURCE

@@ -70,7 +70,7 @@ class SQD:
         config = ModelConfig.read(folder) if ModelConfig.is_in(folder) else ModelConfig()
         if self._predictor is not None:
             save_predictor(folder, self._predictor)
-        config.replace(searches=config.searches | {"sqd": self.settings}, shortcuts={}).write(folder)
+        config.replace(searches=config.searches | {"sqd": self.settings}, pruning={}).write(folder)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
@@ -79,9 +79,9 @@ class SQD:
         from bleuprint.checkpoints.tuned import load_predictor
 
         config = ModelConfig.read(Path(folder))
-        shortcuts = {name: value for name, value in config.shortcuts.items() if name != "shortlist"}
+        pruning = {name: value for name, value in config.pruning.items() if name != "shortlist"}
         return cls._fitted(
-            config.searches.get("sqd", {}) | (shortcuts if config.search == "sqd" else {}),
+            config.searches.get("sqd", {}) | (pruning if config.search == "sqd" else {}),
             load_predictor(Path(folder)),
         )
 

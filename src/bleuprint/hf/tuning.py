@@ -21,7 +21,7 @@ from bleuprint.models.wrapped.probing import can_cache_a_tree
 from bleuprint.search import Beam, Sqd
 from bleuprint.tuning.dev_set import DevSet, EncodedBatch
 from bleuprint.tuning.predictors import fit_predictors
-from bleuprint.tuning.speed import find_shortcut
+from bleuprint.tuning.speed import find_pruning
 from bleuprint.tuning.study import tune_searches
 
 _FEWEST = 12
@@ -98,7 +98,7 @@ def tune(
 
 
 def _narrowest(settings: dict[str, Any], dev_sets: tuple[DevSet, DevSet], deadline: float) -> SQD:
-    found = find_shortcut(Beam.parse(settings), {"sqd": Sqd.parse(settings)}, (), dev_sets, deadline)
+    found = find_pruning(Beam.parse(settings), {"sqd": Sqd.parse(settings)}, (), dev_sets, deadline)
     return SQD(margin=found.search.margin, recombine=found.search.recombine) if found else SQD()
 
 

@@ -8,7 +8,7 @@ from statistics import fmean
 import torch
 
 from bleuprint.checkpoints.base import Checkpoint
-from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.config import ModelConfig, translates_between
 from bleuprint.checkpoints.loading import model_folder
 from bleuprint.checkpoints.lstm import CaptionerCheckpoint, LstmCheckpoint
 from bleuprint.checkpoints.vocabulary import CannotExtendError, extend_vocabulary
@@ -60,7 +60,7 @@ def starting_model(splits: Splits, console: Console) -> Generator:
         checkpoint.network.caption_length.fill_(
             round(fmean(map(len, checkpoint.tokenizer.encode_targets(captions))))
         )
-        config = config.replace(longest_source=None)
+        config = config.replace(longest_source=None, translates=False)
     if config.metric != recipe.metric:
         cause = (
             "Most validation references are too short"
@@ -82,13 +82,13 @@ def _config(splits: Splits, inherited: ModelConfig) -> ModelConfig:
     )
     source_lang = data.source_lang or inherited.source_lang
     longest_source = None if paragraphs > _PARAGRAPH_SHARE * len(sample) else inherited.longest_source
-    if source_lang and target_lang:
-        translates = source_lang != target_lang
-    else:  # as a Marian model does, whose languages need not be named
-        translates = recipe.start_from is not None and "edges" in inherited.steps
+    translates = translates_between(source_lang, target_lang, inherited.translates)
+    if translates is None and longest_source is None:
+        translates = False
     config = ModelConfig(
         source_lang=source_lang,
-        steps=default_steps(translates, whole=longest_source is None),
+        translates=translates,
+        steps=default_steps(bool(translates), whole=longest_source is None),
         target_lang=target_lang,
         prompt=inherited.prompt,
         rewriting=inherited.rewriting.replace(**recipe.cleaning.rewriting.model_dump(exclude_defaults=True)),

@@ -19,7 +19,7 @@ MAX_NODES = 300_000
 
 _MAX_STEP_ROWS = 2048  # each may need a distribution over the vocabulary
 _NO_CONTEXT = SearchContext()
-_SHORTCUTS = {"margin", "recombine", "shortlist"}
+_PRUNING = {"margin", "recombine", "shortlist"}
 
 
 class Search(DecodingSettings):
@@ -39,9 +39,9 @@ class Search(DecodingSettings):
         """Nodes expanded per step and source."""
         return self.beam_size
 
-    def without_shortcuts(self) -> Self:
+    def without_pruning(self) -> Self:
         """With no margin, recombination or shortlist."""
-        return self.parse({name: getattr(self, name) for name in self.model_fields_set - _SHORTCUTS})
+        return self.parse({name: getattr(self, name) for name in self.model_fields_set - _PRUNING})
 
     def max_batch_size(self, source_length: int) -> int:
         """The most sources of this length that may be searched together."""

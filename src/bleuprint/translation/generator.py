@@ -220,11 +220,11 @@ class Generator(ABC):
         if isinstance(name, Search):
             return name.replace(**given)
         # A margin would leave too few hypotheses for a list.
-        shortcuts = {} if name or (settings.get("n_best") or 1) > 1 else self.config.shortcuts
+        pruning = {} if name or (settings.get("n_best") or 1) > 1 else self.config.pruning
         name = name or self.config.search
         if name not in SEARCHES:
             raise BleuprintError(unknown("search", name, SEARCHES))
-        search = SEARCHES[name].parse(self.config.searches.get(name, {}) | shortcuts | given)
+        search = SEARCHES[name].parse(self.config.searches.get(name, {}) | pruning | given)
         if isinstance(search, Mbr):
             inner = self.config.searches.get(search.candidates, {}) | search.candidate_settings
             return search.replace(candidate_settings=inner)

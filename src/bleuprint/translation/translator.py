@@ -116,7 +116,7 @@ class Translator(Generator):
 
         rest = [segment for origin, segment in call.texts.items() if origin not in found]
         found |= translate(rest, search)
-        if dict(wide := search.without_shortcuts()) != dict(search):
+        if dict(wide := search.without_pruning()) != dict(search):
             # A narrow search has no runners-up, so what it could not get right is searched again in full.
             found |= translate(
                 [segment for segment in rest if _needs_runners_up(found[segment.origin])], wide
@@ -153,7 +153,7 @@ class Translator(Generator):
         unchanged = bool(best.terms) and best.text.strip() == translation.source.strip()  # and was searched
         raised = {"cut": best.cut, "unchanged": unchanged, "lost_characters": bool(best.damaged)}
         flags = translation.flags | {flag for flag in raised if raised[flag]}
-        if config.translates:
+        if config.translates is not False:
             languages = config.source_lang, config.target_lang
             findings = check(translation.source, best.text, *languages, flags=flags, damaged=best.damaged)
         else:  # a summary owes its source nothing

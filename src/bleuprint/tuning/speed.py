@@ -22,7 +22,7 @@ _TOLERANCE = 0.2  # in points of the metric
 
 
 @dataclass(frozen=True)
-class Shortcut:
+class PrunedSearch:
     name: str
     search: Beam
     score: float
@@ -49,7 +49,7 @@ def with_best_exponent(beam: Beam, dev_sets: tuple[DevSet, DevSet]) -> Beam:
     return beam.replace(length_exponent=best) if wins else beam
 
 
-def find_shortcut(
+def find_pruning(
     baseline: Beam,
     searches: dict[str, Beam],
     shortlists: Sequence[int],
@@ -57,7 +57,7 @@ def find_shortcut(
     deadline: float,
     show: Callable[[str], None] = lambda _: None,
     seconds: Callable[[Beam], float] | None = None,
-) -> Shortcut | None:
+) -> PrunedSearch | None:
     """One of `searches`, narrowed. It must pass on the trials' sentences, and then on those and the others together.
 
     A later one must need fewer nodes and, if `seconds` can time it, less time: beside a small network, a queue's upkeep shows.
@@ -100,7 +100,7 @@ def find_shortcut(
     if found and (found.margin == best.margin or is_faster(found, best)):
         best = found
     ours, theirs = check(best), check(baseline)
-    return Shortcut(name, best, ours.score, theirs.score, ours.work / theirs.work, -overall_loss(best))
+    return PrunedSearch(name, best, ours.score, theirs.score, ours.work / theirs.work, -overall_loss(best))
 
 
 def _in_time(candidates: Iterable[Beam], until: float) -> Iterator[Beam]:

@@ -15,7 +15,7 @@ from bleuprint.search import Beam, Sqd
 from bleuprint.translation.generator import Generator
 from bleuprint.tuning.dev_set import DevSet
 from bleuprint.tuning.lexicon import learn_lexicon
-from bleuprint.tuning.speed import PASSES, find_shortcut, with_best_exponent
+from bleuprint.tuning.speed import PASSES, find_pruning, with_best_exponent
 from bleuprint.tuning.tuner import Tuning, affordable, encoded, split, usable
 
 _BEAM_SIZE = 5
@@ -26,7 +26,7 @@ _TIMED = 256  # sentences
 def tune_for_speed(
     generator: Generator, valid: Sequence[Example], corpus: Corpus, seconds: float, console: Console
 ) -> tuple[Generator, Tuning]:
-    """The model with a lexicon learnt from `corpus`, and with the shortcuts that cost nothing on `valid`."""
+    """The model with a lexicon learnt from `corpus`, and with the pruning that costs nothing on `valid`."""
     started, config = time.monotonic(), generator.config
     generator = replace(generator, lexicon=learn_lexicon(generator, corpus))
     examples = usable(generator, valid)
@@ -43,7 +43,7 @@ def tune_for_speed(
         baseline = with_best_exponent(
             cast(Beam, generator.search("beam", beam_size=_BEAM_SIZE, n_best=1)), dev_sets
         )
-        found = find_shortcut(
+        found = find_pruning(
             baseline,
             {"beam": baseline, "sqd": Sqd(**dict(baseline))},
             _shortlists(generator),
@@ -53,13 +53,13 @@ def tune_for_speed(
             timed,
         )
     beam = config.searches.get("beam", {}) | {"length_exponent": baseline.length_exponent}
-    config = config.replace(search="beam", searches=config.searches | {"beam": beam}, shortcuts={})
+    config = config.replace(search="beam", searches=config.searches | {"beam": beam}, pruning={})
     if found is None:
         console.info("No narrower search kept the score in this time, so the model's default search is beam.")
         return replace(generator, config=config), Tuning({}, "beam")
 
     own = dict(replace(generator, config=config).search(found.name))
-    shortcuts = {key: value for key, value in found.search if value != own[key]}
+    pruning = {key: value for key, value in found.search if value != own[key]}
     speed = timed(baseline) / timed(found.search)
     console.info(
         f"Trials saw {len(trial_part):,} sentences. On the {len(check_part):,} that they did not see,"
@@ -68,9 +68,9 @@ def tune_for_speed(
         f" {METRICS[metric].title} {found.score:.2f} against {found.baseline_score:.2f}"
         f" ({found.gain:+.2f} on all {len(trial_part) + len(check_part):,})"
     )
-    settings = " ".join(f"{key}={value}" for key, value in shortcuts.items())
+    settings = " ".join(f"{key}={value}" for key, value in pruning.items())
     console.info(f"The model's default search is {found.name}, with {settings}.")
-    tuned = replace(generator, config=config.replace(search=found.name, shortcuts=shortcuts))
+    tuned = replace(generator, config=config.replace(search=found.name, pruning=pruning))
     return tuned, Tuning({}, found.name, speed, found.work)
 
 

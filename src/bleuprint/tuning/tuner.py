@@ -81,7 +81,7 @@ def tune_generator(
         name: tuned.search.model_dump(exclude_unset=True, exclude={"n_best"})
         for name, tuned in searches.items()
     }
-    config = config.replace(search=chosen, searches=config.searches | settings, shortcuts={})
+    config = config.replace(search=chosen, searches=config.searches | settings, pruning={})
     return replace(generator, config=config, predictor=predictor), Tuning(searches, chosen)
 
 
