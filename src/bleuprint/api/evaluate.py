@@ -1,7 +1,7 @@
 """`bleuprint.evaluate`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -14,10 +14,8 @@ from bleuprint.errors import BleuprintError, InputError
 from bleuprint.formats.examples import Example, ReadOptions
 from bleuprint.formats.reading import open_data
 from bleuprint.glossary.files import Glossaries
-from bleuprint.metrics import METRICS
-from bleuprint.metrics.corpus import Scorer, scores_line
+from bleuprint.metrics.corpus import Scorer
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
-from bleuprint.metrics.significance import p_in_words
 from bleuprint.report.memory_gain import gain_by_band
 from bleuprint.runs.memory import match_band
 from bleuprint.translation.generator import Generator, SearchSettings
@@ -120,20 +118,6 @@ def evaluate(
     return [{"model": name, "search": used, **scores, **more} for name, used, scores, more in results]
 
 
-def guided_lines(result: dict[str, Any]) -> Iterator[str]:
-    """For people: what the memory and the glossary add to one of `evaluate`'s results."""
-    if not (guided := result.get("guided")):
-        return
-    yield f"{result['model']} with its {' and '.join(guided['by'])}: {scores_line(guided)}\n"
-    for row in guided["bands"]:
-        change = f"{row['alone']:6.2f} to {row['guided']:6.2f}  {row['guided'] - row['alone']:+6.2f}"
-        title = METRICS[guided["metric"]].title
-        yield f"  {row['band']:<10}{row['sentences']:>7,} sources  {title} {change}, {p_in_words(row['p'])}\n"
-    if terms := guided.get("terms"):
-        shares = (f"{terms[key] / max(terms['found'], 1):.1%}" for key in ("used", "used_alone"))
-        yield "  Of {:,} terms, {} were used, and {} without the glossary.\n".format(terms["found"], *shares)
-
-
 def _guided(
     model: Generator,
     examples: list[Example],
@@ -150,8 +134,8 @@ def _guided(
         replace(model, memory=memory), [example.source for example in examples], options, console
     )
     texts = [output.text for output in found]
-    guided: dict[str, Any] = {"by": ["memory"] * bool(memory) + ["glossary"] * bool(model.glossary)}
-    guided |= scorer.scores(texts) | {"bands": []}
+    guides = [name for name, guide in (("memory", memory), ("glossary", model.glossary)) if guide]
+    guided: dict[str, Any] = {"by": guides, **scorer.scores(texts), "bands": []}
     if metric := next((name for name, metric in scorer.metrics.items() if metric.by_sentence), None):
         bands = gain_by_band(scorer.metrics[metric], alone, texts, list(map(match_band, found)))
         guided |= {"metric": metric, "bands": bands if memory else bands[:1]}

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import inspect
 import tomllib
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
@@ -67,6 +69,35 @@ Metric = Annotated[str | None, Option(metavar="NAME", help="What counts: bleu, c
 Prompt = Annotated[
     str | None, Option(metavar="TEXT", help='What a pretrained model is told, such as "summarize: {source}".')
 ]
+
+LANGUAGES = {"source_lang": SourceLang, "target_lang": TargetLang}
+READING = LANGUAGES | {"source_column": SourceColumn, "target_column": TargetColumn, "encoding": Encoding}
+SEARCHING = {"search": Search, "beam_size": BeamSize, "batch_size": BatchSize, "max_length": MaxLength}
+
+Command = Callable[..., None]
+
+
+def forwarded(**options: Any) -> Callable[[Command], Command]:
+    """Adds `options` to a command, which gets those that the user gave as its `**arguments`.
+
+    They are named as in the function that the command calls, so their defaults are written only there.
+    """
+
+    def add_to(command: Command) -> Command:
+        def with_given(**arguments: Any) -> None:
+            unset = {name for name in options if arguments[name] is None}
+            command(**{name: value for name, value in arguments.items() if name not in unset})
+
+        *own, _ = inspect.signature(command).parameters.values()
+        added = (
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in options.items()
+        )
+        with_given.__name__, with_given.__doc__ = command.__name__, command.__doc__
+        with_given.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        return with_given
+
+    return add_to
 
 
 def metric_names(metrics: str) -> list[str]:

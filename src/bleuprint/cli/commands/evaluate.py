@@ -1,4 +1,5 @@
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -6,58 +7,55 @@ import bleuprint
 from bleuprint.cli import options
 
 
+@options.forwarded(
+    **options.SEARCHING,
+    tokenize=options.Tokenize,
+    lowercase=options.Lowercase,
+    glossary=options.Glossary,
+    prompt=options.Prompt,
+    **options.READING,
+    images=options.Images,
+    device=options.Device,
+    precision=options.Precision,
+)
 def evaluate(
     models: Annotated[list[str], Argument(metavar="MODEL...", help="The first is the baseline.")],
     test: Annotated[list[str], Option(metavar="DATA", help=options.DATA)],
-    search: options.Search = None,
-    beam_size: options.BeamSize = None,
-    batch_size: options.BatchSize = None,
-    max_length: options.MaxLength = None,
-    assignments: options.Set = None,
     metrics: Annotated[str | None, Option(metavar="NAMES", help=options.METRICS)] = None,
-    tokenize: options.Tokenize = None,
-    lowercase: options.Lowercase = False,
     as_json: options.Json = False,
     memory: options.Memory = None,
     no_memory: options.NoMemory = False,
-    glossary: options.Glossary = None,
-    prompt: options.Prompt = None,
-    source_lang: options.SourceLang = None,
-    target_lang: options.TargetLang = None,
-    source_column: options.SourceColumn = None,
-    target_column: options.TargetColumn = None,
-    encoding: options.Encoding = None,
-    images: options.Images = None,
-    device: options.Device = None,
-    precision: options.Precision = "float32",
+    assignments: options.Set = None,
+    **arguments: Any,
 ) -> None:
     """Score models on test data, with intervals and paired tests."""
-    from bleuprint.api.evaluate import guided_lines
     from bleuprint.api.score import print_results
 
-    settings = options.parse_settings(
+    arguments = options.parse_settings(
         assignments,
-        search=search,
-        beam_size=beam_size,
-        batch_size=batch_size,
-        max_length=max_length,
         test=test,
         metrics=metrics and options.metric_names(metrics),
-        tokenize=tokenize,
-        lowercase=lowercase,
-        source_lang=source_lang,
-        target_lang=target_lang,
-        source_column=source_column,
-        target_column=target_column,
-        images=images,
-        encoding=encoding,
-        device=device,
-        precision=precision,
         memory=options.memory_choice(memory, no_memory),
-        glossary=glossary,
-        prompt=prompt,
+        **arguments,
     )
-    results = bleuprint.evaluate(models, **settings)
+    results = bleuprint.evaluate(models, **arguments)
     print_results(results, "model", as_json)
-    for result in () if as_json else results:
-        print(*guided_lines(result), sep="", end="")
+    for result in results:
+        if "guided" in result and not as_json:
+            print(*_guided_lines(result["model"], result["guided"]), sep="\n")
+
+
+def _guided_lines(model: str, guided: dict[str, Any]) -> Iterator[str]:
+    """What the memory and the glossary add to a model's own score."""
+    from bleuprint.metrics import METRICS
+    from bleuprint.metrics.corpus import scores_line
+    from bleuprint.metrics.significance import p_in_words
+
+    yield f"{model} with its {' and '.join(guided['by'])}: {scores_line(guided)}"
+    for row in guided["bands"]:
+        change = f"{row['alone']:6.2f} to {row['guided']:6.2f}  {row['guided'] - row['alone']:+6.2f}"
+        title = METRICS[guided["metric"]].title
+        yield f"  {row['band']:<10}{row['sentences']:>7,} sources  {title} {change}, {p_in_words(row['p'])}"
+    if terms := guided.get("terms"):
+        used, used_alone = (terms[key] / max(terms["found"], 1) for key in ("used", "used_alone"))
+        yield f"  Of {terms['found']:,} terms, {used:.1%} were used, and {used_alone:.1%} without the glossary."

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -7,25 +7,16 @@ import bleuprint
 from bleuprint.cli import options
 
 
+@options.forwarded(
+    precision=Annotated[str, Option(metavar="NAME", help="float32 (the default), or int8 for CTranslate2.")],
+    sample=Annotated[Path, Option(metavar="FILE", help="Source lines to compare the export on.")],
+    **options.LANGUAGES,
+)
 def export(
     model: options.Model,
     format: Annotated[str, Option(metavar="NAME", help="ctranslate2 or transformers.")],
     out: Annotated[Path, Option(metavar="FOLDER", help="A new or empty folder.")],
-    precision: Annotated[str, Option(metavar="NAME", help="float32, or int8 for CTranslate2.")] = "float32",
-    sample: Annotated[
-        Path | None, Option(metavar="FILE", help="Source lines to compare the export on.")
-    ] = None,
-    source_lang: options.SourceLang = None,
-    target_lang: options.TargetLang = None,
+    **arguments: Any,
 ) -> None:
     """Convert a model for deployment, check the result, and print the lines that load it."""
-    exported = bleuprint.export_model(
-        model,
-        format=format,
-        out=out,
-        precision=precision,
-        sample=sample,
-        source_lang=source_lang,
-        target_lang=target_lang,
-    )
-    print(exported.usage)
+    print(bleuprint.export_model(model, format=format, out=out, **arguments).usage)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -7,45 +7,31 @@ import bleuprint
 from bleuprint.cli import options
 
 
+@options.forwarded(
+    train=Annotated[
+        list[str], Option(metavar="DATA", help="Pairs for the length predictors, or for the shortlist.")
+    ],
+    minutes=Annotated[float, Option(metavar="N", help="End within this time. By default, 5.")],
+    out=Annotated[Path, Option(metavar="FOLDER", help="Save a tuned copy here.")],
+    goal=Annotated[
+        str,
+        Option(
+            "--for",
+            metavar="quality|speed",
+            help="The best score (the default), or the fastest search that keeps it.",
+        ),
+    ],
+    memory=options.Memory,
+    metric=options.Metric,
+    prompt=options.Prompt,
+    **options.READING,
+    images=options.Images,
+    device=options.Device,
+)
 def tune(
     model: options.Model,
     valid: Annotated[list[str], Option(metavar="DATA", help=options.DATA)],
-    train: Annotated[
-        list[str] | None,
-        Option(metavar="DATA", help="Pairs for the length predictors, or for the shortlist."),
-    ] = None,
-    minutes: Annotated[float, Option(metavar="N", help="End within this time.")] = 5.0,
-    out: Annotated[Path | None, Option(metavar="FOLDER", help="Save a tuned copy here.")] = None,
-    goal: Annotated[
-        str, Option("--for", metavar="quality|speed", help="Speed keeps the score of beam search.")
-    ] = "quality",
-    memory: options.Memory = None,
-    metric: options.Metric = None,
-    prompt: options.Prompt = None,
-    source_lang: options.SourceLang = None,
-    target_lang: options.TargetLang = None,
-    source_column: options.SourceColumn = None,
-    target_column: options.TargetColumn = None,
-    encoding: options.Encoding = None,
-    images: options.Images = None,
-    device: options.Device = None,
+    **arguments: Any,
 ) -> None:
-    """Find the best search and its weights, and make them the model's default."""
-    bleuprint.tune(
-        model,
-        valid=valid,
-        train=train,
-        minutes=minutes,
-        out=out,
-        memory=memory,
-        goal=goal,
-        metric=metric,
-        prompt=prompt,
-        source_lang=source_lang,
-        target_lang=target_lang,
-        source_column=source_column,
-        target_column=target_column,
-        images=images,
-        encoding=encoding,
-        device=device,
-    )
+    """Find the best or the fastest search, and make it the model's default."""
+    bleuprint.tune(model, valid=valid, **arguments)
