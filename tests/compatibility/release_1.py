@@ -6,6 +6,7 @@ Paths are relative to a copy of that folder.
 from pathlib import Path
 
 import transformers
+from compatibility.comparing import fields
 
 import bleuprint
 from bleuprint import hf
@@ -33,14 +34,17 @@ TMX_COMMAND = [
 ]
 
 
+def sources():
+    return Path("data/awkward.de").read_text(encoding="utf-8").splitlines()
+
+
 def translations(name, search):
-    lines = Path("data/awkward.de").read_text(encoding="utf-8").splitlines()
-    return [_fields(output) for output in bleuprint.load(name).translations(lines, **SEARCHES[search])]
+    return [fields(output) for output in bleuprint.load(name).translations(sources(), **SEARCHES[search])]
 
 
 def captions(search, name="captioner-model"):
     photos = sorted(Path("data/photos").glob("*.png"))
-    return [_fields(output) for output in bleuprint.load(name).captions(photos, **SEARCHES[search])]
+    return [fields(output) for output in bleuprint.load(name).captions(photos, **SEARCHES[search])]
 
 
 def generated(search):
@@ -56,11 +60,3 @@ def generated(search):
     }
     output = model.generate(**inputs, **options, custom_generate=hf.SQD.load(search))
     return {"sequences": output.sequences.tolist(), "scores": output.sequences_scores.tolist()}
-
-
-def _fields(output):
-    hypotheses = [
-        {name: getattr(hypothesis, name) for name in ("text", "score", "log_prob", "cut")}
-        for hypothesis in output.hypotheses
-    ]
-    return {"text": output.text, "flags": sorted(output.flags), "hypotheses": hypotheses}

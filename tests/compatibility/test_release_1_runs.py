@@ -1,13 +1,11 @@
 """Runs that release 1 stored are reported on, tuned and resumed."""
 
-import json
 import re
 from pathlib import Path
 
 import pytest
-import torch
+from compatibility.comparing import assert_ended_as_recorded, contents, figures
 from compatibility.release_1 import TMX_COMMAND
-from safetensors.torch import load_file
 
 import bleuprint
 from bleuprint.recipes.loading import BUILT_IN
@@ -20,35 +18,10 @@ COMMANDS = {
 }
 
 
-def contents(folder):
-    return {
-        path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file() and path.name != "lock"
-    }
-
-
-def validations(folder):
-    events = map(json.loads, Path(folder, "log.jsonl").read_text().splitlines())
-    return [
-        {key: event[key] for key in ("phase", "step", "loss", "bleu", "chrf")}
-        for event in events
-        if event["event"] == "validation"
-    ]
-
-
-def assert_ended_as_in_release_1(run):
-    assert validations(run) == [pytest.approx(event, abs=1e-3) for event in validations(f"resumed/{run}")]
-    ours, theirs = (
-        load_file(f"{folder}/model.safetensors") for folder in (f"{run}/phases/2-debleu", f"resumed/{run}")
-    )
-    # A softmax ignores this bias. Its gradient is the processor's rounding error, which Adam scales up.
-    del ours["to_keys.bias"], theirs["to_keys.bias"]
-    torch.testing.assert_close(ours, theirs, atol=2e-4, rtol=0)
-
-
 @pytest.mark.parametrize("run", COMMANDS)
 def test_the_same_command_resumes_a_run(run, cli):
     assert "Resuming" in cli(*COMMANDS[run]).err
-    assert_ended_as_in_release_1(run)
+    assert_ended_as_recorded(run)
     finished = contents(run)
     assert "is finished" in cli(*COMMANDS[run]).err
     assert contents(run) == finished
@@ -56,7 +29,7 @@ def test_the_same_command_resumes_a_run(run, cli):
 
 def test_a_run_resumes_with_its_own_recipe_file(cli):
     cli("train", "interrupted-tmx/recipe.toml", "--out", "interrupted-tmx")
-    assert_ended_as_in_release_1("interrupted-tmx")
+    assert_ended_as_recorded("interrupted-tmx")
 
 
 def test_the_same_command_resumes_after_its_built_in_recipe_has_changed(cli, monkeypatch):
@@ -65,7 +38,7 @@ def test_the_same_command_resumes_after_its_built_in_recipe_has_changed(cli, mon
     Path("edited.toml").write_text(edited)
     monkeypatch.setitem(BUILT_IN, "lstm", Path("edited.toml").resolve())
     cli(*TMX_COMMAND)
-    assert_ended_as_in_release_1("interrupted-tmx")
+    assert_ended_as_recorded("interrupted-tmx")
 
 
 @pytest.mark.parametrize(
@@ -101,10 +74,6 @@ def test_a_finished_run_is_left_as_it_is():
 
 
 def test_a_finished_run_is_reported_with_the_same_figures(cli):
-    def figures(path):
-        body = re.sub(r"(?s)<(style|svg).*?</\1>|<[^>]*>", " ", Path(path).read_text(encoding="utf-8"))
-        return set(re.findall(r"\b\d+\.\d\d\b", body))
-
     cli("report", "finished", "-o", "new.html")
     assert figures("new.html") >= figures("finished/report.html") >= {"86.67", "89.08"}
 

@@ -1,34 +1,23 @@
-"""Models that release 1 stored open whole, and give the outputs that they gave then."""
+"""Models that release 1 stored open whole, and give the outputs that they gave then for plain words."""
 
-import json
 from pathlib import Path
 
 import pytest
+import transformers
 from compatibility import release_1
+from compatibility.comparing import ROUNDING, assert_same, assert_same_or_mended, recorded
+from safetensors.torch import load_file
 
 import bleuprint
 from bleuprint import hf
 
 pytestmark = pytest.mark.usefixtures("stored")
 
-ROUNDING = 2e-3  # of a score, between processors
-
-
-def recorded(model, case):
-    return json.loads(Path("outputs.json").read_text(encoding="utf-8"))[model][case]
-
-
-def assert_same(outputs, expected):
-    assert [output["text"] for output in outputs] == [output["text"] for output in expected]
-    for output, old in zip(outputs, expected, strict=True):
-        assert set(output["flags"]) >= set(old["flags"])
-        assert output["hypotheses"] == [pytest.approx(fields, abs=ROUNDING) for fields in old["hypotheses"]]
-
 
 @pytest.mark.parametrize("search", release_1.SEARCHES)
 @pytest.mark.parametrize("model", release_1.TRANSLATORS)
 def test_translations(model, search):
-    assert_same(release_1.translations(model, search), recorded(model, search))
+    assert_same_or_mended(release_1.sources(), release_1.translations(model, search), recorded(model, search))
 
 
 @pytest.mark.parametrize("search", release_1.SEARCHES)
@@ -46,10 +35,9 @@ def test_saving_a_model_again_loses_nothing(model):
     bleuprint.load(model).save("copy")
     for search in ("default", "sqd-with-predictors"):
         if model == "captioner-model":
-            outputs = release_1.captions(search, "copy")
+            assert_same(release_1.captions(search, "copy"), recorded(model, search))
         else:
-            outputs = release_1.translations("copy", search)
-        assert_same(outputs, recorded(model, search))
+            assert_same(release_1.translations("copy", search), release_1.translations(model, search))
 
 
 @pytest.mark.parametrize("folder", ["saved-search", "t5-model"])
@@ -64,10 +52,10 @@ def test_a_saved_search_in_generate(folder):
 def test_training_starts_from_the_weights_of_a_stored_t5_and_adds_what_its_data_needs():
     options = {"train": "data/valid", "valid": "data/valid", "steps": 2, "settings": {"tuning.minutes": 0}}
     run = bleuprint.train(start_from="t5-model", out="adapted", quiet=True, **options)
-    old, new = (bleuprint.load(model).checkpoint for model in ("t5-model", run.phases["start"]))
-    weights, known = new.model.state_dict(), len(old.tokenizer.tokenizer)
-    for name, weight in old.model.state_dict().items():
-        assert weights[name][:known].equal(weight[:known]), name
+    old, new = (load_file(Path(model, "model.safetensors")) for model in ("t5-model", run.phases["start"]))
+    known = len(transformers.AutoTokenizer.from_pretrained("t5-model"))
+    for name, weight in old.items():
+        assert new[name][:known].equal(weight[:known]), name
     assert run.log[0]["train"]["left_out"] == {}
     assert run.finished
 
