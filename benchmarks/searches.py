@@ -21,6 +21,7 @@ import bleuprint
 from bleuprint.data.corpus import Corpus
 from bleuprint.runs.folder import Run
 from bleuprint.search import Beam, Sqd
+from bleuprint.translation.loading import load_generator
 from bleuprint.tuning import spaces, tuner
 from bleuprint.tuning.dev_set import DevSet
 from bleuprint.tuning.study import tune_search
@@ -110,7 +111,7 @@ def main():
     parser.add_argument("--results", type=Path, help="a JSON file; RUN/searches.json by default")
     arguments = parser.parse_args()
 
-    model = bleuprint.load(arguments.run)
+    model = load_generator(arguments.run)
     model = replace(model, config=model.config.replace(tokenize=arguments.tokenize or model.config.tokenize))
     languages = {"source_lang": model.config.source_lang, "target_lang": model.config.target_lang}
     valid = tuner.usable(model, list(bleuprint.read(arguments.valid, **languages)))

@@ -30,10 +30,10 @@ from urllib.parse import urlencode
 
 import psutil
 
-import bleuprint
 from bleuprint.chunks import in_chunks
 from bleuprint.cli.main import keep_freed_memory
 from bleuprint.console import Console
+from bleuprint.translation.loading import load_generator
 from bleuprint.translation.streaming import FileTranslator
 from bleuprint.translation.summary import Summary
 
@@ -325,7 +325,7 @@ def main():
     parser.add_argument("--kills", type=int, default=3)
     arguments = parser.parse_args()
     keep_freed_memory()  # as the commands do
-    model = bleuprint.load(
+    model = load_generator(
         arguments.model, source_lang=arguments.source_lang, target_lang=arguments.target_lang
     )
     languages = model.config.source_lang, model.config.target_lang

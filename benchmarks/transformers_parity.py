@@ -15,6 +15,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 import bleuprint
 from bleuprint.chunks import in_chunks
 from bleuprint.hf import sqd
+from bleuprint.translation.loading import load_generator
+from bleuprint.translation.model import Model
 
 LONGEST = 100
 
@@ -29,7 +31,7 @@ def main():
     arguments = parser.parse_args()
     sides = (Path(name).read_text().splitlines() for name in (arguments.sources, arguments.references))
     pairs = sorted(list(zip(*sides, strict=True))[: arguments.sentences], key=lambda pair: len(pair[0]))
-    ours = bleuprint.load(
+    ours = load_generator(
         arguments.model, source_lang=arguments.source_lang, target_lang=arguments.target_lang, device="cpu"
     )
     model, tokenizer = (
@@ -46,13 +48,13 @@ def main():
 
     ways = {
         "generate, greedy": lambda lines: generate(lines, num_beams=1),
-        "translate, greedy": lambda lines: ours.translate(lines, search="greedy", max_length=LONGEST),
+        "translate, greedy": lambda lines: Model(ours).translate(lines, search="greedy", max_length=LONGEST),
         "generate, beam 5": lambda lines: generate(lines, num_beams=5),
-        "translate, beam 5": lambda lines: ours.translate(
+        "translate, beam 5": lambda lines: Model(ours).translate(
             lines, search="beam", beam_size=5, max_length=LONGEST
         ),
         "generate, sqd 5": lambda lines: generate(lines, num_beams=5, custom_generate=sqd),
-        "translate, sqd 5": lambda lines: ours.translate(
+        "translate, sqd 5": lambda lines: Model(ours).translate(
             lines, search="sqd", beam_size=5, max_length=LONGEST
         ),
     }

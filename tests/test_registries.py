@@ -10,6 +10,7 @@ from bleuprint.objectives import OBJECTIVES
 from bleuprint.search import SEARCHES, Search
 from bleuprint.settings import Settings
 from bleuprint.steps import STEPS, TextStep
+from bleuprint.translation.loading import load_generator
 
 
 class EndEarly(Settings):
@@ -89,9 +90,9 @@ def test_a_text_step(monkeypatch, lstm_run, corpus, tmp_path):
     )
     options = toy.options(corpus, 2) | {"train": tmp_path / "data.tsv"}
     run = bleuprint.train(start_from=lstm_run, out=tmp_path / "run", **options)
-    tokenizer = bleuprint.load(run).checkpoint.tokenizer
+    tokenizer = load_generator(run).checkpoint.tokenizer
     assert tokenizer.unknown in tokenizer.encode_sources(["x"])[0]  # training never saw the label
     assert bleuprint.load(run).translate(["xzy hund sieht katze"]) == ["xzy dog sees cat"]
     monkeypatch.delitem(STEPS, "label")
     with pytest.raises(bleuprint.InputError, match="lacks the text step 'label'"):
-        bleuprint.load(run)
+        load_generator(run)

@@ -68,9 +68,10 @@ def searches(setting):
 
 def _with_own_terms(rows, search):
     """As one call for each sentence would give, but in batches."""
+    from bleuprint.translation.steps import Segment
+
     from bleuprint.glossary.files import load_glossary
     from bleuprint.translation.guidance import GuidedCall
-    from bleuprint.translation.steps import Segment
 
     model, glossaries = t5("de"), [load_glossary(row["terms"], ("en", "de")) for row in rows]
 

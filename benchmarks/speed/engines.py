@@ -16,17 +16,18 @@ def lines_of(options, name):
 
 def ours(name, precision="float32", languages=("en", "de")):
     """The function gives texts or, with `nodes`, how many nodes the search expands for each line."""
-    import bleuprint.checkpoints.transformer
-    import bleuprint.translation.loading
+    import bleuprint.checkpoints.transformer  # noqa: F401 - imported before the clock starts
+    from bleuprint.translation.loading import load_generator
+    from bleuprint.translation.model import Model
 
     yield
-    model = bleuprint.load(name, source_lang=languages[0], target_lang=languages[1], precision=precision)
+    model = load_generator(name, source_lang=languages[0], target_lang=languages[1], precision=precision)
 
     def translate(lines, search=None, nodes=False, **settings):
         if search in ("beam", "sqd"):
             settings["early_stopping"] = True  # as the peers do
         if not nodes:
-            return model.translate(lines, search=search, **settings)
+            return Model(model).translate(lines, search=search, **settings)
         outcomes = model.engine.search(model.encode(lines), model.search(search, **settings))
         return sum(outcome.trace.work for outcome in outcomes) / len(lines)
 
@@ -101,9 +102,9 @@ def exported(model, folder):
 
 def vocabulary_map(model, folder):
     """Gives CTranslate2 the shortlist that tuning gave `model`, or if it chose none, the largest that it tried."""
-    import bleuprint
+    from bleuprint.translation.loading import load_generator
 
-    tuned = bleuprint.load(model)
+    tuned = load_generator(model)
     lexicon, piece = tuned.lexicon, tuned.checkpoint.tokenizer.piece
     common = lexicon.common(tuned.search().shortlist or len(lexicon.ranked)).tolist()
     rows = [("", common), *((piece(token), ids) for token, ids in enumerate(lexicon.translations.tolist()))]

@@ -13,12 +13,13 @@ def searcher(options, name, source_lang, target_lang, sentences):
     """Tunes both forms of SQD, and returns a function that runs a search on one round's test sentences."""
     import bleuprint
     from bleuprint.search import Beam, Sqd
+    from bleuprint.translation.loading import load_generator
     from bleuprint.tuning import spaces, tuner
     from bleuprint.tuning.dev_set import DevSet
     from bleuprint.tuning.study import tune_search
 
     languages = {"source_lang": source_lang, "target_lang": target_lang}
-    model = bleuprint.load(name, **languages)
+    model = load_generator(name, **languages)
     train, valid = (list(bleuprint.read(options.data / part, **languages)) for part in ("train", "valid"))
     seen, unseen = tuner.split(tuner.usable(model, valid)[:sentences])
     corpus = tuner.corpus_for(model, train[::5])

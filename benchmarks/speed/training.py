@@ -124,10 +124,10 @@ def with_validation(take, model, weights, options):
 
 
 def our_finetuning(options):
-    import bleuprint
     from bleuprint.objectives import CrossEntropy
+    from bleuprint.translation.loading import load_generator
 
-    model = bleuprint.load(MODEL, source_lang="en", target_lang="de")
+    model = load_generator(MODEL, source_lang="en", target_lang="de")
     pairs = lines_of(options, "train.en"), lines_of(options, "train.de")
     take, average = learner(model.checkpoint, *pairs, CrossEntropy(), "fine-tune")
     return with_validation(take, model, average.in_place, options)
@@ -137,12 +137,12 @@ def their_finetuning(options):
     """With batches of like length and of our mean size, our learning rate, a fused optimizer, and no label smoothing."""
     import transformers as hf
 
-    import bleuprint
     from bleuprint.devices import choose_device, has_fast_bfloat16
+    from bleuprint.translation.loading import load_generator
 
     hf.logging.set_verbosity_error()
     hf.logging.disable_progress_bar()
-    ours = bleuprint.load(MODEL, source_lang="en", target_lang="de")  # so that both are validated alike
+    ours = load_generator(MODEL, source_lang="en", target_lang="de")  # so that both are validated alike
     tokenizer, model = hf.AutoTokenizer.from_pretrained(MODEL), ours.checkpoint.model
     pairs = zip(lines_of(options, "train.en"), lines_of(options, "train.de"), strict=True)
     data = [dict(tokenizer(PREFIX + source, text_target=target)) for source, target in pairs]

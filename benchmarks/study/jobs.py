@@ -16,6 +16,7 @@ import bleuprint
 from bleuprint.console import Console
 from bleuprint.metrics.significance import p_value
 from bleuprint.stored import write_json
+from bleuprint.translation.loading import load_generator
 
 
 @dataclass
@@ -60,9 +61,9 @@ class _TaskJobs:
         task = self.task
         if task.steps is None:
             shutil.copytree(task.start_from, self.folder / "model", dirs_exist_ok=True)
-            return self._tested(bleuprint.load(task.start_from, device=self.study.device), ["greedy"])
+            return self._tested(load_generator(task.start_from, device=self.study.device), ["greedy"])
         run = self._train(task.trunk, self.folder, task.start_from, steps=task.steps)
-        model = bleuprint.load(run.model, device=self.study.device)
+        model = load_generator(run.model, device=self.study.device)
         curve = [round(event[task.metric], 2) for event in run.log if event["event"] == "validation"]
         return {"valid": max(curve), "curve": curve, **self._tested(model, ["greedy"])}
 
@@ -76,7 +77,7 @@ class _TaskJobs:
         first = self._needed(f"{objective}/1") if seed != "1" else None
         if first is None and not (self.folder / "model").exists():
             self._tune(run.phases[best["phase"]])
-        model = bleuprint.load((first or self.folder) / "model", device=self.study.device)
+        model = load_generator((first or self.folder) / "model", device=self.study.device)
         model.checkpoint.load_weights(run.phases[best["phase"]])
         control = self._needed(f"{CONTROL}/{seed}") if objective != CONTROL else None
         searches = dict.fromkeys([*self.study.plan.searches, model.config.search])
@@ -93,7 +94,7 @@ class _TaskJobs:
         folders |= {objective: self._needed(f"{objective}/1") for objective in self.task.seeds}
         examples = self._examples([self.task.valid or self.task.train], "valid")
         models = {
-            name: bleuprint.load(own / "model", device=self.study.device) for name, own in folders.items()
+            name: load_generator(own / "model", device=self.study.device) for name, own in folders.items()
         }
         return {"models": {name: tracking(model, examples) for name, model in models.items()}}
 

@@ -13,6 +13,7 @@ import bleuprint
 from bleuprint import BleuprintError
 from bleuprint.runs.validation import RunValidator
 from bleuprint.search import SEARCHES
+from bleuprint.translation.loading import load_generator
 
 CPU = torch.device("cpu")
 PATIENT = {"early_stopping": False}  # a toy model leaves nothing but junk to fill a beam with
@@ -182,6 +183,6 @@ def test_a_captioner_is_tuned_and_evaluated(photo_run, tmp_path, monkeypatch):
     album.write_photos(tmp_path / "album", 80, seed=7)
     bleuprint.tune(photo_run, valid=tmp_path / "album", minutes=100, out=tmp_path / "tuned", quiet=True)
     results = bleuprint.evaluate([photo_run, tmp_path / "tuned"], test=tmp_path / "album", quiet=True)
-    assert bleuprint.load(tmp_path / "tuned").predictor is not None
+    assert load_generator(tmp_path / "tuned").predictor is not None
     assert min(result["bleu"] for result in results) > 90
     assert "tok:coco" in results[1]["cider_signature"]

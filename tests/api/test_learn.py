@@ -13,6 +13,7 @@ import bleuprint
 from bleuprint import BleuprintError
 from bleuprint.formats.examples import context_of
 from bleuprint.translation.engine import Engine
+from bleuprint.translation.loading import load_generator
 
 SOURCE = "hund sieht katze und vogel"
 
@@ -63,9 +64,9 @@ def test_a_close_match_makes_its_wording_likelier(run):
         quiet=True,
     )
     assert bleuprint.load(run / "model").translate([SOURCE]) == ["dog sees cat and bird"]
-    model = bleuprint.load(run)
+    model = load_generator(run)
     guided = (replace(model, config=model.config.replace(memory_weights={"bias": bias})) for bias in (-6, 3))
-    kept, followed = (each.translations([SOURCE])[0].hypotheses[0] for each in guided)
+    kept, followed = (each.generate([SOURCE])[0].hypotheses[0] for each in guided)
     assert (kept.text, followed.text.split()[:2]) == ("dog sees cat and bird", ["dog", "likes"])
     assert followed.terms["memory"] > 1 > abs(kept.terms["memory"])
 
@@ -160,7 +161,7 @@ def test_training_keeps_every_pair_but_scores_none_that_it_holds(tmp_path, cli):
     assert bleuprint.load(run).translate(pairs) == list(pairs.values())
     assert set(json.loads(run.outputs.read_text())["memory"]["bands"]).isdisjoint({"exact", "adapted"})
     assert "With the memory" in run.report.read_text()
-    assert bleuprint.load(run).config.memory_weights
+    assert load_generator(run).config.memory_weights
     assert not any(b"too long to" in path.read_bytes() for path in run.model.iterdir())
 
     forgotten = next(iter(pairs.items()))
@@ -182,7 +183,7 @@ def test_tuning_fits_the_guide(run, corpus, monkeypatch):
     monkeypatch.setattr("bleuprint.tuning.study.MOST_TRIALS", 0)
     monkeypatch.setattr("bleuprint.tuning.predictors._CHECKS", 1)
     bleuprint.tune(run / "model", valid=corpus / "valid", memory=corpus / "test", minutes=100, quiet=True)
-    assert bleuprint.load(run).config.memory_weights
+    assert load_generator(run).config.memory_weights
 
 
 def test_a_model_that_has_been_used_can_be_pickled_with_its_memories(run, tmp_path):

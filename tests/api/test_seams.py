@@ -9,6 +9,7 @@ from support import album, toy
 import bleuprint
 from bleuprint import BleuprintError
 from bleuprint.recipes.loading import load_recipe
+from bleuprint.translation.loading import load_generator
 
 LINES = [source for source, _ in toy.pairs(12, 9)]
 
@@ -96,7 +97,7 @@ def test_a_metric_sets_the_loss_the_kept_model_and_the_verdict(metric, phase, ta
     assert table in load_recipe(run.recipe, {}).phases[1].objectives and phase in run.phases
     assert run.log[-1][metric] == max(event[metric] for event in run.log if event["event"] == "validation")
     assert f"Validation {title} chose" in run.report.read_text()
-    assert bleuprint.load(run).config.metric == metric
+    assert load_generator(run).config.metric == metric
 
 
 def test_a_function_is_a_metric_and_the_report_says_that_bleu_fell(lstm_run, corpus, tmp_path, monkeypatch):

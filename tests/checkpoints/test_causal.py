@@ -10,6 +10,7 @@ from support.checkpoints import LINES
 
 import bleuprint
 from bleuprint import BleuprintError
+from bleuprint.translation.loading import load_generator
 
 DE_EN = {"source_lang": "de", "target_lang": "en"}
 ASKED = "Translate from German to English. Answer with the translation alone.\n\n"
@@ -19,7 +20,7 @@ ASKED = "Translate from German to English. Answer with the translation alone.\n\
 @pytest.mark.parametrize("name", ["llama", "gpt2", "mistral", "gemma2", "phi", "bloom"])
 def test_a_searchs_scores_are_transformers_of_the_completion_in_the_chat_template(name, tmp_path):
     folder = checkpoints.write_causal(tmp_path, name)
-    ours, theirs = bleuprint.load(folder, **DE_EN), hf.AutoModelForCausalLM.from_pretrained(folder)
+    ours, theirs = load_generator(folder, **DE_EN), hf.AutoModelForCausalLM.from_pretrained(folder)
     tokenizer, tokens = hf.AutoTokenizer.from_pretrained(folder), ours.checkpoint.network.tokens
     outcomes = ours.engine.search(ours.encode(LINES), ours.search("sqd", alpha=0, max_length=7))
     for line, outcome in zip(LINES, outcomes, strict=True):
@@ -34,7 +35,7 @@ def test_a_searchs_scores_are_transformers_of_the_completion_in_the_chat_templat
 
 
 def test_the_length_limit_follows_the_source_alone_and_a_special_token_in_it_is_text(tmp_path):
-    model = bleuprint.load(checkpoints.write_causal(tmp_path), **DE_EN)
+    model = load_generator(checkpoints.write_causal(tmp_path), **DE_EN)
     plain, odd = model.encode(["hund sieht katze", "hund <|stop|> katze"])
     end = model.checkpoint.network.tokens.end
     assert plain.count(end) == odd.count(end) == 1
@@ -42,7 +43,7 @@ def test_the_length_limit_follows_the_source_alone_and_a_special_token_in_it_is_
 
 
 def test_a_model_without_a_chat_template_continues_its_prompt(tmp_path):
-    model = bleuprint.load(checkpoints.write_causal(tmp_path, chat=False), prompt="{source} {braces} =")
+    model = load_generator(checkpoints.write_causal(tmp_path, chat=False), prompt="{source} {braces} =")
     assert model.tokenizer.tokenizer.decode(model.encode(["hund"])[0]) == "hund {braces} ="
     assert model.checkpoint.network.tokens.end == model.tokenizer.tokenizer.eos_token_id
 
@@ -107,7 +108,7 @@ def test_a_prompt_takes_the_place_of_a_task_prefix_and_is_saved(cli, tmp_path):
         "--out",
         tmp_path / "run",
     )
-    model = bleuprint.load(tmp_path / "run")
+    model = load_generator(tmp_path / "run")
     assert model.encode(["katze"]) == [model.tokenizer.tokenizer.encode("German: katze")]
     assert "ROUGE-L" in (tmp_path / "run/report.html").read_text()
     assert (

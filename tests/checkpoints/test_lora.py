@@ -8,6 +8,7 @@ from support.checkpoints import LINES, languages
 
 import bleuprint
 from bleuprint.training import loop
+from bleuprint.translation.loading import load_generator
 
 PAIRS = [(line, line) for line in LINES] * 3
 SETTINGS = {
@@ -60,7 +61,7 @@ def test_the_adapter_on_its_base_in_peft_is_the_merged_model_in_transformers(nam
 def test_a_search_during_training_sees_the_adapters(tmp_path):
     from bleuprint.checkpoints.lora import LoraCheckpoint
 
-    model = bleuprint.load(checkpoints.write("t5", tmp_path / "start"), **languages("t5"))
+    model = load_generator(checkpoints.write("t5", tmp_path / "start"), **languages("t5"))
     adapted = LoraCheckpoint.of(model.checkpoint, 2, 0, "start")
     for name, weight in adapted.network.named_parameters():
         assert weight.requires_grad == ("lora_" in name)

@@ -10,6 +10,8 @@ from support.checkpoints import LINES, NAMES, languages
 
 import bleuprint
 from bleuprint import BleuprintError
+from bleuprint.translation.loading import load_generator
+from bleuprint.translation.model import Model
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -37,7 +39,7 @@ def test_fine_tuning_saves_what_transformers_opens_and_decodes_alike(name, corpu
     before, after = (load_file(path / "model.safetensors") for path in (run.phases["start"], folder))
     assert any(not before[key].equal(after[key]) for key in before)
 
-    ours = bleuprint.load(folder)
+    ours = load_generator(folder)
     theirs, tokenizer = (
         hf.AutoModelForSeq2SeqLM.from_pretrained(folder),
         hf.AutoTokenizer.from_pretrained(folder),
@@ -61,11 +63,11 @@ def test_fine_tuning_saves_what_transformers_opens_and_decodes_alike(name, corpu
 
 @pytest.mark.parametrize("name", ["marian", "flan-t5", "bart", "nllb"])
 def test_every_weight_that_trains_is_saved(name, tmp_path):
-    model = bleuprint.load(checkpoints.write(name, tmp_path / "start"), **languages(name))
+    model = load_generator(checkpoints.write(name, tmp_path / "start"), **languages(name))
     for weight in model.checkpoint.network.parameters():
         weight.data += 0.5 * weight.requires_grad
     model.save(tmp_path / "saved")
-    saved = bleuprint.load(tmp_path / "saved").checkpoint.network
+    saved = load_generator(tmp_path / "saved").checkpoint.network
     torch.testing.assert_close(saved.state_dict(), model.checkpoint.network.state_dict())
 
 
@@ -73,7 +75,7 @@ def test_every_weight_that_trains_is_saved(name, tmp_path):
     ("name", "code"), [("m2m100", "__en__"), ("nllb", "eng_Latn"), ("mbart50", "en_XX"), ("bart", "<s>")]
 )
 def test_the_first_token_is_forced_and_is_no_label(name, code, tmp_path):
-    checkpoint = bleuprint.load(
+    checkpoint = load_generator(
         checkpoints.write(name, tmp_path / name), source_lang="de-DE", target_lang="English"
     ).checkpoint
     (forced,) = checkpoint.network.tokens.forced
@@ -83,7 +85,7 @@ def test_the_first_token_is_forced_and_is_no_label(name, code, tmp_path):
 
 @pytest.mark.parametrize("early_stopping", [True, False])
 def test_beam_search_stops_where_transformers_does(early_stopping, transformer_run):
-    ours = bleuprint.load(transformer_run)
+    ours = load_generator(transformer_run)
     theirs, tokenizer = ours.checkpoint.model, hf.AutoTokenizer.from_pretrained(transformer_run.model)
     lines = [source for source, _ in toy.pairs(12, 8) if "%" not in source]
     search = ours.search("beam", beam_size=3, n_best=3, early_stopping=early_stopping, min_length=0)
@@ -103,7 +105,7 @@ def test_beam_search_stops_where_transformers_does(early_stopping, transformer_r
 
 
 def test_marian_spells_targets_with_its_target_model(tmp_path):
-    tokenizer = bleuprint.load(checkpoints.write("marian", tmp_path / "model")).checkpoint.tokenizer
+    tokenizer = load_generator(checkpoints.write("marian", tmp_path / "model")).checkpoint.tokenizer
     text = "cat chases small bird"
     (as_target,), (as_source,) = tokenizer.encode_targets([text]), tokenizer.encode_sources([text])
     assert [tokenizer.piece(token) for token in as_target[:-1]] == tokenizer.tokenizer.spm_target.encode(
@@ -130,15 +132,15 @@ def test_marians_padding_is_never_generated_or_learnt_though_it_has_the_top_logi
 
 def test_a_multilingual_marian_tag_is_one_token_on_every_piece_of_a_split_line(tmp_path, monkeypatch):
     folder = checkpoints.write("marian-multilingual", tmp_path / "model")
-    model, seen = bleuprint.load(folder, target_lang="fr"), []
+    model, seen = load_generator(folder, target_lang="fr"), []
     start = model.engine.packed.start
     monkeypatch.setattr(model.engine.packed, "start", lambda source: seen.append(source) or start(source))
-    model.translate(["Hund sieht. Katze jagt. Vogel mag."], max_length=3)
+    Model(model).translate(["Hund sieht. Katze jagt. Vogel mag."], max_length=3)
     assert [model.checkpoint.tokenizer.piece(token) for token in seen[0].values[:, 0].tolist()] == [
         ">>fra<<"
     ] * 3
     with pytest.raises(BleuprintError, match=r"does not know --target-lang es; it supports fra, ita"):
-        bleuprint.load(folder, target_lang="es")
+        load_generator(folder, target_lang="es")
 
 
 @pytest.mark.parametrize(
@@ -179,7 +181,7 @@ def test_an_unsupported_architecture_is_named_with_what_is_supported(tmp_path):
 
 def test_a_task_prefix_does_not_count_towards_a_sources_length(tmp_path):
     folder = checkpoints.write("t5", tmp_path / "model")
-    models = [bleuprint.load(folder), bleuprint.load(folder, source_lang="en", target_lang="de")]
+    models = [load_generator(folder), load_generator(folder, source_lang="en", target_lang="de")]
     sources = [next(model.engine.batches(model.encode(LINES), 64))[1] for model in models]
     assert sources[1].mask.sum() > sources[0].mask.sum()
     assert torch.equal(
@@ -200,7 +202,7 @@ def test_a_checkpoints_generation_settings_become_the_searches(tmp_path):
         "max_length": 12,
     }
     hf.GenerationConfig(decoder_start_token_id=2, **options).save_pretrained(folder)
-    search = bleuprint.load(folder).search("sqd")
+    search = load_generator(folder).search("sqd")
     assert (
         search.beam_size,
         search.length_exponent,
@@ -245,6 +247,6 @@ def test_fine_tuning_never_teaches_the_unknown_token(corpus, tmp_path):
         settings=settings,
         quiet=True,
     )
-    tokenizer = bleuprint.load(run).checkpoint.tokenizer
+    tokenizer = load_generator(run).checkpoint.tokenizer
     assert run.log[0]["train"]["kept"] == len(lines) + 1
     assert tokenizer.unknown not in tokenizer.encode_targets(["Être"])[0]

@@ -19,13 +19,14 @@ import bleuprint
 from bleuprint import BleuprintError, InputError
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.models.families.base import FineTuning, LanguagePair
+from bleuprint.translation.loading import load_generator
 
 
 @pytest.fixture
 def checkpoint(tmp_path):
     def load(name, source_lang="de", target_lang="en", **changes):
         folder = checkpoints.write(name, tmp_path / name, **changes)
-        return bleuprint.load(folder, source_lang=source_lang, target_lang=target_lang).checkpoint
+        return load_generator(folder, source_lang=source_lang, target_lang=target_lang).checkpoint
 
     return load
 
@@ -34,7 +35,7 @@ def test_mbart_50_opens_from_its_sentencepiece_model_alone(tmp_path):
     folder = checkpoints.write("mbart50", tmp_path / "model")
     (folder / "tokenizer.json").unlink()
     (folder / "pieces.model").rename(folder / "sentencepiece.bpe.model")
-    tokenizer = bleuprint.load(folder, **languages("mbart50")).checkpoint.tokenizer
+    tokenizer = load_generator(folder, **languages("mbart50")).checkpoint.tokenizer
     assert tokenizer.decode(tokenizer.encode_targets(LINES)[0]) == LINES[0]
     # transformers converts that file with protobuf, which it does not install.
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
@@ -81,7 +82,7 @@ def test_each_family_has_its_fine_tuning_rate(name, rate, steps, checkpoint):
 
 
 def test_a_marian_model_trained_from_scratch_bears_a_higher_rate(transformer_run):
-    assert bleuprint.load(transformer_run).checkpoint.fine_tuning == FineTuning(5e-4, 10)
+    assert load_generator(transformer_run).checkpoint.fine_tuning == FineTuning(5e-4, 10)
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@ import torch
 import transformers
 from support import checkpoints, toy
 
-import bleuprint
 from bleuprint.checkpoints.vocabulary import extend_vocabulary
-from bleuprint.translation.loading import generator_for
+from bleuprint.translation.loading import generator_for, load_generator
+from bleuprint.translation.model import Model
 
 TARGET = "Öl\u00a0? cœur… 語"
 PAIRS = [("hund ß katze", TARGET), ("katze", "katze")]
@@ -42,13 +42,13 @@ def _logits(model, pieces):
 
 @pytest.mark.parametrize("name", [name for name in checkpoints.NAMES if name not in ("bart", "mbart")])
 def test_every_family_gains_characters_and_keeps_what_it_knew(name, tmp_path):
-    old = bleuprint.load(checkpoints.write(name, tmp_path / "old"), **checkpoints.languages(name))
+    old = load_generator(checkpoints.write(name, tmp_path / "old"), **checkpoints.languages(name))
     pieces = _pieces(old, "a t")
     before = _logits(old, pieces)
     new, added = _extended(old)
     assert set("Öœß…\u00a0語") <= set(added)
     new.save(tmp_path / "new")
-    reopened = bleuprint.load(tmp_path / "new")
+    reopened = load_generator(tmp_path / "new")
     _assert_spells(reopened.checkpoint.tokenizer)
     torch.testing.assert_close(_logits(reopened, pieces), before)
     theirs = transformers.AutoTokenizer.from_pretrained(tmp_path / "new")
@@ -59,17 +59,17 @@ def test_every_family_gains_characters_and_keeps_what_it_knew(name, tmp_path):
 
 @pytest.mark.parametrize("run", ["lstm_run", "transformer_run"])
 def test_our_own_models_gain_characters_and_translate_as_before(run, request):
-    old = bleuprint.load(request.getfixturevalue(run).folder)
+    old = load_generator(request.getfixturevalue(run).folder)
     sources = [source for source, _ in toy.pairs(10, 5)]
-    before = old.translate(sources)
+    before = Model(old).translate(sources)
     new, _ = _extended(old)
     _assert_spells(new.checkpoint.tokenizer)
-    assert new.translate(sources) == before
+    assert Model(new).translate(sources) == before
 
 
 def test_mbart_gains_all_but_no_break_spaces(tmp_path):
     new, added = _extended(
-        bleuprint.load(checkpoints.write("mbart", tmp_path / "old"), **checkpoints.languages("mbart"))
+        load_generator(checkpoints.write("mbart", tmp_path / "old"), **checkpoints.languages("mbart"))
     )
     tokenizer = new.checkpoint.tokenizer
     assert tokenizer.decode(tokenizer.encode_targets([TARGET])[0][:-1]) == TARGET.replace("\u00a0", " ")
@@ -77,7 +77,7 @@ def test_mbart_gains_all_but_no_break_spaces(tmp_path):
 
 
 def test_a_vocabulary_that_lacks_nothing_is_left_alone(tmp_path):
-    model = bleuprint.load(checkpoints.write("t5", tmp_path / "t5"), source_lang="de", target_lang="en")
+    model = load_generator(checkpoints.write("t5", tmp_path / "t5"), source_lang="de", target_lang="en")
     assert extend_vocabulary(model.checkpoint, PAIRS[1:], ("de", "en")) == (model.checkpoint, [])
 
 

@@ -10,6 +10,8 @@ from lxml import etree
 from support import toy
 
 import bleuprint
+from bleuprint.translation.loading import load_generator
+from bleuprint.translation.model import Model
 
 
 def file_with(folder, name, text):
@@ -316,10 +318,10 @@ def test_a_pipe_is_answered_line_by_line_in_any_usual_encoding(lstm_run):
 
 
 def test_an_output_that_lost_a_character_is_flagged(lstm_run):
-    model = bleuprint.load(lstm_run)
+    model = load_generator(lstm_run)
     tokenizer, lines = model.checkpoint.tokenizer, ["hund sieht katze", "fisch mag vogel"]
     dog, other = (
         each.hypotheses[0].tokens for each in model.engine.search(model.encode(lines), model.search())
     )
     tokenizer.unknown = min(set(dog) - set(other))
-    assert ["lost_characters" in each.flags for each in model.translations(lines)] == [True, False]
+    assert ["lost_characters" in each.flags for each in Model(model).translations(lines)] == [True, False]

@@ -17,6 +17,7 @@ from support import album, toy
 
 import bleuprint
 from bleuprint import files
+from bleuprint.translation.loading import load_generator
 
 CATALOG = (
     'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n\nmsgid "hund sieht katze"\nmsgstr ""\n'
@@ -166,8 +167,8 @@ def test_saving_over_a_model_replaces_that_model_alone(cli):
         path.write_bytes(content)
     Path("run/model/model.safetensors").chmod(0o640)
     cli(*COMMANDS["tune"].line.format("run/model").split())
-    assert bleuprint.load("run").predictor is not None
-    bleuprint.load("transformer").save("run/model")
+    assert load_generator("run").predictor is not None
+    load_generator("transformer").save("run/model")
     assert {path.name for path in Path("run/model").iterdir()} == {
         path.name for path in [*theirs, *Path("transformer").iterdir()]
     }

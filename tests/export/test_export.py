@@ -8,6 +8,8 @@ from support.checkpoints import LINES, NAMES, languages
 
 import bleuprint
 from bleuprint import BleuprintError
+from bleuprint.translation.loading import load_generator
+from bleuprint.translation.model import Model
 
 
 @pytest.mark.parametrize(
@@ -50,11 +52,11 @@ def test_the_check_compares_with_translate_and_says_what_the_export_lacks(transf
 def test_every_family_converts_to_ctranslate2_with_its_prefix_and_forced_tokens(name, tmp_path):
     folder = checkpoints.write(name, tmp_path / "model")
     exported = bleuprint.export_model(folder, format="ctranslate2", out=tmp_path / "out", **languages(name))
-    program, ours = {}, bleuprint.load(folder, **languages(name))
+    program, ours = {}, load_generator(folder, **languages(name))
     # A random model runs on to the limit, and CTranslate2 counts forced tokens towards that.
     limit = 5 + len(ours.checkpoint.network.tokens.forced)
     exec(exported.usage.replace("beam_size=beam_size", f"beam_size=1, max_decoding_length={limit}"), program)
-    assert program["translate"](LINES) == ours.translate(LINES, search="greedy", max_length=5)
+    assert program["translate"](LINES) == Model(ours).translate(LINES, search="greedy", max_length=5)
 
 
 def test_an_lstm_is_told_why_it_cannot_be_exported(lstm_run, tmp_path):

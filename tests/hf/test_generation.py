@@ -14,6 +14,8 @@ import bleuprint
 from bleuprint import BleuprintError
 from bleuprint.hf import SQD, sqd, tune
 from bleuprint.search.tree import Tree
+from bleuprint.translation.loading import load_generator
+from bleuprint.translation.model import Model
 
 
 def until_end(model, inputs, sequence):
@@ -120,7 +122,7 @@ def test_threads_can_search_one_model_at_once(name):
 
 @pytest.mark.parametrize("name", ["marian", "t5", "mbart50", "m2m100", "bart"])
 def test_gives_the_text_of_translate(name, tmp_path):
-    ours = bleuprint.load(checkpoints.write(name, tmp_path / "start"), **languages(name))
+    ours = load_generator(checkpoints.write(name, tmp_path / "start"), **languages(name))
     ours.save(tmp_path / "model")
     model, tokenizer = (
         kind.from_pretrained(tmp_path / "model") for kind in (hf.AutoModelForSeq2SeqLM, hf.AutoTokenizer)
@@ -134,7 +136,7 @@ def test_gives_the_text_of_translate(name, tmp_path):
         **inputs, num_beams=5, max_new_tokens=12 + len(tokens.forced), custom_generate=sqd, **banning
     )
     texts = [ours.checkpoint.tokenizer.decode(ids) for ids in generated.tolist()]
-    assert texts == ours.translate(LINES, search="sqd", max_length=12, min_length=0)
+    assert texts == Model(ours).translate(LINES, search="sqd", max_length=12, min_length=0)
 
 
 def test_tune_returns_a_search_that_generate_takes_and_that_can_be_saved(

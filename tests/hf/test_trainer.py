@@ -15,6 +15,7 @@ from bleuprint import BleuprintError
 from bleuprint.hf import SQD, SequenceTrainer
 from bleuprint.interface import IGNORE, Batch, Source, pad
 from bleuprint.objectives import CrossEntropy, Debleu, Mixture, PolicyGradient, Step
+from bleuprint.translation.loading import load_generator
 
 
 def opened(name, tmp_path):
@@ -24,7 +25,7 @@ def opened(name, tmp_path):
         if name.endswith(("t5", "madlad"))
         else {"dropout": 0.0, "attention_dropout": 0.0}
     )
-    ours = bleuprint.load(checkpoints.write(name, tmp_path / "start", **dropout), **languages(name))
+    ours = load_generator(checkpoints.write(name, tmp_path / "start", **dropout), **languages(name))
     tokenizer = ours.checkpoint.tokenizer.tokenizer
     data = [tokenizer(ours.checkpoint.frame.around(line), text_target=line[::-1]) for line in LINES]
     return ours, copy.deepcopy(ours.checkpoint.model), tokenizer, data

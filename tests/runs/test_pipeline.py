@@ -14,6 +14,7 @@ import bleuprint
 from bleuprint import BleuprintError
 from bleuprint.objectives import CrossEntropy
 from bleuprint.recipes.loading import load_recipe
+from bleuprint.translation.loading import load_generator
 
 
 def weights(folder):
@@ -188,7 +189,7 @@ def test_steps_that_are_not_finite_are_skipped_and_many_stop_the_run(corpus, tmp
     assert events(run, "phase")[-1]["skipped_steps"] == 2
     assert all(
         weight.isfinite().all()
-        for weight in bleuprint.load(run.phases["custom"]).checkpoint.network.parameters()
+        for weight in load_generator(run.phases["custom"]).checkpoint.network.parameters()
     )
     with pytest.raises(BleuprintError, match=r"not finite for 20 steps in a row.*learning_rate"):
         bleuprint.train(out=tmp_path / "many", objective=Faulty(range(99)), **short(corpus, 50))

@@ -10,6 +10,7 @@ from support import checkpoints, toy
 import bleuprint
 from bleuprint.recipes.loading import BUILT_IN, load_recipe
 from bleuprint.runs.pipeline import Pipeline
+from bleuprint.translation.loading import load_generator
 
 
 @pytest.fixture
@@ -37,12 +38,12 @@ def test_a_tuned_summarizer_keeps_its_checkpoints_own_settings(prepare, lstm_run
     folder = checkpoints.write("bart", tmp_path / "model")
     generation = json.loads((folder / "generation_config.json").read_text())
     (folder / "generation_config.json").write_text(json.dumps(generation | {"no_repeat_ngram_size": 3}))
-    model = bleuprint.load(folder)
+    model = load_generator(folder)
     model.save(tuned := tmp_path / "tuned")
     model.config.replace(searches={"sqd": {"no_repeat_ngram": 3, "alpha": 7.0}}).write(tuned)
     shutil.copy(request.config.rootpath / "tests/fixtures/format-1/lstm-model/predictors.safetensors", tuned)
     run = prepare(start_from=tuned, source_lang="de", target_lang="en")
-    search = bleuprint.load(run.state / "start").search("sqd")
+    search = load_generator(run.state / "start").search("sqd")
     assert (search.no_repeat_ngram, search.alpha) == (3, 1)
 
 

@@ -38,7 +38,7 @@ def wait_until(condition):
 @pytest.fixture
 def held(start, monkeypatch):
     """A server whose model waits at `gate` when it is given texts, and lists in `ended` what it has finished."""
-    server, translations = start(), Translator.translations
+    server, translations = start(), Translator.generate
     server.gate, server.begun, server.ended = threading.Event(), [], []
 
     def gated(self, texts, **options):
@@ -48,7 +48,7 @@ def held(start, monkeypatch):
         server.ended.append(texts)
         return found
 
-    monkeypatch.setattr(Translator, "translations", gated)
+    monkeypatch.setattr(Translator, "generate", gated)
     server.waiting = lambda: sum(len(lane.waiting) for lane in server.service.scheduler._lanes)
     yield server
     server.gate.set()
@@ -164,7 +164,7 @@ def test_with_a_key_only_what_describes_the_server_is_open(start):
 
 
 def test_a_failure_is_logged_without_the_text(server, monkeypatch, caplog):
-    monkeypatch.setattr(Translator, "translations", lambda self, texts, **_: {}[texts[0]])
+    monkeypatch.setattr(Translator, "generate", lambda self, texts, **_: {}[texts[0]])
     response = server.libre("confi" + "dential")
     assert (response.status_code, list(response.json())) == (500, ["error"])
     assert "KeyError" in caplog.text and "confidential" not in caplog.text

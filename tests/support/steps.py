@@ -1,7 +1,7 @@
 """The text steps of a new translation model, around a function that stands in for the model."""
 
 from bleuprint.steps import STEPS, StepContext, default_steps, prepare_pair
-from bleuprint.translation.steps import Segment, translate_through
+from bleuprint.translation.preparation import prepare
 from bleuprint.translation.translation import Candidate, Translation
 
 ALL = default_steps(translates=True, whole=False)
@@ -10,15 +10,13 @@ ALL = default_steps(translates=True, whole=False)
 def translation(text, model, target_lang="fr", names=ALL, count=None, source_lang="en", alphabet=None):
     """`model` is a function or a table, and gives an output or a list of them."""
 
-    def search(segments):
-        outputs = [model(segment.text) if callable(model) else model[segment.text] for segment in segments]
-        return [
-            Translation(segment.text, list(map(Candidate, [output] if isinstance(output, str) else output)))
-            for segment, output in zip(segments, outputs, strict=True)
-        ]
-
-    context = StepContext(source_lang, target_lang, lambda text: True, alphabet=alphabet)
-    return translate_through([STEPS[name] for name in names], [Segment(text, 0, count)], context, search)[0]
+    context = StepContext(source_lang, target_lang, lambda text: True, alphabet=alphabet, count=count)
+    prepared = prepare([STEPS[name] for name in names], text, context)
+    while (candidates := prepared.restore()) is None:
+        for part in prepared.waiting():
+            output = model(part.text) if callable(model) else model[part.text]
+            part.candidates = list(map(Candidate, [output] if isinstance(output, str) else output))
+    return Translation(text, candidates)
 
 
 def translated(text, model, *arguments, **options):

@@ -6,7 +6,8 @@ from support import toy
 
 import bleuprint
 from bleuprint.search import Beam, Sqd
-from bleuprint.translation.steps import Segment
+from bleuprint.translation.loading import load_generator
+from bleuprint.translation.model import Model
 from bleuprint.tuning.dev_set import Result
 from bleuprint.tuning.speed import find_pruning
 
@@ -82,13 +83,16 @@ def fast(request, corpus, tmp_path_factory):
 
 
 def test_the_pruning_is_the_default_and_a_named_search_or_a_list_has_none(fast, tmp_path):
-    model = bleuprint.load(fast)
+    model = load_generator(fast)
     assert model.search().margin is not None and model.search().recombine
     assert dict(model.search().without_pruning()) == dict(model.search(model.config.search))
     assert model.search("beam").margin is model.search(n_best=3).margin is None
-    assert bleuprint.score(model.translate(LINES), [model.translate(LINES, search="beam")])["bleu"] > 90
+    assert (
+        bleuprint.score(Model(model).translate(LINES), [Model(model).translate(LINES, search="beam")])["bleu"]
+        > 90
+    )
     model.save(tmp_path / "copy")
-    assert bleuprint.load(tmp_path / "copy").translate(LINES, shortlist=3) == model.translate(
+    assert bleuprint.load(tmp_path / "copy").translate(LINES, shortlist=3) == Model(model).translate(
         LINES, shortlist=3
     )
 
@@ -97,12 +101,10 @@ def test_the_smallest_shortlist_holds_placeholders_terms_and_a_close_match(fast,
     narrow = {"shortlist": 1, "margin": 0}
     (found,) = bleuprint.load(fast).translations(["hund %s sieht katze"], **narrow)
     assert (found.text, found.flags) == ("dog %s sees cat", set())
-    model = bleuprint.load(fast, glossary={"katze": "fish"})
-    call = model.guided_call(segments := [Segment("hund sieht katze", 0)])
-    (outcome,) = model.engine.search(
-        model.encode(["hund sieht katze"]), model.search(**narrow), None, call.guidance(segments)
+    assert (
+        "fish"
+        in bleuprint.load(fast, glossary={"katze": "fish"}).translate(["hund sieht katze"], **narrow)[0]
     )
-    assert "fish" in model.checkpoint.tokenizer.decode(outcome.hypotheses[0].tokens)
     (tmp_path / "memory.tsv").write_text(
         "de\ten\nhund sieht katze und vogel rot\tdog sees cat and bird red\n"
     )
@@ -127,4 +129,4 @@ def test_the_command_prints_both_ratios_and_fine_tuning_drops_the_pruning(lstm_r
         start_from=tmp_path / "m",
         **toy.options(corpus, 2) | {"settings": {}, "recipe": None},
     )
-    assert bleuprint.load(run).search().margin is None
+    assert load_generator(run).search().margin is None

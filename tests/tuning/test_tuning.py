@@ -10,6 +10,8 @@ from bleuprint.data.corpus import Corpus
 from bleuprint.formats.examples import Example
 from bleuprint.interface import IGNORE, pad
 from bleuprint.search import Beam, Sqd
+from bleuprint.translation.loading import load_generator
+from bleuprint.translation.model import Model
 from bleuprint.tuning import spaces, study, tuner
 from bleuprint.tuning.dev_set import DevSet, Result
 
@@ -26,7 +28,7 @@ def _few_trials(monkeypatch):
 @pytest.mark.parametrize("name", ["lstm_run", "transformer_run"])
 def test_the_predictors_beat_the_mean_length_on_sentences_they_were_not_fitted_on(name, request):
     run = request.getfixturevalue(name)
-    model, new = bleuprint.load(run), examples(200, 11)
+    model, new = load_generator(run), examples(200, 11)
     heads = tuner.fitted(model, Corpus.open(run.corpus), examples(60, 12), seconds=600)
     network, (places, source) = (
         model.checkpoint.network,
@@ -51,7 +53,7 @@ def test_the_predictors_beat_the_mean_length_on_sentences_they_were_not_fitted_o
 
 
 def test_a_dev_set_finds_what_a_plain_search_finds_and_skips_known_prefixes(lstm_run, monkeypatch):
-    model, own = bleuprint.load(lstm_run), examples(30, 13)
+    model, own = load_generator(lstm_run), examples(30, 13)
     dev_set, network = DevSet(tuner.encoded(model, own), "bleu"), model.engine.packed
     sources = sorted(model.encode([each.source for each in own]), key=len, reverse=True)
     for search in (
@@ -95,13 +97,14 @@ def test_a_winner_is_kept_only_if_it_wins_on_unseen_sentences(unseen_peak, impro
 def test_tune_saves_the_winner_and_the_predictors_with_the_model(lstm_run, corpus, tmp_path):
     folder = shutil.copytree(lstm_run.folder, tmp_path / "run")
     spoilt = {name: {"length_exponent": -8} for name in ("beam", "sqd")}
-    bleuprint.load(folder).config.replace(searches=spoilt).write(folder / "model")
+    load_generator(folder).config.replace(searches=spoilt).write(folder / "model")
     tuning = bleuprint.tune(folder, valid=corpus / "valid", quiet=True)
-    model = bleuprint.load(folder)
+    model = load_generator(folder)
     assert all(tuned.improved for tuned in tuning.searches.values())
     assert model.search() == tuning.searches[tuning.chosen].search
     assert (
-        model.translations(["hund sieht katze"], search="sqd", beta=-0.1, length_weight=0.2)[0]
+        Model(model)
+        .translations(["hund sieht katze"], search="sqd", beta=-0.1, length_weight=0.2)[0]
         .hypotheses[0]
         .terms["length"]
         < 0
@@ -121,5 +124,5 @@ def test_training_ends_with_a_tuning(lstm_run, corpus, tmp_path):
     run = bleuprint.train(
         start_from=lstm_run, out=tmp_path, **toy.options(corpus, 2, **{"minutes": 100, "tuning.minutes": 10})
     )
-    assert bleuprint.load(run).predictor is not None
+    assert load_generator(run).predictor is not None
     assert [event["event"] for event in run.log[-2:]] == ["tuning", "finished"]

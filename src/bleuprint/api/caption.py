@@ -16,7 +16,7 @@ from bleuprint.report.pages import caption_sheet
 from bleuprint.runs.folder import Run
 from bleuprint.stored import json_line
 from bleuprint.tokenization.tokenizer import one_line
-from bleuprint.translation.generator import Generator
+from bleuprint.translation.model import Model
 from bleuprint.translation.summary import Summary
 from bleuprint.translation.translation import Translation
 from bleuprint.vision.decoding import thumbnail
@@ -29,17 +29,17 @@ _Writer = Callable[[Iterable[Translation], TextIO], None]
 
 def caption_files(
     model: str,
-    generator: Generator,
+    loaded: Model,
     places: Sequence[Path],
     output: Path | None,
     as_json: bool,
     skip_bad: bool,
     settings: dict[str, Any],
 ) -> None:
-    """`generator` is the loaded `model`. `places` are photos and folders. The ending of `output` chooses its format."""
+    """`places` are photos and folders. The ending of `output` chooses its format."""
     console, report = Console(), ReadReport()
     summary = Summary(console, "photo")
-    generator.captions([], **settings)  # faulty settings, or a model for text, are refused before any work
+    loaded.captions([], **settings)  # faulty settings, or a model for text, are refused before any work
     paths = [str(path) for place in places for path in _photos_at(place)]
     check_output(output, [*map(Path, paths), *Run(Path(model)).files()])
     good = usable(paths, report, skip_bad, "leave them out with --skip-bad")
@@ -49,7 +49,7 @@ def caption_files(
     def captions() -> Iterator[Translation]:
         with console.progress("captioning") as show:
             for chunk in in_chunks(photos, settings.get("batch_size", _AT_ONCE)):
-                for caption in generator.captions(chunk, **settings):
+                for caption in loaded.captions(chunk, **settings):
                     summary.add(caption, caption.source)
                     yield caption
                 show(summary.count / len(photos), f"{summary.count:,} of {len(photos):,} photos")

@@ -17,7 +17,7 @@ from bleuprint.files import text_output
 from bleuprint.formats.examples import Example
 from bleuprint.hub import UnavailableError
 from bleuprint.runs.folder import Run
-from bleuprint.translation.loading import load
+from bleuprint.translation.loading import load, load_generator
 
 _STARTING_MODEL = "google-t5/t5-small"
 _HELD_OUT = 100  # sources for validation, and as many for the test
@@ -88,9 +88,10 @@ def _print_scores(run: Run, test: list[Example], console: Console) -> None:
     print(f"BLEU / chrF on {len(test)} held-out segments (few enough that a point or two is noise)")
     print(f"{'phase':<16}" + "".join(f"{search:>14}" for search in _SEARCHES), flush=True)
     for name, folder in (*run.phases.items(), ("best + memory", run.folder)):
-        generator = load(folder)
+        generator = load_generator(folder)
         scorer = generator.scorer(test)
-        scores = [scorer.scores(generator.translate(sources, search=search)) for search in _SEARCHES]
+        outputs = (generator.generate(sources, search) for search in _SEARCHES)
+        scores = [scorer.scores([output.text for output in found]) for found in outputs]
         print(
             f"{name:<16}" + "".join(f"{cell['bleu']:>7.1f} / {cell['chrf']:4.1f}" for cell in scores),
             flush=True,

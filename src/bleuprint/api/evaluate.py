@@ -18,9 +18,10 @@ from bleuprint.metrics.corpus import Scorer
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.report.memory_gain import gain_by_band
 from bleuprint.runs.memory import match_band
-from bleuprint.translation.generator import Generator, SearchSettings
-from bleuprint.translation.guidance import judge_terms
-from bleuprint.translation.loading import Memories, load
+from bleuprint.translation.choosing import judge_terms
+from bleuprint.translation.generator import Generator
+from bleuprint.translation.loading import Memories, load_generator
+from bleuprint.translation.search_settings import SearchSettings
 from bleuprint.translation.translation import Translation
 from bleuprint.translation.translator import TooLongError
 
@@ -80,7 +81,7 @@ def evaluate(
         ),
     )
     opened = partial(
-        load,
+        load_generator,
         source_lang=report.source_lang,
         target_lang=report.target_lang,
         device=device,

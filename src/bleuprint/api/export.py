@@ -94,7 +94,7 @@ def export_model(
         program: dict[str, Any] = {}
         exec(writer.usage(checkpoint, draft), program)
         theirs = [one_line(text) for text in program["translate"](lines)] if lines else []
-    ours = generator.translate(lines)
+    ours = [translation.text for translation in generator.generate(lines)]
     outcomes = generator.engine.search(checkpoint.tokenizer.encode_sources(lines), generator.search("greedy"))
     bare = [checkpoint.tokenizer.decode(outcome.hypotheses[0].tokens) for outcome in outcomes]
     exported = Exported(

@@ -19,7 +19,7 @@ from bleuprint.serve.glossaries import GlossaryStore
 from bleuprint.serve.server import Server, bind
 from bleuprint.serve.service import ServedModel, Service
 from bleuprint.steps import keeping_lines
-from bleuprint.translation.loading import load
+from bleuprint.translation.loading import load_generator
 from bleuprint.translation.translator import Translator
 
 
@@ -83,7 +83,7 @@ def _for_each(models: Sequence[str], codes: Sequence[str], flag: str) -> Sequenc
 
 
 def _open(name: str, languages: Languages, options: ServeOptions) -> ServedModel:
-    model = load(
+    model = load_generator(
         name,
         source_lang=languages[0],
         target_lang=languages[1],

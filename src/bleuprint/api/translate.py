@@ -10,6 +10,7 @@ from typing import Any
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.chunks import in_chunks
 from bleuprint.console import Console
+from bleuprint.data.tasks import TRANSLATION
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.files import atomic_file, check_output, text_output
 from bleuprint.formats.catalogs.catalog import Catalog, open_catalog
@@ -62,7 +63,8 @@ def translate_file(
     catalog = open_catalog(data, report) if data else None
     _check(output, Path("/dev/stdin") if path == STANDARD_INPUT else path, model_inputs, catalog is not None)
     model = load(*catalog.languages if catalog else (None, None))
-    model.translations([], **settings)  # faulty settings, or a captioner, are refused before any output
+    model.require(TRANSLATION, "translate text")
+    model.generate([], **settings)  # faulty settings are refused before any output
     assert isinstance(model, Translator)
     summary = Summary(console, "text" if catalog else "line")
     translator = FileTranslator(model, settings, path, summary)

@@ -18,7 +18,7 @@ from bleuprint.formats.reading import open_data
 from bleuprint.metrics.corpus import named_metric
 from bleuprint.metrics.scoring import Reward
 from bleuprint.runs.folder import Run
-from bleuprint.translation.loading import load
+from bleuprint.translation.loading import load_generator
 from bleuprint.translation.translator import Translator
 from bleuprint.tuning.memory import fit_memory
 from bleuprint.tuning.speed_tuner import tune_for_speed
@@ -75,7 +75,7 @@ def tune(
             model,
             "bleuprint did not write this model, and leaves it as it is; give --out, a folder for the tuned copy",
         )
-    generator = load(
+    generator = load_generator(
         model, source_lang=source_lang, target_lang=target_lang, device=device, memory=memory, prompt=prompt
     )
     generator = replace(

@@ -63,7 +63,7 @@ class _Work:
     n_best: int
 
     def __call__(self, texts: list[str], batch_size: int) -> list[Translation]:
-        return self.model.translator.translations(
+        return self.model.translator.generate(
             texts, glossary=self.glossary, batch_size=batch_size, n_best=self.n_best
         )
 
@@ -81,7 +81,7 @@ class Service:
                     " and clients choose a model by its languages"
                 )
             translator = pausing(model.translator, self.scheduler.pause)
-            translator.translate(["Hello."])  # or the first client would wait for the weights to be packed
+            translator.generate(["Hello."])  # or the first client would wait for the weights to be packed
             self._models[model.source, model.target] = replace(model, translator=translator)
 
     @property

@@ -4,15 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bleuprint.checkpoints.lstm import CaptionerCheckpoint
+from bleuprint.checks import CUT
 from bleuprint.console import Console
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Collate, Pair
 from bleuprint.data.tasks import CAPTIONING
 from bleuprint.formats.examples import Example, ReadReport
 from bleuprint.interface import Source
-from bleuprint.search import Search
 from bleuprint.translation.generator import Generator
-from bleuprint.translation.translation import Translation
+from bleuprint.translation.request import TranslationRequest
+from bleuprint.translation.translation import Translation, candidates_of
 from bleuprint.vision.cache import Features
 
 
@@ -22,14 +23,13 @@ class Captioner(Generator):
 
     task = CAPTIONING
 
-    def _generate(self, sources: list[str], search: Search, batch_size: int | None) -> list[Translation]:
-        outcomes = self.engine.search(self.encode(sources), search, batch_size)
-        return [
-            Translation.of(
-                str(photo), outcome, self.checkpoint.tokenizer.decode, cut=outcome.hypotheses[0].cut
-            )
-            for photo, outcome in zip(sources, outcomes, strict=True)
-        ]
+    def answer(self, request: TranslationRequest) -> list[Translation]:
+        photos = [segment.text for segment in request.segments]
+        outcomes, captions = self.engine.search(self.encode(photos), request.search, request.batch_size), []
+        for photo, outcome in zip(photos, outcomes, strict=True):
+            found = candidates_of(outcome, self.tokenizer)
+            captions.append(Translation(photo, found, (CUT,) if found[0].cut else ()))
+        return captions
 
     def encode(self, sources: Sequence[str]) -> list[Features]:
         return self.checkpoint.extractor.features(sources, self.engine.device)

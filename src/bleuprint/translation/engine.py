@@ -53,9 +53,9 @@ class Engine:
 
     def batches(self, sources: Sequence[Any], size: int) -> Iterator[tuple[list[int], Source]]:
         """Sources of like length together, each batch with its places in `sources`."""
-        line = _Line(self, sources, size)
-        while (source := line.next_batch()) is not None:
-            yield line.taken, source
+        queue = SourceQueue(self, sources, size)
+        while (source := queue.next_batch()) is not None:
+            yield queue.taken, source
 
     def search(
         self,
@@ -69,14 +69,16 @@ class Engine:
         if not sources:
             return []
         network, found = self.packed, dict[int, Outcome]()
-        line = _Line(self, sources, batch_size or round(search.batch_size * self.network.batch_share), search)
+        queue = SourceQueue(
+            self, sources, batch_size or round(search.batch_size * self.network.batch_share), search
+        )
         with torch.inference_mode():
-            while (source := line.next_batch()) is not None:
+            while (source := queue.next_batch()) is not None:
                 guides = {
-                    guide: [states[at] for at in line.taken] for guide, states in (guidance or {}).items()
+                    guide: [states[at] for at in queue.taken] for guide, states in (guidance or {}).items()
                 }
-                outcomes = search(network, source, replace(self.context, guides=guides, waiting=line.refill))
-                found.update(zip(line.taken, outcomes, strict=True))
+                outcomes = search(network, source, replace(self.context, guides=guides, waiting=queue.refill))
+                found.update(zip(queue.taken, outcomes, strict=True))
         return [found[place] for place in range(len(sources))]
 
     @torch.inference_mode()
@@ -91,7 +93,7 @@ class Engine:
         return [found[place] for place in range(len(sources))]
 
 
-class _Line:
+class SourceQueue:
     """Sources that wait for a search, longest first."""
 
     def __init__(

@@ -1,4 +1,4 @@
-"""What `bleuprint.load` returns: the part that a translator and a captioner share."""
+"""A loaded model as the package uses it: the part that a translator and a captioner share."""
 
 import math
 import os
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypedDict, Unpack
+from typing import Any, ClassVar, Self
 
 import torch
 
@@ -17,10 +17,10 @@ from bleuprint.checkpoints.saving import save_model
 from bleuprint.console import Console
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Collate, Pair
-from bleuprint.data.tasks import CAPTIONING, Task
-from bleuprint.errors import BleuprintError, unknown
+from bleuprint.data.tasks import Task
+from bleuprint.errors import BleuprintError
 from bleuprint.formats.examples import Example, ReadReport
-from bleuprint.glossary.files import Glossaries
+from bleuprint.glossary.files import Glossaries, load_glossary
 from bleuprint.glossary.glossary import Glossary
 from bleuprint.interface import Source
 from bleuprint.memory.retrieval import Memory
@@ -29,46 +29,15 @@ from bleuprint.metrics.scoring import Reward, Scoring
 from bleuprint.models.ensemble import Ensemble
 from bleuprint.models.length import LengthHeads
 from bleuprint.models.packing import Packer
-from bleuprint.search import SEARCHES, Mbr, Search
+from bleuprint.search import Search
 from bleuprint.search.constraints import SourceGuide
 from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.search.tree import SearchContext
 from bleuprint.tokenization.tokenizer import Tokenizer
 from bleuprint.translation.engine import Engine, shortlists
-from bleuprint.translation.translation import ScoreTerm, Translation
-
-PhotoPaths = Iterable[str | os.PathLike[str]]
-
-
-class SearchSettings(TypedDict, total=False):
-    """Those of all searches, for editors to show. docs/search.md says which search takes which."""
-
-    beam_size: int
-    n_best: int
-    temperature: float
-    max_length: int | None
-    max_length_ratio: float
-    min_length: int
-    no_repeat_ngram: int
-    shortlist: int
-    margin: float | None
-    recombine: bool
-    token_reward: float
-    length_exponent: float
-    early_stopping: bool
-    alpha: float
-    gamma: float
-    beta: float
-    tau: float | None
-    length_weight: float
-    repeat_weight: float
-    max_lag: int
-    seed: int | None
-    epsilon: float
-    metric: str
-    candidates: str
-    samples: int
-    candidate_settings: dict[str, Any]
+from bleuprint.translation.request import ScoreTerm, Segment, TranslationRequest
+from bleuprint.translation.search_settings import search_for
+from bleuprint.translation.translation import Translation
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,94 +53,9 @@ class Generator(ABC):
 
     task: ClassVar[Task]
 
-    def translate(
-        self,
-        texts: Iterable[str],
-        *,
-        search: str | Search | None = None,
-        batch_size: int | None = None,
-        glossary: Glossaries | None = None,
-        contexts: Iterable[str | None] | None = None,
-        guides: Sequence[SourceGuide[Any]] = (),
-        terms: Mapping[str, ScoreTerm] | None = None,
-        **settings: Unpack[SearchSettings],
-    ) -> list[str]:
-        """One translation for each of `texts`.
-
-        Args:
-            search: "greedy", "beam", "sqd", "sample" or "mbr", or a `Search` of your own. By default, the model's own.
-            batch_size: Texts that are searched together.
-            glossary: Terms for this call, on top of the model's: a file, a mapping, or a list of those.
-            contexts: One for each text, to choose among the memory's translations of it.
-            guides: Your own, which steer the search token by token.
-            terms: Your own, by name. Each takes sources and finished outputs, and adds to their scores.
-            settings: The search's, on top of the model's own.
-        """
-        translations = self.translations(
-            texts,
-            search=search,
-            batch_size=batch_size,
-            glossary=glossary,
-            contexts=contexts,
-            guides=guides,
-            terms=terms,
-            **settings,
-        )
-        return [translation.text for translation in translations]
-
-    def translations(
-        self,
-        texts: Iterable[str],
-        *,
-        search: str | Search | None = None,
-        batch_size: int | None = None,
-        glossary: Glossaries | None = None,
-        contexts: Iterable[str | None] | None = None,
-        guides: Sequence[SourceGuide[Any]] = (),
-        terms: Mapping[str, ScoreTerm] | None = None,
-        **settings: Unpack[SearchSettings],
-    ) -> list[Translation]:
-        """As `translate`, with the `n_best` hypotheses, their scores, and what the search did."""
-        raise BleuprintError(f"this model {self.task.action}; it cannot translate text")
-
-    def caption(
-        self,
-        photos: PhotoPaths,
-        *,
-        search: str | Search | None = None,
-        batch_size: int | None = None,
-        **settings: Unpack[SearchSettings],
-    ) -> list[str]:
-        """One caption for each of `photos`, given by their paths. The arguments are as for `translate`."""
-        return [
-            caption.text
-            for caption in self.captions(photos, search=search, batch_size=batch_size, **settings)
-        ]
-
-    def captions(
-        self,
-        photos: PhotoPaths,
-        *,
-        search: str | Search | None = None,
-        batch_size: int | None = None,
-        **settings: Unpack[SearchSettings],
-    ) -> list[Translation]:
-        """As `caption`, with the `n_best` hypotheses, their scores, and what the search did."""
-        if self.task is not CAPTIONING:
-            raise BleuprintError(f"this model {self.task.action}; it cannot caption photos")
-        return self.generate(photos, search, batch_size, **settings)
-
-    def log_probs(self, sources: PhotoPaths, targets: Iterable[str]) -> list[float]:
-        """log p(target | source) for each pair, with the end token. Both go through the model's text steps.
-
-        Args:
-            sources: Texts, or the paths of photos.
-            targets: One for each source.
-        """
-        given, texts = as_list(sources), as_list(targets)
-        if len(given) != len(texts):
-            raise BleuprintError(f"give one target for each source, not {len(texts)} for {len(given)}")
-        pairs = enumerate(zip(given, texts, strict=True))
+    def log_probs(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
+        """log p(target | source) for each pair, with the end token. Both go through the text steps."""
+        pairs = enumerate(zip(sources, targets, strict=True))
         parts = [
             (at, part.source, text)
             for at, (source, target) in pairs
@@ -180,7 +64,7 @@ class Generator(ABC):
         ]
         encoded = self.encode([source for _, source, _ in parts])
         labels = self.tokenizer.encode_targets([text for *_, text in parts])
-        totals, limit = [0.0] * len(given), self.checkpoint.positions or math.inf
+        totals, limit = [0.0] * len(sources), self.checkpoint.positions or math.inf
         for (at, *_), source, ids in zip(parts, encoded, labels, strict=True):
             if (length := max(len(source), len(ids))) > limit:
                 raise BleuprintError(
@@ -206,29 +90,30 @@ class Generator(ABC):
 
     def generate(
         self,
-        sources: Iterable[Any],
+        sources: Iterable[str | Segment],
         search: str | Search | None = None,
         batch_size: int | None = None,
+        *,
+        glossary: Glossaries | None = None,
+        guides: Sequence[SourceGuide[Any]] = (),
+        terms: Mapping[str, ScoreTerm] | None = None,
         **settings: Any,
     ) -> list[Translation]:
-        """Translations or captions, whichever this model writes."""
-        return self._generate(as_list(sources), self.search(search, **settings), batch_size)
+        """Translations or captions, whichever this model writes. Every output is asked for here."""
+        segments = [one if isinstance(one, Segment) else Segment.of(one) for one in sources]
+        both = self.glossary
+        if glossary is not None:
+            given = load_glossary(glossary, (self.config.source_lang, self.config.target_lang))
+            both = given if both is None else both.overridden_by(given)
+        chosen = self.search(search, **settings)
+        return self.answer(TranslationRequest(segments, chosen, batch_size, both, guides, terms or {}))
+
+    def require(self, task: Task, work: str) -> None:
+        if self.task is not task:
+            raise BleuprintError(f"this model {self.task.action}; it cannot {work}")
 
     def search(self, name: str | Search | None = None, **settings: Any) -> Search:
-        """A search with this model's own settings, and `settings` other than None on top of them."""
-        given = {key: value for key, value in settings.items() if value is not None}
-        if isinstance(name, Search):
-            return name.replace(**given)
-        # A margin would leave too few hypotheses for a list.
-        pruning = {} if name or (settings.get("n_best") or 1) > 1 else self.config.pruning
-        name = name or self.config.search
-        if name not in SEARCHES:
-            raise BleuprintError(unknown("search", name, SEARCHES))
-        search = SEARCHES[name].parse(self.config.searches.get(name, {}) | pruning | given)
-        if isinstance(search, Mbr):
-            inner = self.config.searches.get(search.candidates, {}) | search.candidate_settings
-            return search.replace(candidate_settings=inner)
-        return search
+        return search_for(self.config, name, settings)
 
     def prepare(self, examples: Iterable[Example]) -> Iterator[Example]:
         """Examples as the network sees them."""
@@ -275,7 +160,7 @@ class Generator(ABC):
         return Engine(checkpoint.network, context, self.collate, self.packer)
 
     @abstractmethod
-    def _generate(self, sources: list[str], search: Search, batch_size: int | None) -> list[Translation]: ...
+    def answer(self, request: TranslationRequest) -> list[Translation]: ...
 
     @abstractmethod
     def encode(self, sources: Sequence[str]) -> list[Any]:
@@ -297,9 +182,3 @@ class Generator(ABC):
 
     def preload(self, sources: Sequence[str], console: Console) -> None:  # noqa: B027
         """Do once whatever work would otherwise be repeated for each use of these sources."""
-
-
-def as_list(sources: Iterable[Any]) -> list[str]:
-    if isinstance(sources, str | os.PathLike):
-        raise BleuprintError("pass a list of texts or photos, not one string")
-    return list(map(os.fspath, sources))

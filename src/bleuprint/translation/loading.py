@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import Any, Literal, cast, get_args
 
 from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import ModelConfig
@@ -24,6 +24,7 @@ from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.translation.captioner import Captioner
 from bleuprint.translation.ensembles import ensemble_of
 from bleuprint.translation.generator import Generator
+from bleuprint.translation.model import Model
 from bleuprint.translation.translator import Translator
 
 Memories = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Literal[False] | None
@@ -40,7 +41,7 @@ def load(
     memory: Memories = None,
     glossary: Glossaries | None = None,
     prompt: str | None = None,
-) -> Generator:
+) -> Model:
     """Open a model for translating or captioning.
 
     Args:
@@ -76,10 +77,17 @@ def load(
         )
     generator = replace(generator, packer=Packer(cast(Precision, precision)))
     if not isinstance(generator, Translator):
-        return generator
+        return Model(generator)
     languages = generator.config.source_lang, generator.config.target_lang
     terms = None if glossary is None else load_glossary(glossary, languages)
-    return replace(generator, memory=_open_memory(Path(names[0]), memory, languages), glossary=terms)
+    return Model(replace(generator, memory=_open_memory(Path(names[0]), memory, languages), glossary=terms))
+
+
+def load_generator(
+    model: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], **options: Any
+) -> Generator:
+    """What `load` opens with these `options`, for the package's own use."""
+    return load(model, **options)._generator
 
 
 def _open_memory(model: Path, given: Memories, languages: Languages) -> Memory | None:

@@ -14,14 +14,13 @@ from bleuprint.languages.tags import english_name
 from bleuprint.markup.fences import Fences
 from bleuprint.search import Search
 from bleuprint.steps import keeping_lines
-from bleuprint.translation.steps import Segment
+from bleuprint.translation.choosing import UNUSABLE
+from bleuprint.translation.request import Segment
 from bleuprint.translation.summary import Summary
 from bleuprint.translation.translation import Candidate, Translation
 from bleuprint.translation.translator import TooLongError, Translator
 
 _BATCHES_SORTED_TOGETHER = 16
-# In a catalog, these findings could crash the program that loads it.
-_UNUSABLE = {"placeholders", "tags", "icu", "cut"}
 
 
 class Entry(NamedTuple):
@@ -69,16 +68,17 @@ class FileTranslator:
         self, translator: Translator, chunks: Iterable[list[Entry]]
     ) -> Iterator[tuple[Entry, Translation]]:
         for number, entries in enumerate(chunks):
-            segments = [_segment(entry, at) for at, entry in enumerate(entries) if not entry.is_code]
+            segments = [_segment(entry) for entry in entries if not entry.is_code]
+            lines = [entry.line for entry in entries if not entry.is_code]
             stated = translator.config.source_lang
             if number == 0 and (found := other_language((segment.text for segment in segments), stated)):
                 self.summary.console.warn(
                     f"{self.path} seems to be in {english_name(found)}, not in {stated}"
                 )
             try:
-                translations = iter(translator.translate_segments(segments, **self.options))
+                translations = iter(translator.generate(segments, **self.options))
             except TooLongError as error:
-                raise InputError(self.path, error.cause, entries[error.index].line) from None
+                raise InputError(self.path, error.cause, lines[error.index]) from None
             for entry in entries:
                 translation = (
                     Translation(entry.text, [Candidate(entry.text)]) if entry.is_code else next(translations)
@@ -89,15 +89,15 @@ class FileTranslator:
                 yield entry, translation
 
 
-def _segment(entry: Entry, origin: int) -> Segment:
+def _segment(entry: Entry) -> Segment:
     if entry.gap is None:
-        return Segment(entry.text, origin)
-    return Segment(entry.text, origin, entry.plural_count, entry.gap.context, len(entry.gap.sources) <= 2)
+        return Segment(entry.text)
+    return Segment(entry.text, entry.gap.context, entry.plural_count, len(entry.gap.sources) <= 2)
 
 
 def fill_gap(catalog: Catalog, gap: Gap, translations: Sequence[Translation], strict: bool) -> bool:
     """Enter the translations with their findings as notes. Returns False if the entry stays empty."""
     findings = dict.fromkeys(finding for translation in translations for finding in translation.findings)
     texts = [translation.text for translation in translations]
-    rejected = not all(texts) or any(strict or finding.kind in _UNUSABLE for finding in findings)
+    rejected = not all(texts) or any(strict or finding.kind in UNUSABLE for finding in findings)
     return catalog.fill(gap, () if rejected else texts, [finding.message for finding in findings])

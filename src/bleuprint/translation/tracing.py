@@ -6,10 +6,12 @@ from typing import Any
 from bleuprint.files import atomic_file
 from bleuprint.formats.examples import Example
 from bleuprint.interface import ROOT
+from bleuprint.memory.guide import MATCHES
+from bleuprint.memory.retrieval import Match
 from bleuprint.report.search_tree import Node, Panel, draw
 from bleuprint.search import SEARCHES
 from bleuprint.search.outcome import EMPTY, Outcome
-from bleuprint.translation.steps import Segment
+from bleuprint.translation.request import TranslationRequest
 from bleuprint.translation.translator import Translator
 
 _TITLES = {"beam": "Beam search", "sqd": "Single-queue decoding"}
@@ -19,9 +21,8 @@ def write_trace(generator: Translator, line: str, settings: dict[str, Any], path
     """Each search takes those of `settings` that it has."""
     prepared = next(generator.prepare([Example(line, (line,))]), Example(line, ()))
     sources = [ids[: generator.checkpoint.positions] for ids in generator.encode([prepared.source])]
-    call = generator.guided_call([Segment(line, 0, reusable=False)])  # a stored line is drawn too
-    call.look_up(1)
-    guidance, panels = call.guidance([Segment(prepared.source, 0)]), []
+    request = TranslationRequest([], generator.search(), glossary=generator.glossary)
+    guidance, panels = generator.guides.start(request, [prepared.source], [_matches(generator, line)]), []
     for name, title in _TITLES.items():
         search = generator.search(
             name, **{key: value for key, value in settings.items() if key in SEARCHES[name].model_fields}
@@ -29,6 +30,14 @@ def write_trace(generator: Translator, line: str, settings: dict[str, Any], path
         panels.append(_panel(generator, title, generator.engine.search(sources, search, None, guidance)[0]))
     with atomic_file(path) as draft:
         draft.write_text(draw(line, panels), encoding="utf-8")
+
+
+def _matches(generator: Translator, line: str) -> list[Match]:
+    """A stored line is drawn too, guided by its own pair."""
+    if generator.memory is None:
+        return []
+    with generator.memory.open() as lookup:
+        return lookup.close(line, MATCHES)
 
 
 def _panel(generator: Translator, title: str, outcome: Outcome) -> Panel:

@@ -1,40 +1,66 @@
-"""What a user gets back for one line or photo."""
+"""What a user gets back for one text or photo."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bleuprint.checks import CUT, Finding
-from bleuprint.errors import BleuprintError
-from bleuprint.interface import Detokenize
+from bleuprint.checks import Finding, damaged_words
 from bleuprint.memory.retrieval import Match
 from bleuprint.search.outcome import Outcome
+from bleuprint.tokenization.tokenizer import Tokenizer
 
-ScoreTerm = Callable[[Sequence[str], Sequence[str]], Sequence[float]]
-"""Takes sources and as many outputs, and returns what to add to each output's score."""
+_PUBLIC_FIELDS = ("text", "score", "log_prob", "terms", "cut")
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """An output that may become the translation: a hypothesis of the search, or a target from the memory."""
+
     text: str
     score: float = 0.0
-    """The sum of `terms`. For a line that was split, these three are sums over its pieces."""
+    """The sum of `terms`. For a text that was split, these three are sums over its parts."""
     log_prob: float = 0.0
     terms: Mapping[str, float] = field(default_factory=dict)
-    cut: bool = False
-    """It reached the length limit without ending."""
+    flags: frozenset[str] = frozenset()
+    """What happened on its way that its text cannot show. The checks turn some of them into findings."""
     damaged: tuple[str, ...] = ()
-    """Words in which the model wrote its unknown token. The findings report them."""
+    """Words in which the model wrote its unknown token."""
+    recovered: tuple[int, ...] = ()
+    """For each hypothesis that its search passed over and came back to: how many steps later."""
+    match: Match | None = None
+    """The stored pair that it is, or that it was adapted from."""
+
+    @property
+    def cut(self) -> bool:
+        """It reached the length limit without ending."""
+        return "cut" in self.flags
 
     @classmethod
-    def joined(cls, text: str, pieces: Sequence["Candidate"]) -> "Candidate":
-        names = dict.fromkeys(name for piece in pieces for name in piece.terms)
-        terms = {name: sum(piece.terms.get(name, 0.0) for piece in pieces) for name in names}
-        score = sum((piece.score for piece in pieces), 0.0)
-        log_prob = sum((piece.log_prob for piece in pieces), 0.0)
-        damaged = tuple(word for piece in pieces for word in piece.damaged)
-        return cls(text, score, log_prob, terms, any(piece.cut for piece in pieces), damaged)
+    def joined(cls, text: str, parts: Sequence["Candidate"], flags: frozenset[str]) -> "Candidate":
+        names = dict.fromkeys(name for part in parts for name in part.terms)
+        return cls(
+            text,
+            sum((part.score for part in parts), 0.0),
+            sum((part.log_prob for part in parts), 0.0),
+            {name: sum(part.terms.get(name, 0.0) for part in parts) for name in names},
+            flags.union(*(part.flags for part in parts)),
+            tuple(word for part in parts for word in part.damaged),
+            tuple(steps for part in parts for steps in part.recovered),
+        )
+
+
+def candidates_of(outcome: Outcome, tokenizer: Tokenizer, unreadable: bool = False) -> list[Candidate]:
+    """A search's hypotheses as text. An `unreadable` source has characters that the tokenizer lacks."""
+    recovered, candidates = tuple(outcome.trace.recoveries().values()), []
+    for found in outcome.hypotheses:
+        damaged = damaged_words(tokenizer, found.tokens)
+        raised = {"cut": found.cut, "lost_characters": bool(damaged), "unknown_characters": unreadable}
+        flags = frozenset(flag for flag in raised if raised[flag])
+        text = tokenizer.decode(found.tokens)
+        candidates.append(
+            Candidate(text, found.score, found.log_prob, found.terms, flags, damaged, recovered)
+        )
+    return candidates
 
 
 @dataclass(frozen=True)
@@ -48,98 +74,39 @@ class TermUse:
 class Translation:
     source: str
     hypotheses: Sequence[Candidate]
-    """Best first."""
-    recovered: Sequence[int] = ()
-    """For each hypothesis that the search passed over and came back to: how many steps later."""
-    flags: frozenset[str] = frozenset()
-    """Keys of `FLAGS`."""
+    """The chosen one, and then the others, best first."""
     findings: tuple[Finding, ...] = ()
-    """What is wrong with the best hypothesis, as far as a program can tell."""
+    """What is wrong with the chosen one, as far as a program can tell."""
     match: Match | None = None
     """The memory's nearest pair."""
     glossary: tuple[TermUse, ...] = ()
     """The glossary's terms in the source."""
 
-    @classmethod
-    def of(
-        cls,
-        source: str,
-        outcome: Outcome,
-        detokenize: Detokenize,
-        damaged: Callable[[Sequence[int]], tuple[str, ...]] = lambda _: (),
-        **flags: bool,
-    ) -> "Translation":
-        hypotheses = [
-            Candidate(
-                detokenize(found.tokens),
-                found.score,
-                found.log_prob,
-                found.terms,
-                found.cut,
-                damaged(found.tokens),
-            )
-            for found in outcome.hypotheses
-        ]
-        raised = frozenset(flag for flag in flags if flags[flag])
-        recovered = list(outcome.trace.recoveries().values())
-        return cls(source, hypotheses, recovered, raised, (CUT,) if "cut" in raised else ())
-
     @property
     def text(self) -> str:
         return self.hypotheses[0].text
 
+    @property
+    def recovered(self) -> list[int]:
+        return list(self.hypotheses[0].recovered)
+
+    @property
+    def flags(self) -> frozenset[str]:
+        chosen = self.hypotheses[0]
+        if chosen.match is not None:
+            return chosen.flags | {"match"}
+        if chosen.terms and chosen.text.strip() == self.source.strip():  # only a search gives terms
+            return chosen.flags | {"unchanged"}
+        return chosen.flags
+
     def as_dict(self) -> dict[str, Any]:
-        fields = asdict(self)
-        for hypothesis in fields["hypotheses"]:
-            del hypothesis["damaged"]
         return {
             "text": self.text,
-            **fields,
+            "source": self.source,
+            "hypotheses": [{name: getattr(one, name) for name in _PUBLIC_FIELDS} for one in self.hypotheses],
+            "recovered": self.recovered,
             "flags": sorted(self.flags),
-            "findings": list(fields["findings"]),
-            "glossary": [term | {"targets": list(term["targets"])} for term in fields["glossary"]],
+            "findings": [{"kind": finding.kind, "message": finding.message} for finding in self.findings],
+            "match": self.match and asdict(self.match),
+            "glossary": [asdict(term) | {"targets": list(term.targets)} for term in self.glossary],
         }
-
-
-def rescored(translations: Sequence[Translation], terms: Mapping[str, ScoreTerm]) -> list[Translation]:
-    """With each term added to every hypothesis, and those ranked anew."""
-    found = [
-        (translation.source, output) for translation in translations for output in translation.hypotheses
-    ]
-    if not (terms and found):
-        return list(translations)
-    sources, texts, columns = [source for source, _ in found], [output.text for _, output in found], []
-    for name, term in terms.items():
-        columns.append(list(map(float, term(sources, texts))))
-        if len(columns[-1]) != len(texts):
-            raise BleuprintError(f"the term {name} gave {len(columns[-1])} scores for {len(texts)} outputs")
-        if any(name in output.terms for _, output in found):
-            raise BleuprintError(f"the search has a term {name} already; choose another name")
-    outputs = (
-        replace(
-            output,
-            score=output.score + sum(values),
-            terms={**output.terms, **dict(zip(terms, values, strict=True))},
-        )
-        for (_, output), *values in zip(found, *columns, strict=True)
-    )
-    return [
-        replace(
-            translation,
-            hypotheses=sorted(
-                islice(outputs, len(translation.hypotheses)), key=lambda output: (output.cut, -output.score)
-            ),
-        )
-        for translation in translations
-    ]
-
-
-FLAGS = {
-    "match": "came from the memory, and needed no search",
-    "cut": "reached the length limit without ending",
-    "split": "were split, translated in pieces and joined again",
-    "unknown_characters": "hold characters that the tokenizer does not know",
-    "lost_characters": "lost a character that the tokenizer cannot write",
-    "unchanged": "came back unchanged",
-    "pieced": "lost a placeholder, and were translated again between their placeholders",
-}

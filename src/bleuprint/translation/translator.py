@@ -1,31 +1,28 @@
-"""A loaded model whose sources are texts."""
+"""A loaded model whose sources are texts, and the one path from a request to its translations."""
 
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property, partial
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import count
 from textwrap import shorten
-from typing import Any, Unpack
 
-from bleuprint.checks import check, damaged_words
 from bleuprint.chunks import in_chunks
 from bleuprint.data.cleaning import Cleaning
 from bleuprint.data.corpus import Collate, Pair
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.formats.examples import Example, ReadReport, context_of
-from bleuprint.glossary.files import Glossaries, load_glossary
-from bleuprint.glossary.guide import GlossaryGuide
+from bleuprint.formats.examples import Example, ReadReport
 from bleuprint.interface import Source
-from bleuprint.memory.guide import MemoryGuide
-from bleuprint.search import Sample, Search
-from bleuprint.search.constraints import SourceGuide
 from bleuprint.steps import StepContext
 from bleuprint.tokenization.alphabet import Alphabet
-from bleuprint.translation.generator import Generator, SearchSettings, as_list
-from bleuprint.translation.guidance import GuidedCall, Guides
-from bleuprint.translation.steps import Segment, translate_through
-from bleuprint.translation.translation import ScoreTerm, Translation, rescored
+from bleuprint.translation.choosing import Chooser
+from bleuprint.translation.generator import Generator
+from bleuprint.translation.guidance import Guides
+from bleuprint.translation.job import Attempt, Job
+from bleuprint.translation.lookup import look_up, matches_of_parts
+from bleuprint.translation.preparation import Part
+from bleuprint.translation.request import TranslationRequest
+from bleuprint.translation.translation import Translation, candidates_of
 
 MAX_SOURCE_TOKENS = 4096
 """For a model that has no limit of its own."""
@@ -40,127 +37,53 @@ class TooLongError(BleuprintError):
 class Translator(Generator):
     task = TRANSLATION
 
-    def translations(
-        self,
-        texts: Iterable[str],
-        *,
-        search: str | Search | None = None,
-        batch_size: int | None = None,
-        glossary: Glossaries | None = None,
-        contexts: Iterable[str | None] | None = None,
-        guides: Sequence[SourceGuide[Any]] = (),
-        terms: Mapping[str, ScoreTerm] | None = None,
-        **settings: Unpack[SearchSettings],
-    ) -> list[Translation]:
-        call = self.guided_call(_segments(as_list(texts), contexts), glossary)
-        call.own_guides, call.terms = guides, terms or {}
-        return self._translate(call, self.search(search, **settings), batch_size)
+    def answer(self, request: TranslationRequest) -> list[Translation]:
+        """The path of every text: look up, prepare, search, restore, check and choose.
 
-    def _generate(self, sources: list[str], search: Search, batch_size: int | None) -> list[Translation]:
-        return self._translate(self.guided_call(_segments(sources)), search, batch_size)
+        A text goes round again while a text step falls back, or the chooser asks for another attempt.
+        """
+        jobs, chooser = list(map(Job.of, count(), request.segments)), Chooser(self.config, request)
+        if self.memory is not None:
+            look_up(self.memory, jobs)
+        chooser.choose(jobs)
+        while waiting := [job for job in jobs if job.attempt]:
+            for job in waiting:
+                job.prepare(self.config.text_steps, self.step_context)
+            self._search(request, waiting)
+            for job in waiting:
+                job.restore()
+            chooser.choose([job for job in waiting if job.candidates])
+        return [job.result(request.search.n_best) for job in jobs]
 
-    def translate_segments(
-        self,
-        segments: Sequence[Segment],
-        search: str | Search | None = None,
-        batch_size: int | None = None,
-        glossary: Glossaries | None = None,
-        **settings: Any,
-    ) -> list[Translation]:
-        """As `translations`, for texts that come with what their file says about them."""
-        return self._translate(
-            self.guided_call(segments, glossary), self.search(search, **settings), batch_size
-        )
-
-    def guided_call(self, segments: Sequence[Segment], glossary: Glossaries | None = None) -> GuidedCall:
-        terms = self.glossary
-        if glossary is not None:
-            given = load_glossary(glossary, (self.config.source_lang, self.config.target_lang))
-            terms = given if terms is None else terms.overridden_by(given)
-        texts = {
-            segment.origin: replace(segment, text=unicodedata.normalize("NFC", segment.text))
-            for segment in segments
-        }
-        return GuidedCall(self.guides, self.memory, terms, texts)
+    def _search(self, request: TranslationRequest, jobs: Sequence[Job]) -> None:
+        """Gives its candidates to each part that waits. Those with the same kind of attempt go together."""
+        batches = defaultdict[Attempt, list[tuple[Job, Part]]](list)
+        for job in jobs:
+            if job.attempt and job.prepared:
+                batches[job.attempt] += ((job, part) for part in job.prepared.waiting())
+        for attempt, parts in batches.items():
+            texts = [part.text for _, part in parts]
+            sources = self.encode(texts)
+            for (job, _), ids in zip(parts, sources, strict=True):
+                if len(ids) > self._max_tokens:
+                    raise TooLongError(job.index, len(ids), self._max_tokens)
+            matches = matches_of_parts(self.memory, parts) if self.memory else []
+            guidance = self.guides.start(request, texts, matches)
+            outcomes = self.engine.search(
+                sources, attempt.search(request.search), request.batch_size, guidance
+            )
+            for (_, part), ids, outcome in zip(parts, sources, outcomes, strict=True):
+                part.candidates = candidates_of(outcome, self.tokenizer, self.tokenizer.unknown in ids)
 
     @cached_property
     def guides(self) -> Guides:
-        tokenizer, config = self.checkpoint.tokenizer, self.config
-        # Not `self.prepare`: a model that refers to itself would outlive its last use.
-        prepare = partial(
-            self.task.prepare,
-            steps=config.text_steps,
-            context=config.training_context,
-            rewriting=config.rewriting,
-        )
-        rewrite = config.rewriting.rewrite
-        return Guides(
-            MemoryGuide(tokenizer, config.memory_weights), GlossaryGuide(tokenizer, rewrite), prepare, rewrite
-        )
-
-    def _translate(self, call: GuidedCall, search: Search, batch_size: int | None) -> list[Translation]:
-        # The runners-up stand by, in case a text step rejects the best.
-        n_best = search.n_best if isinstance(search, Sample) else max(search.n_best, search.beam_size)
-        found = {
-            origin: call.annotated(origin, stored) for origin, stored in call.look_up(search.n_best).items()
-        }
-
-        def translate(segments: Sequence[Segment], settings: Search) -> dict[int, Translation]:
-            model = partial(self._search, call, settings.replace(n_best=n_best), batch_size)
-            searched = translate_through(self.config.text_steps, segments, self.step_context, model)
-            searched = rescored(searched, call.terms)
-            return {
-                segment.origin: call.annotated(segment.origin, self._finished(translation, search.n_best))
-                for segment, translation in zip(segments, searched, strict=True)
-            }
-
-        rest = [segment for origin, segment in call.texts.items() if origin not in found]
-        found |= translate(rest, search)
-        if dict(wide := search.without_pruning()) != dict(search):
-            # A narrow search has no runners-up, so what it could not get right is searched again in full.
-            found |= translate(
-                [segment for segment in rest if _needs_runners_up(found[segment.origin])], wide
-            )
-        return [found[origin] for origin in call.texts]
-
-    def _search(
-        self, call: GuidedCall, search: Search, batch_size: int | None, segments: Sequence[Segment]
-    ) -> list[Translation]:
-        tokenizer, sources = self.checkpoint.tokenizer, self.encode([segment.text for segment in segments])
-        for segment, ids in zip(segments, sources, strict=True):
-            if len(ids) > self._max_tokens:
-                raise TooLongError(segment.origin, len(ids), self._max_tokens)
-        outcomes = self.engine.search(sources, search, batch_size, call.guidance(segments))
-        return [
-            Translation.of(
-                segment.text,
-                outcome,
-                tokenizer.decode,
-                partial(damaged_words, tokenizer),
-                unknown_characters=tokenizer.unknown in ids,
-            )
-            for segment, ids, outcome in zip(segments, sources, outcomes, strict=True)
-        ]
+        return Guides(self.tokenizer, self.config)
 
     def check_lengths(self, sources: Sequence[str], data: str) -> None:
         for number, ids in enumerate(self.encode(sources) if self.config.longest_source is None else ()):
             if len(ids) > self._max_tokens:
                 cause = TooLongError(number, len(ids), self._max_tokens).cause
                 raise InputError(data, f"source {number + 1} ({shorten(sources[number], 40)!r}) has {cause}")
-
-    def _finished(self, translation: Translation, n_best: int) -> Translation:
-        best, config = translation.hypotheses[0], self.config
-        unchanged = bool(best.terms) and best.text.strip() == translation.source.strip()  # and was searched
-        raised = {"cut": best.cut, "unchanged": unchanged, "lost_characters": bool(best.damaged)}
-        flags = translation.flags | {flag for flag in raised if raised[flag]}
-        if config.translates is not False:
-            languages = config.source_lang, config.target_lang
-            findings = check(translation.source, best.text, *languages, flags=flags, damaged=best.damaged)
-        else:  # a summary owes its source nothing
-            findings = check("", "", flags=flags & {"cut"}, damaged=best.damaged)
-        return replace(
-            translation, hypotheses=translation.hypotheses[:n_best], flags=flags, findings=tuple(findings)
-        )
 
     @property
     def _max_tokens(self) -> int:
@@ -197,16 +120,3 @@ class Translator(Generator):
 
     def corpus_collate(self, sources: Iterable[str]) -> Collate:
         return self.collate
-
-
-def _needs_runners_up(translation: Translation) -> bool:
-    missed_term = any(finding.kind == "terms" for finding in translation.findings)
-    return missed_term or bool(translation.flags & {"pieced", "cut", "lost_characters"})
-
-
-def _segments(texts: Sequence[str], contexts: Iterable[str | None] | None = None) -> list[Segment]:
-    """Without `contexts`, a text that a reader gave keeps its own."""
-    given = [context_of(Example(text, ())) for text in texts] if contexts is None else list(contexts)
-    if isinstance(contexts, str) or len(given) != len(texts):
-        raise BleuprintError(f"give a list of {len(texts)} contexts, one for each text")
-    return [Segment(text, at, context=given[at]) for at, text in enumerate(texts)]

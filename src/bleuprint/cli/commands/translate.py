@@ -3,7 +3,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import bleuprint
 from bleuprint.cli import options
 
 
@@ -43,6 +42,7 @@ def translate(
     from bleuprint.api.translate import Output, translate_file
     from bleuprint.formats.reading import files_of
     from bleuprint.runs.folder import Run
+    from bleuprint.translation.loading import load_generator
 
     settings = options.parse_settings(
         assignments,
@@ -54,7 +54,7 @@ def translate(
     )
 
     def load(source: str | None, target: str | None) -> Any:
-        return bleuprint.load(
+        return load_generator(
             model,
             source_lang=source_lang or source,
             target_lang=target_lang or target,
