@@ -6,17 +6,19 @@ import shutil
 import stat
 import sys
 import tempfile
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from bleuprint.errors import BleuprintError, InputError, WriteError
 
 _WAIT_SECONDS = 2  # for another writer: a save ends within it, and a long translation does not
-_OS_ERROR = re.compile(r"\(os error (\d+)\)")  # as libraries that are written in Rust report one
+_RUST_OS_ERROR = re.compile(r"(?P<cause>\w[^:]*) \(os error (?P<code>\d+)\)")
+_WINDOWS_IN_USE = (5, 32)  # ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
 
 
 @contextmanager
@@ -41,24 +43,21 @@ def writing(path: Path) -> Iterator[None]:
     except (InputError, BrokenPipeError):
         raise
     except Exception as error:
-        code = (
-            error.errno
-            if isinstance(error, OSError)
-            else (found := _OS_ERROR.search(str(error))) and int(found[1])
-        )
-        if not code:
-            raise
-        raise WriteError(code, os.strerror(code), str(path)) from error
+        if isinstance(error, OSError) and error.errno:
+            raise WriteError(error.errno, error.strerror, str(path)) from error
+        if found := _RUST_OS_ERROR.search(str(error)):
+            raise WriteError(int(found["code"]), found["cause"], str(path)) from error
+        raise
 
 
 def check_output(path: Path | None, inputs: Iterable[Path] = ()) -> None:
     """Before any work is done: `path` must be no folder, and no other name for one of `inputs`."""
-    if path is None:
+    if path is None or not path.exists():
         return
     if path.is_dir():
         raise InputError(path, "is a folder, and the output is a file")
-    for source in inputs if path.is_file() else ():
-        if source.exists() and source.samefile(path):
+    for source in inputs:
+        if source.is_file() and source.samefile(path):
             raise InputError(
                 path, f"this would overwrite {source}, which the command reads; choose another name"
             )
@@ -88,13 +87,10 @@ def text_output(path: Path | None) -> Iterator[TextIO]:
     if path is None:
         yield sys.stdout
     elif _is_stream(path):
-        with writing(path), path.open("a", encoding="utf-8", errors="replace", newline="") as file:
+        with writing(path), _open_text(path, "a") as file:
             yield file
     else:
-        with (
-            atomic_file(path) as draft,
-            draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
-        ):
+        with atomic_file(path) as draft, _open_text(draft, "w") as file:
             yield file
 
 
@@ -113,7 +109,7 @@ def atomic_folder(path: Path, replaces: Collection[str] = ()) -> Iterator[Path]:
         for file in filter(Path.is_file, draft.rglob("*")):
             file.chmod(usual)  # safetensors writes for the owner alone
         if not target.is_dir():
-            draft.rename(target)
+            _replace(draft, target)
             return
         if taken := [name for name in written if name not in replaces and os.path.lexists(target / name)]:
             raise InputError(
@@ -123,12 +119,9 @@ def atomic_folder(path: Path, replaces: Collection[str] = ()) -> Iterator[Path]:
             if (draft / name).is_dir() and (target / name).is_dir():
                 for file in (draft / name).iterdir():
                     _commit(file, target / name / file.name, usual)
-                continue
-            _commit(
-                draft / name,
-                target / name,
-                _mode(target / name if (target / name).exists() else draft / name),
-            )
+            else:
+                mode = _mode(target / name if (target / name).exists() else draft / name)
+                _commit(draft / name, target / name, mode)
         for name in set(replaces) - set(written):
             _remove(target / name)
 
@@ -137,7 +130,7 @@ def atomic_folder(path: Path, replaces: Collection[str] = ()) -> Iterator[Path]:
 def _draft(path: Path, folder: Path, name: str) -> Iterator[Path]:
     """A free name in `folder` that this writer alone holds. It is the same each time, so a kill leaves no pile."""
     folder.mkdir(parents=True, exist_ok=True)
-    name = os.fsdecode(os.fsencode(name)[:200])
+    name = os.fsencode(name)[:200].decode(errors="ignore")  # macOS and Windows take no half of a character
     draft, lock = folder / f".{name}.new", FileLock(folder / f".{name}.writing")
     try:
         lock.acquire(timeout=_WAIT_SECONDS)
@@ -148,19 +141,51 @@ def _draft(path: Path, folder: Path, name: str) -> Iterator[Path]:
         yield draft
     finally:
         _remove(draft)
+        _release(lock)
+
+
+def _release(lock: BaseFileLock) -> None:
+    """Its file goes while it is held, so that no other writer has it. Windows removes only what nobody has open."""
+    path = Path(lock.lock_file)
+    try:
+        path.unlink(missing_ok=True)
+    except OSError:
+        lock.release()
         with suppress(OSError):
-            Path(lock.lock_file).unlink()
+            path.unlink()
+    else:
         lock.release()
 
 
+def _open_text(path: Path, mode: Literal["a", "w"]) -> TextIO:
+    """A file's name is the only text that can hold bytes that are not UTF-8. They are written as escapes."""
+    return path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")
+
+
 def _commit(draft: Path, target: Path, mode: int) -> None:
+    draft.chmod(mode | stat.S_IWUSR)  # Windows neither syncs nor removes a file that it may not write
     if draft.is_file():
-        with draft.open("rb") as file:
+        with draft.open("ab") as file:
             os.fsync(file.fileno())
     with suppress(OSError, AttributeError):  # only its owner or root may, and not on Windows
         os.chown(draft, target.stat().st_uid, target.stat().st_gid)
-    draft.chmod(mode)
-    draft.replace(target)
+    _replace(draft, target)
+    target.chmod(mode)
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """Windows refuses while either is open, and a virus scanner opens each new file for a moment."""
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while True:
+        try:
+            draft.replace(target)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _WINDOWS_IN_USE:
+                raise
+            if time.monotonic() >= deadline:
+                raise PermissionError(error.errno, "it is open in a program, or read-only") from error
+        time.sleep(0.05)
 
 
 def _remove(draft: Path) -> None:

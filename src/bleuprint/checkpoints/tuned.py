@@ -35,4 +35,5 @@ def save_lexicon(folder: Path, lexicon: Lexicon) -> None:
 def load_lexicon(folder: Path) -> Lexicon:
     with reading(folder / LEXICON_FILE) as path, safe_open(path, "pt") as file:
         version = int((file.metadata() or {}).get("format", 0))
-        return Lexicon(**_LEXICON_FORMAT.upgrade(path, load_file(path), version))
+        tensors = load_file(path, backend="pread")  # Windows could not replace a file that stays mapped
+        return Lexicon(**_LEXICON_FORMAT.upgrade(path, tensors, version))

@@ -48,7 +48,7 @@ def _before(version: Annotated[bool, typer.Option("--version", help="Print the v
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # results are data, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # results are data, the same on every system
     # As an exception, it lets files that are half written be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.formatwarning = lambda message, *_: f"warning: {message}\n"
