@@ -88,3 +88,30 @@ def test_a_model_that_lowers_its_sources_can_read_capitals():
     tokenizer = Subwords.learn(["ask anna"], 12)
     assert Alphabet(tokenizer).find_unreadable("ask Anna") == [(4, 8)]
     assert Alphabet(tokenizer, str.lower).find_unreadable("ask Anna") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "restored"),
+    [
+        ("<b>W</b>elcome to town.", "<b>B</b>ienvenue en ville."),
+        ("Wel<i>come</i> to town.", "Bie<i>nvenue</i> en ville."),
+        ("Welcome to t<inline1>o</inline1>wn.", "Bienvenue en v<inline1>i</inline1>lle."),
+        ("<b>W</b><i>elcome</i> to town.", "<b>B</b><i>ienvenue</i> en ville."),
+        ("Welcome <b>to to</b>wn.", "Bienvenue <b>en ville</b>."),
+    ],
+)
+def test_a_word_that_a_tag_splits_is_translated_whole(text, restored):
+    table = {"Welcome to town.": "Bienvenue en ville.", "Welcome": "Accueil", "town": "ville"}
+    assert translated(text, table | {"to town": "en ville"}) == restored
+
+
+@pytest.mark.parametrize(
+    ("text", "seen"),
+    [
+        ("It is 5 m<sup>2</sup> wide", "It is 5 m Z1 2 Z2 wide"),
+        ("Use C<sub>max</sub> here", "Use C Z1 max Z2 here"),
+        ("A <span>red</span><span>car</span> here", "A red car here"),
+    ],
+)
+def test_an_index_and_a_neighbouring_element_are_no_part_of_the_word(text, seen):
+    assert shown(text)[0] == seen

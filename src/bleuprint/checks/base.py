@@ -35,10 +35,8 @@ class Side:
                 written = icu.general_form(self.message)
             except icu.MessageError as error:
                 self.error = str(error)
-        place = find_accelerator(written) if source is None or source.accelerators else None
-        places = [] if place is None else [place]
-        if source and source.accelerators:
-            places = find_markers(written, source.accelerators[0]) or places
+        self.written = written
+        places = _accelerator_places(written, source)
         self.accelerators: list[str] = [written[place] for place in places]
         """Their markers."""
         self.text = without_accelerator(written, places[0]) if places else written
@@ -52,6 +50,17 @@ class Side:
 
     def texts_of(self, *kinds: str) -> list[str]:
         return [span.text for span in self.spans if span.kind in kinds]
+
+
+def _accelerator_places(text: str, source: Side | None) -> list[int]:
+    """In a translation every marker counts, unless the source too has others, as in `&Open R&D`."""
+    if source and not source.accelerators:
+        return []
+    place = find_accelerator(text)
+    found = [] if place is None else [place]
+    if source is None or (found and len(find_markers(source.written, source.accelerators[0])) > 1):
+        return found
+    return find_markers(text, source.accelerators[0]) or found
 
 
 class Comparison:

@@ -1,5 +1,7 @@
 """Keyboard accelerators: `&Open`, `Save _As`, `~Select`. Not `R&D`, `snake_case` or `~5`."""
 
+from itertools import islice
+
 import regex
 
 from bleuprint.languages.scripts import CJK
@@ -15,7 +17,8 @@ _WORD_OF_IDENTIFIERS = regex.compile(
     "|time|type|url|user|value"
 )
 _LONGEST_LABEL = 15  # words
-_ENDING = regex.compile(r"\s*(?:[:：…]|\.\.\.)?\s*$")
+_ENDING = regex.compile(r"(?r)\s*(?:[:：…]|\.\.\.)?\s*$")
+_MOST_LETTERS_TRIED = 30
 
 
 def find_accelerator(text: str) -> int | None:
@@ -23,20 +26,24 @@ def find_accelerator(text: str) -> int | None:
     if not _MARKER.search(text):
         return None
     plain = mask_markup(text, "\0")
-    places = [word.start(2) for word in _MARKED_WORD.finditer(plain) if _is_accelerator(word, plain)]
+    if not (marked := list(_MARKED_WORD.finditer(plain))):
+        return None
+    length = len(plain.split())
+    is_label = length <= _LONGEST_LABEL and not _NOT_A_LABEL.search(plain)
+    places = [word.start(2) for word in marked if _is_accelerator(word, is_label, length)]
     return places[0] if len(places) == 1 else None
 
 
-def _is_accelerator(word: regex.Match[str], text: str) -> bool:
+def _is_accelerator(word: regex.Match[str], is_label: bool, length: int) -> bool:
+    """`is_label` and `length`, in words, are those of the whole text."""
     before, marker, after = word.groups()
     if marker == "~":
         return bool(after[0].isalpha())
     if marker == "&":
-        is_entity = text[word.end() :].startswith(";")
+        is_entity = word.string.startswith(";", word.end())
         return not is_entity and (before + after in ("OK", "URL") or not _INITIALS.fullmatch(word[0]))
-    is_label = not _NOT_A_LABEL.search(text) and len(text.split()) <= _LONGEST_LABEL
     if not before:
-        return is_label or not after.islower() or len(text.split()) <= 2 or word.start() == 0
+        return is_label or not after.islower() or length <= 2 or word.start() == 0
     if min(len(before), len(after)) > 1 and any(map(_WORD_OF_IDENTIFIERS.fullmatch, (before, after))):
         return False
     if after[1:] != after[1:].lower():  # MAX_LENGTH, but U_RL and HT_ML
@@ -67,7 +74,7 @@ def with_accelerator(text: str, marker: str, key: str) -> str:
     plain, same = mask_markup(text, "\0"), f"(?i:{regex.escape(key)})"
     if not regex.search(f"[{CJK}]", plain):
         for pattern in (rf"\b{same}", same, r"\b[A-Za-z]", "[A-Za-z]", r"\p{L}"):
-            for letter in regex.finditer(pattern, plain):
+            for letter in islice(regex.finditer(pattern, plain), _MOST_LETTERS_TRIED):
                 marked = text[: letter.start()] + marker + text[letter.start() :]
                 if letter.start() in find_markers(marked, marker):
                     return marked

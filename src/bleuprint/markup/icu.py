@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-_CHOICE = re.compile(r"\{\s*([\w.-]+)\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*(\d+))?")
+_CHOICE = re.compile(r"\{\s*([\w.-]+)\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*(\d{1,9}))?")
 _KEY = re.compile(r"\s*(=?[\w.-]+)\s*\{")
 _CLOSE = re.compile(r"\s*\}")
-_ARGUMENT = re.compile(r"\{\s*[\w.-]+\s*(?:,[^{}]*)?\}|\{\{[^{}]*\}\}")
-_QUOTED = re.compile(r"'[{}](?:''|[^'])*+'?")
-_QUOTED_IN_PLURAL = re.compile(r"'[{}#](?:''|[^'])*+'?")
+_ARGUMENT = re.compile(r"\{\s*[\w.-]+\s*(?:,[^{}]*)?\}|\{\{(?!#)[^{}]*\}\}")  # the second is Angular's
+_QUOTED = re.compile(r"('[{}](?:''|[^'])*+)'?")
+_QUOTED_IN_PLURAL = re.compile(r"('[{}#](?:''|[^'])*+)'?")
 _TEXT = re.compile(r"<\w[^<>{}]*>|[^{}#'<]+|[#'<]")
-_DEEPEST = 20
+_MAX_NESTING = 20
 
 
 class MessageError(ValueError):
@@ -102,7 +102,7 @@ def _message(text: str, at: int, plural: Variable | None, depth: int) -> tuple[M
             message.append(Count(plural))
             at += 1
         elif quoted := (_QUOTED_IN_PLURAL if plural else _QUOTED).match(text, at):
-            message.append(Quoted(quoted[0]))
+            message.append(Quoted(quoted[1] + "'"))  # the last one of a message need not be closed
             at = quoted.end()
         elif text.startswith("''", at):
             message.append("'")
@@ -116,9 +116,11 @@ def _message(text: str, at: int, plural: Variable | None, depth: int) -> tuple[M
 
 
 def _choice(text: str, header: re.Match[str], plural: Variable | None, depth: int) -> tuple[Choice, int]:
+    if depth > _MAX_NESTING:
+        raise MessageError(f"its choices are nested more than {_MAX_NESTING} deep")
     variable, at = Variable(header[1], header[2], int(header[3] or 0)), header.end()
     branches: dict[str, Message] = {}
-    while depth <= _DEEPEST and (key := _KEY.match(text, at)):
+    while key := _KEY.match(text, at):
         inner = plural if variable.kind == "select" else variable
         branches[key[1]], end = _message(text, key.end(), inner, depth)
         at = end + 1

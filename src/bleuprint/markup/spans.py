@@ -47,7 +47,7 @@ _KINDS = {
         &(?:[A-Za-z][A-Za-z\d]{1,30}|\#\d{1,7}|\#x[\dA-Fa-f]{1,6}); | && | \\[nrt] | \\\w+
     """,
     "symbol": r"""
-          [\d\#*]\ufe0f?\u20e3 | (?:(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X)+
+          [\d\#*]\ufe0f?\u20e3 | (?:\p{Regional_Indicator}|(?=\p{Extended_Pictographic})\X)+
         | (?:(?![°+=>|~])[\p{So}\p{Sm}\p{Co}\\^{}§¶†‡])+ | ~(?!\p{L})
     """,
 }
@@ -58,6 +58,8 @@ _EMPHASIS = regex.compile(
 _IDENTIFIER = regex.compile(r"\b(?:[A-Za-z_]\w*+\(\)|(?=\w*_)(?=\w*[A-Za-z])[A-Za-z\d_]+\b)")
 _MAY_HOLD_SPANS = regex.compile(r"""[^\p{L}\d\s,.'’"!?;:()-]|\w[.:]\w|(?<!\w)-\S|ℹ""")
 _ELEMENT = regex.compile(r"<(/?)([\w:.-]*)(?:\s[\s\S]*)?(?<!/)>")
+_LETTER_OR_DIGIT = regex.compile(r"[\p{L}\p{N}]|\Z")
+_MOST_ENCLOSING = 10  # pairs around a tag that tell where it is; all of them would take quadratic time
 
 
 @dataclass(frozen=True)
@@ -139,18 +141,23 @@ def tag_structure(spans: Sequence[Span]) -> tuple[list[tuple[str, ...]], list[st
         if span.opens:
             around.append(span.text)
         elif span.closes:
-            pairs.append((*around, span.text))
+            pairs.append((*around[-_MOST_ENCLOSING:], span.text))
             around.pop()
         elif span.kind == "tag" and is_half_tag(span.text):
-            halves.append("".join([*around, span.text]))
+            halves.append("".join([*around[-_MOST_ENCLOSING:], span.text]))
     return sorted(pairs), halves
 
 
 def empty_pairs(text: str) -> list[str]:
     """The opening tags of the pairs that have no letter or digit of the text inside."""
-    plain = _blanked(text, [span for span in find_spans(text) if span.kind == "tag"], " ")
-    openings = [span for span in find_spans(text) if span.opens]
-    return sorted(span.text for span in openings if not any(map(str.isalnum, plain[span.end : span.partner])))
+    tags = [span for span in find_spans(text) if span.kind == "tag"]
+    plain, empty, next_letter = _blanked(text, tags, " "), [], 0
+    for opening in (tag for tag in tags if tag.opens):
+        if next_letter < opening.end:
+            next_letter = next(_LETTER_OR_DIGIT.finditer(plain, opening.end)).start()
+        if next_letter >= (opening.partner or 0):
+            empty.append(opening.text)
+    return sorted(empty)
 
 
 def is_half_tag(tag: str) -> bool:

@@ -39,7 +39,9 @@ def default_steps(translates: bool, whole: bool) -> tuple[str, ...]:
     """
     if not translates:
         return ("blank",) if whole else ("plurals", "accelerator", "markup", "length")
-    left_out = {"blank", "plain-markup"} | ({"each-sentence"} if whole else set())
+    left_out = {"blank", "plain-markup"}
+    if whole:
+        left_out.add("each-sentence")
     return tuple(name for name in STEPS if name not in left_out)
 
 

@@ -40,10 +40,10 @@ def _ordinary_case(text: str, language: str | None) -> str:
     def lowered(word: regex.Match[str]) -> str:
         if word[0] == "I" and language_of(language or "") == "en":
             return "I"
-        starts_sentence = word.start() == first
-        rest = word[0][starts_sentence:]
-        rest = rest.replace("I", "ı").replace("İ", "i") if _has_dotless_i(language) else rest
-        return word[0][:starts_sentence] + rest.lower()
+        capital, rest = (word[0][0], word[0][1:]) if word.start() == first else ("", word[0])
+        if _has_dotless_i(language):
+            rest = rest.replace("I", "ı").replace("İ", "i")
+        return capital + rest.lower()
 
-    first = next(place for place, character in enumerate(text) if character.isupper())
+    first = next((place for place, character in enumerate(text) if character.isupper()), None)
     return _WORD.sub(lowered, text)

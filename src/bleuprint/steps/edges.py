@@ -14,6 +14,7 @@ _BULLET = regex.compile(r"\s*(?:(?:[-*+•–]|\#{1,6}|>(?= \p{L})|\[[ x]\])\s+)
 _ENDING = regex.compile(r"(?r)\s*(?:[:：]|…+|\.\.\.)$")
 _EMOJI = regex.compile(r"\p{Extended_Pictographic}|\p{Regional_Indicator}")
 _SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}")
+_MOST_TAKEN_OFF = 50  # each costs a look at the whole text; what is left gets stand-ins
 
 
 class Edges(TextStep):
@@ -70,7 +71,7 @@ class Edges(TextStep):
 def _inside(text: str) -> tuple[int, int]:
     """The stretch that the model needs to see. `text` has words."""
     spans, start, end = list(find_spans(text)), 0, len(text.rstrip())
-    while True:
+    for _ in range(_MOST_TAKEN_OFF):
         start = next(_BULLET.finditer(text, start)).end()
         first = spans[0] if spans and not any(map(str.isalpha, text[start : spans[0].start])) else None
         last = spans[-1] if spans and spans[-1].end == end else None
@@ -94,8 +95,9 @@ def _inside(text: str) -> tuple[int, int]:
         elif last and _trails(last, text[: last.start]):
             end = spans.pop().start
         else:
-            return start, end
+            break
         end = len(text[:end].rstrip())
+    return start, end
 
 
 def _leads(span: Span, before: str, after: str) -> bool:

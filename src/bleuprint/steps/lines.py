@@ -13,12 +13,12 @@ from bleuprint.steps.base import Split, StepContext, TextStep, Unchanged
 _LAYOUT = regex.compile(r"[\n\r\t\v\f\x85\u2028\u2029]|  |^\s|\s$|^\|")
 _SPACE = regex.compile(r"\s+")
 _BREAK = regex.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
-_WRAP = regex.compile(r"[ \t]*(?:\r\n|[\n\r\v\f\x85\u2028\u2029])\s*")
+_WRAP = regex.compile(r"(?<![ \t])[ \t]*+(?:\r\n|[\n\r\v\f\x85\u2028\u2029])\s*")
 _ENDS_LINE = regex.compile(r"""(?:[\p{Sentence_Terminal}:：…]["'”»)]*|^\#.*|```)$""")
 _STARTS_ITEM = regex.compile(r"[-*+•>\#|$]+\s|--?[\w?]|\w{1,2}[.)]\s|```|[\w ]{1,20}:\s")
 # In a program's help: the column of options, or of commands, before their descriptions.
 _FIRST_COLUMN = regex.compile(r"(?m)^[ \t]*(?:--?[\w?]|\\\w)\S*(?: \S+){0,6}(?: {2,}|\t)")
-_CELL_BORDER = regex.compile(r"(?m)(?<=^\|.{0,2000})\||^\|")
+_TABLE_ROW, _CELL_BORDER = regex.compile(r"(?m)^\|.*"), regex.compile(r"\|")
 _UNSPACED = regex.compile(f"[{HAN_AND_KANA}、。，]")
 _FULL_LINE = 45  # characters, from which a line may have been broken for its length
 
@@ -33,7 +33,8 @@ class Lines(Split):
         plain = mask_markup(text, "X")  # nothing is cut inside a tag or a block of code
         gaps = [space.span() for space in _SPACE.finditer(plain) if _separates(text, *space.span(), language)]
         gaps += [column.span() for column in _FIRST_COLUMN.finditer(text) if plain[column.end() - 1] != "X"]
-        gaps += [border.span() for border in _CELL_BORDER.finditer(plain)]
+        for row in _TABLE_ROW.finditer(plain):
+            gaps += [border.span() for border in _CELL_BORDER.finditer(plain, *row.span())]
         cuts, start = [], 0
         for gap_start, gap_end in [*sorted(gaps), (len(text), len(text))]:
             if has_words(part := text[start:gap_start]):
@@ -72,7 +73,8 @@ class Wrapping(TextStep):
         for start, end in wraps:
             joined += text[at:start]
             self._wraps.append((len(joined), text[start:end]))
-            joined += "" if _UNSPACED.match(joined[-1:]) and _UNSPACED.match(text[end : end + 1]) else " "
+            if not (_UNSPACED.match(joined[-1:]) and _UNSPACED.match(text, end)):
+                joined += " "
             at = end
         super().__init__(text, [joined + text[at:]])
 

@@ -23,9 +23,11 @@ _CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 # Models spell small numbers out, so larger ones come first. Forms for millions alone are left to `other`.
 _NUMBERS = (1, *range(25, 100), *range(2, 25), *range(100, 200), 0)
 _MOST_BRANCHES = 300
-_NODE = regex.compile(r"\{\#(\d+)\}")
+_NODE = regex.compile(r"\{\#\d+\}")
 _TAG_AS_NUMBER = regex.compile(r"<(?!br)\w[^<>]*/>(?= \p{Ll})")  # as Angular writes `{{ count }}` in XLIFF
 _WOULD_QUOTE = regex.compile(r"'(?=[{}\#<|']|$)")
+_BARE_HASH = regex.compile(r"(?<!\{)\#++(?![^<>]{0,300}+>|[^{}]{0,300}+\})")
+_WORD_FOLLOWS = regex.compile(r" \p{L}{3}")
 
 
 class Plurals(TextStep):
@@ -96,7 +98,7 @@ class _PluralForm(TextStep):
         placeholders = [span for span in find_placeholders(text) if span.text != "%%"]
         numeric = [span for span in placeholders if span.is_number] or placeholders
         # Of several numbers, the one that decides is likeliest the last before a word: "%d of %d files".
-        counting = [span for span in numeric if regex.match(r" \p{L}{3}", text[span.end :])] or numeric
+        counting = [span for span in numeric if _WORD_FOLLOWS.match(text, span.end)] or numeric
         if len(counting) == 1:
             end = counting[0].end
             super().__init__(text, [marked_with_count(text[:end], number) + text[end:]])
@@ -122,10 +124,10 @@ class _Leaf:
         self, message: Message, chosen: Mapping[Variable, _Case], innermost: Variable | None
     ) -> None:
         self.chosen, self._innermost = chosen, innermost
-        self._nodes = list(dict.fromkeys(node for node in message if isinstance(node, Count | Quoted)))
+        nodes = dict.fromkeys(node for node in message if isinstance(node, Count | Quoted))
+        self._placeholders = {node: f"{{#{index}}}" for index, node in enumerate(nodes)}
         if any(
-            isinstance(node, Count) and node.variable.offset and node.variable != innermost
-            for node in self._nodes
+            isinstance(node, Count) and node.variable.offset and node.variable != innermost for node in nodes
         ):
             raise icu.MessageError("two of its plurals have offsets")
         self.text = self.shown(message)
@@ -138,7 +140,7 @@ class _Leaf:
                 argument = regex.fullmatch(r"\{\s*([\w.-]+)\s*(?:,\s*number\s*)?\}", node)
                 text += marked_with_count(node, numbers.get(argument[1]) if argument else None)
             elif isinstance(node, Count | Quoted):
-                placeholder = f"{{#{[*self._nodes, node].index(node)}}}"
+                placeholder = self._placeholders.get(node, f"{{#{len(self._placeholders)}}}")
                 number = numbers.get(node.variable.name) if isinstance(node, Count) else None
                 text += marked_with_count(placeholder, number)
         if self.chosen:  # the spaces around a choice meet those in its branch
@@ -151,11 +153,11 @@ class _Leaf:
         text = COUNT_MARK.sub("", translation)
         text = text.replace("'", "''") if doubles_apostrophes else _WOULD_QUOTE.sub("''", text)
         if self._innermost and self._innermost.kind != "select":
-            text = regex.sub(r"(?<!\{)\#+(?![^<>]*>|[^{}]*\})", r"'\g<0>'", text)
-        return _NODE.sub(lambda match: self._written_node(int(match[1])), text)
+            text = _BARE_HASH.sub(r"'\g<0>'", text)
+        written = {placeholder: self._written_node(node) for node, placeholder in self._placeholders.items()}
+        return _NODE.sub(lambda match: written.get(match[0], match[0]), text)
 
-    def _written_node(self, index: int) -> str:
-        node = self._nodes[index]
+    def _written_node(self, node: Count | Quoted) -> str:
         if isinstance(node, Quoted):
             return node.text
         return "#" if node.variable == self._innermost else f"{{{node.variable.name}, number}}"
@@ -166,9 +168,12 @@ _Tree = _Leaf | tuple[Variable, dict[str, "_Tree"]]
 
 def _sentences(message: Message, language: str | None) -> Iterator[Message]:
     """The sentences, and the gaps between them. Choices of different sentences need not multiply."""
-    nodes = [
-        piece for node in message for piece in (node if isinstance(node, str) and node[0] != "{" else [node])
-    ]
+    nodes: Message = []
+    for node in message:
+        if isinstance(node, str) and node[0] != "{":
+            nodes.extend(node)  # a sentence may end at any of its characters
+        else:
+            nodes.append(node)
     samples = [icu.general_form([node]) or "x" for node in nodes]
     text = "".join(samples)
     edges = {place for bounds in find_sentences(text, language) for place in bounds}
@@ -205,7 +210,7 @@ def _cases(choices: Sequence[Choice], context: StepContext) -> Iterator[_Case]:
         _plural_rule(tag, variable.kind) for tag in (context.source_lang, context.target_lang)
     )
     source_form = source_form or (lambda number: "one" if number == 1 else "other")
-    exact = {int(key[1:]) - variable.offset: key for key in keys if regex.fullmatch(r"=\d+", key)}
+    exact = {int(key[1:]) - variable.offset: key for key in keys if regex.fullmatch(r"=\d{1,18}", key)}
     if target_form is None:
         yield from (_Case(key, key, {"one": 1, "other": 25}.get(key)) for key in keys)
         return
@@ -222,7 +227,7 @@ def _cases(choices: Sequence[Choice], context: StepContext) -> Iterator[_Case]:
             number = next((number for number in numbers if source_form(number) == "other"), 22)
             yield _Case(form, source_form(number) if numbers else "other", number)
         elif numbers and (numbers != [0] or form in keys or form == "zero"):
-            number = numbers[0] or int(form == "one")
+            number = 1 if form == "one" and numbers[0] == 0 else numbers[0]
             yield _Case(form, source_form(number), number)
         elif form in keys and form == target_form(1):
             yield _Case(form, form, 1)

@@ -3,11 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
-from sentencex import segment
-
 from bleuprint.languages.scripts import is_chinese_or_japanese
-from bleuprint.languages.tags import language_of
-from bleuprint.markup.sentences import find_sentences
+from bleuprint.markup.sentences import find_sentences, plain_sentences
 from bleuprint.markup.spans import interleave
 from bleuprint.steps.base import Split, StepContext, TextStep, Unchanged
 
@@ -48,7 +45,7 @@ class Length(EachSentence):
 
 def split_line(line: str, language: str | None, fits: Callable[[str], bool]) -> list[str]:
     """The line whole if it `fits` and is a sentence or two; else its sentences, cut further until they fit."""
-    sentences = [text.strip() for text in segment(language_of(language or "") or "en", line) if text.strip()]
+    sentences = [line[start:end] for start, end in plain_sentences(line, language)]
     if len(sentences) <= _MOST_SENTENCES_TOGETHER and fits(line):
         return [line]
     return [piece for sentence in sentences for piece in _halved(sentence, fits)]

@@ -9,6 +9,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import regex
 
@@ -81,12 +83,13 @@ class StandIns(TextStep):
         target_slots = _find_slots(target, self._context)
         if not (self._slots or target_slots):
             return [(self.text, target)]
+        our_openings, their_openings = _openings(self.text), _openings(target)
         waiting: defaultdict[str, deque[_Slot]] = defaultdict(deque)
         for slot in sorted(target_slots, key=lambda slot: position_of(slot.span)):
-            waiting[_identity(slot, target)].append(slot)
+            waiting[_identity(slot, their_openings)].append(slot)
         ours, theirs = [], []
         for slot in sorted(self._slots, key=lambda slot: position_of(slot.span)):
-            if alike := waiting[_identity(slot, self.text)]:
+            if alike := waiting[_identity(slot, our_openings)]:
                 ours.append(slot)
                 theirs.append(_with_stand_in(target, alike.popleft(), slot.stand_in))
         pair = _for_training(self.text, self._slots, ours), _for_training(target, target_slots, theirs)
@@ -104,10 +107,9 @@ class StandIns(TextStep):
                 return None
             slot = waiting[stand_in.upper()].popleft()
             restored = restored.rstrip(" ") if slot.padded[0] else restored
+            # In an ICU message, a straight apostrophe would quote the placeholder.
             if slot.span.text[0] == "{" and _ELISION.search(restored[-2:]):
-                restored = (
-                    restored[:-1] + "’"
-                )  # in an ICU message, a straight one would quote the placeholder
+                restored = restored[:-1] + "’"
             restored += slot.span.text + (words.lstrip(" ") if slot.padded[1] else words)
         if any(waiting.values()) or _form(restored) != self._form:
             return None
@@ -175,34 +177,39 @@ def _find_slots(text: str, context: StepContext) -> list[_Slot]:
         rest = interleave(between(text, spans), [" " * len(span.text) for span in spans])
         places = context.alphabet.find_unreadable(rest)
         spans += [Span(start, end, text[start:end], "unreadable") for start, end in places]
-    slots: list[_Slot] = []
-    for span in sorted(spans, key=lambda span: span.start):
-        members: tuple[Span, ...] = (span,)
-        # A pair with no words inside is one thing in the sentence.
-        if span.closes and (first := _wordless_since(text, slots, span)) is not None:
-            members = (*(member for slot in slots[first:] for member in slot.members), span)
-            del slots[first:]
-        slot = _slot(text, members)
-        if slots and _touch(text, slots[-1].span, slot.span):
-            slot = _slot(text, slots.pop().members + members)
-        slots.append(slot)
-    return slots
+    return [
+        _slot(text, tuple(members)) for members in _grouped(text, sorted(spans, key=lambda span: span.start))
+    ]
 
 
-def _wordless_since(text: str, slots: Sequence[_Slot], closing: Span) -> int | None:
-    end = closing.start
-    for index in reversed(range(len(slots))):
-        if any(map(str.isalnum, text[slots[index].span.end : end])):
-            break
-        if (end := slots[index].span.start) <= (closing.partner or 0):
-            return index
-    return None
+class _Group(NamedTuple):
+    first: int
+    """The index of its first span. It lasts until the next group."""
+    is_tags: bool
 
 
-def _touch(text: str, left: Span, right: Span) -> bool:
-    if "tag" in (left.kind, right.kind):
-        return left.kind == right.kind and not text[left.end : right.start].strip()
-    return bool(_JOINS.fullmatch(text, left.end, right.start))
+def _grouped(text: str, spans: Sequence[Span]) -> list[Sequence[Span]]:
+    """Spans that touch, and a pair of tags with no words inside, are one thing in the sentence."""
+    groups: list[_Group] = []
+    last_word = -1  # where the latest stretch with letters or digits ends
+    for index, (span, before) in enumerate(zip(spans, between(text, spans), strict=False)):
+        if any(map(str.isalnum, before)):
+            last_word = span.start
+        group = _Group(index, span.kind == "tag")
+        if span.closes and last_word <= (opening := span.partner or 0):
+            while groups and spans[group.first].start > opening:
+                group = _Group(groups[-1].first, groups.pop().is_tags and group.is_tags)
+        if groups and _touch(text, spans[group.first - 1].end, spans[group.first].start, groups[-1], group):
+            group = groups.pop()
+        groups.append(group)
+    return [spans[first:end] for first, end in pairwise([*(group.first for group in groups), len(spans)])]
+
+
+def _touch(text: str, start: int, end: int, left: _Group, right: _Group) -> bool:
+    """Whether what lies from `start` to `end`, between two groups, joins them."""
+    if left.is_tags or right.is_tags:
+        return left.is_tags and right.is_tags and not text[start:end].strip()
+    return bool(_JOINS.fullmatch(text, start, end))
 
 
 def _slot(text: str, members: tuple[Span, ...]) -> _Slot:
@@ -238,8 +245,12 @@ def _with_stand_ins(text: str, slots: Sequence[_Slot], natural: bool) -> list[_S
             return slot.span.text
         return next(numbers, None) if values[0].is_number else None
 
-    chosen = [(slot, (natural and natural_stand_in(slot)) or next(plain, None)) for slot in slots]
-    return [_with_stand_in(text, slot, stand_in) for slot, stand_in in chosen if stand_in]
+    filled = []
+    for slot in slots:
+        stand_in = natural_stand_in(slot) if natural else None
+        if stand_in := stand_in or next(plain, None):
+            filled.append(_with_stand_in(text, slot, stand_in))
+    return filled
 
 
 def _with_stand_in(text: str, slot: _Slot, stand_in: str) -> _Slot:
@@ -252,7 +263,10 @@ def _with_stand_in(text: str, slot: _Slot, stand_in: str) -> _Slot:
 
 
 def _masked(text: str, slots: Sequence[_Slot]) -> str:
-    stand_ins = [" " * slot.padded[0] + slot.stand_in + " " * slot.padded[1] for slot in slots]
+    stand_ins = []
+    for slot in slots:
+        before, after = (" " if is_padded else "" for is_padded in slot.padded)
+        stand_ins.append(before + slot.stand_in + after)
     return interleave(between(text, [slot.span for slot in slots]), stand_ins)
 
 
@@ -264,7 +278,11 @@ def _for_training(text: str, slots: Sequence[_Slot], matched: Sequence[_Slot]) -
     return COUNT_MARK.sub("", _masked(text, [chosen[start] for start in sorted(chosen)]))
 
 
-def _identity(slot: _Slot, text: str) -> str:
+def _openings(text: str) -> dict[int | None, str]:
+    """The opening tags, by where their closing tags start."""
+    return {span.partner: span.text for span in find_spans(text) if span.opens}
+
+
+def _identity(slot: _Slot, openings: dict[int | None, str]) -> str:
     """What a slot shares with its like in a translation: `%2$s` is a `%s`, and `</g>` goes by its opening tag."""
-    openings = [span.text for span in find_spans(text) if span.opens and span.partner == slot.span.start]
-    return "".join(openings) + POSITION.sub("", slot.span.text)
+    return openings.get(slot.span.start, "") + POSITION.sub("", slot.span.text)
