@@ -5,8 +5,12 @@ from support.awkward import TEXTS, long_texts
 from support.steps import shown, trained_on, translated
 
 from bleuprint.checks import check
+from bleuprint.data.cleaning import Rewriting
+from bleuprint.data.tasks import TRANSLATION
+from bleuprint.formats.examples import Example, ReadReport
 from bleuprint.markup import icu
 from bleuprint.markup.sentences import find_sentences
+from bleuprint.steps.base import StepContext, Unchanged
 
 
 @pytest.mark.parametrize("text", [*TEXTS, *long_texts(5000)], ids=lambda text: ascii(text[:24]))
@@ -40,3 +44,20 @@ def test_a_model_that_invents_such_a_stand_in_is_reported():
     text = "{n, plural, other {# cats}}"
     output = translated(text, lambda part: "{#7} chats", "ja", names=["plurals"])
     assert "icu" in {finding.kind for finding in check(text, output, "en", "ja")}
+
+
+def test_training_leaves_out_and_counts_a_pair_on_which_a_step_fails():
+    class Panic(BaseException):
+        pass
+
+    class Fragile(Unchanged):
+        @classmethod
+        def prepare(cls, text, context):
+            if text == "dog":
+                raise Panic
+            return super().prepare(text, context)
+
+    cat, dog, fish = (Example(word, (word.upper(),)) for word in ("cat", "dog", "fish"))
+    report, context = ReadReport(), StepContext(training=True)
+    assert list(TRANSLATION.prepare([cat, dog, fish], [Fragile], context, Rewriting(), report)) == [cat, fish]
+    assert report.left_out == {"that bleuprint failed to prepare": 1}
