@@ -1,12 +1,10 @@
 """bleuprint's speed beside its peers', as ratios within one run.
 
-    python benchmarks/speed MULTI30K [prepare tradeoff latency sqd scaling loss steps finetune scratch startup baseline]
+    python benchmarks/speed MULTI30K [prepare tradeoff latency sqd scaling loss steps finetune startup baseline]
 
 MULTI30K is a folder with train, valid and test in .en and .de. Everything runs on one thread, and
 times are CPU time. `baseline` compares this checkout with another, whose `src` folder is given with
-`--baseline`. `tradeoff` needs models that are tuned for speed: see docs/performance.md. `scratch` needs `--joey`, the Python of an environment that has Joey NMT:
-
-    python -m venv joey && joey/bin/pip install joeynmt==2.3.0 importlib_metadata sentencepiece==0.2.1
+`--baseline`. `tradeoff` needs models that are tuned for speed: see docs/performance.md.
 """
 
 import argparse
@@ -18,7 +16,6 @@ os.environ |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "TOKENIZERS_PARAL
 
 import checkouts
 import commands
-import from_nothing
 import queueing
 import searching
 import tradeoff
@@ -33,7 +30,6 @@ PARTS = {
     "loss": training.loss,
     "steps": training.steps,
     "finetune": training.finetune,
-    "scratch": from_nothing.scratch,
     "startup": commands.startup,
     "baseline": checkouts.compare,
 }
@@ -48,7 +44,6 @@ def main():
     parser.add_argument("--sentences", type=int, default=1000)
     parser.add_argument("--steps", type=int, default=20, help="of each training run that `baseline` times")
     parser.add_argument("--baseline", type=lambda name: Path(name).resolve(), metavar="PATH")
-    parser.add_argument("--joey", type=lambda name: Path(name).absolute())
     parser.add_argument("--run", type=Path, help="a German-English run of the default LSTM")
     parser.add_argument("--tuned", type=Path, help="t5-small, tuned for speed")
     parser.add_argument("--fine-tuned", type=Path, help="an English-German run from t5-small")
