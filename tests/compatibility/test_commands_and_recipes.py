@@ -1,4 +1,4 @@
-"""The commands, options, recipes and recipe keys in release 1's manual."""
+"""The commands, options, recipes and recipe keys that the manuals of releases 1 and 2 show."""
 
 import json
 import re
@@ -10,22 +10,26 @@ import pytest
 import bleuprint
 
 LANGUAGES = "--source-lang= --target-lang="
-COLUMNS = "--source-column= --target-column="
+COLUMNS = "--source-column= --target-column= --encoding="
+MEMORY = "--memory= --no-memory --glossary="
 SEARCH = "--search= --beam-size= --batch-size= --max-length= --set= --precision= --device= --json"
 SCORING = "--metrics= --tokenize= --lowercase --json"
 # An option that takes a value ends in "=".
 OPTIONS = {
     "": "--version",
     "demo": "--out=",
-    "train": f"--train= --valid= --test= --out= --from= --minutes= --steps= --seed= --set= {LANGUAGES} {COLUMNS} --images= --device=",
-    "translate": f"-o= --output= --n-best= --trace= {SEARCH} {LANGUAGES}",
+    "train": f"--train= --valid= --test= --out= --from= --minutes= --steps= --seed= --set= {LANGUAGES} {COLUMNS} --images= --device= "
+    "--with-memory --metric= --prompt= --lora=",
+    "translate": f"-o= --output= --n-best= --trace= --strict --prompt= --encoding= {SEARCH} {MEMORY} {LANGUAGES}",
     "caption": f"-o= --output= --n-best= --skip-bad {SEARCH}",
     "score": f"--ref= {SCORING} {LANGUAGES} {COLUMNS}",
-    "evaluate": f"--test= {SEARCH} {SCORING} {LANGUAGES} {COLUMNS} --images=",
+    "evaluate": f"--test= --prompt= {SEARCH} {MEMORY} {SCORING} {LANGUAGES} {COLUMNS} --images=",
     "report": "-o= --output=",
-    "tune": f"--valid= --train= --minutes= --out= {LANGUAGES} {COLUMNS} --images= --device=",
+    "tune": f"--valid= --train= --minutes= --out= --for= --metric= --memory= --prompt= {LANGUAGES} {COLUMNS} --images= --device=",
     "data": f"--valid= --test= --split= --set= {LANGUAGES} {COLUMNS} --images=",
     "export": f"--format= --out= --precision= --sample= {LANGUAGES}",
+    "learn": f"--forget --export= {LANGUAGES} {COLUMNS}",
+    "serve": f"--host= --port= --api-key= --memory= --glossary= --suggestions --data-dir= --device= --precision= {LANGUAGES}",
 }
 
 # Each built-in recipe, with the phases that `--set` and `run.phases` know by name.
@@ -34,7 +38,7 @@ RECIPES = {
     "transformer": ["cross-entropy", "debleu"],
     "fine-tune": ["cross-entropy", "debleu"],
     "captioner": ["cross-entropy", "control", "debleu", "policy-gradient", "minimum-risk"],
-    "adapt-captioner": ["cross-entropy", "minimum-risk"],
+    "adapt-captioner": ["cross-entropy", "minimum-risk", "debleu"],
     "compare": ["control", "policy-gradient", "minimum-risk", "debleu-paper", "debleu"],
     "paper-coco": ["cross-entropy", "sampling-10", "sampling-25", "debleu-2-2", "debleu-4-2", "debleu-1-0"],
     "paper-de-en": ["cross-entropy", "debleu-2-2", "debleu-4-2", "debleu-1-0"],
@@ -47,10 +51,12 @@ DECODER = {
     "decoder_layers": 2,
     "attention": "dot",
     "input_feeding": False,
+    "layer_norm": False,
+    "unit_embeddings": False,
     "dropout": 0.3,
 }
 MODEL_DEFAULTS = {
-    "lstm": DECODER | {"encoder_layers": 1},
+    "lstm": DECODER | {"encoder_layers": 1, "lexical_shortcut": False},
     "captioner": DECODER | {"side": 168, "grid": 4},
     "transformer": {
         "width": 256,
@@ -63,10 +69,11 @@ MODEL_DEFAULTS = {
 }
 DEFAULTS = """
 seed = 1
+metric = "bleu"
 precision = "auto"
 trackers = []
 tokenizer = { kind = "sentencepiece" }
-validation = { set_aside = 1000, most = 2000, lowercase = false }
+validation = { set_aside = 1000, most = 2000, search = "greedy", lowercase = false }
 tuning = { minutes = 2 }
 
 [cleaning]
@@ -89,6 +96,7 @@ decay = 1
 min_learning_rate = 0
 weight_decay = 0
 clip = 5
+vocabulary = "all"
 average = 0.995
 validate_every = 500
 patience = 5
@@ -110,7 +118,9 @@ OTHER_VALUES = {
     "minutes": [2.5],
     "steps": [10],
     "start_from": ["lstm-model"],
+    "metric": ["chrf", "rouge_l", "cider"],
     "precision": ["float32", "bfloat16"],
+    "data.encoding": ["cp1252"],
     "data.valid": [["data/valid"]],
     "data.test": [["data/valid"]],
     "data.images": ["data"],
@@ -121,18 +131,23 @@ OTHER_VALUES = {
     "tokenizer.kind": ["words"],
     "tokenizer.size": [800],
     "validation.tokenize": ["none", "13a", "intl", "char", "zh", "ja-mecab", "coco"],
+    "validation.search": ["beam"],
     "cleaning.punctuation": ["remove", "split"],
     "cleaning.max_ratio": [2.5],
     "model.attention": ["additive", "none"],
     "phases.2.branch_from": ["cross-entropy"],
     "phases.2.dropout": [0.1],
+    "phases.2.warmup_share": [0.1],
+    "phases.2.vocabulary": ["used"],
+    "phases.2.expected_chrf.feed": ["reference", "greedy"],
+    "phases.2.expected_cider.feed": ["reference", "greedy"],
     "phases.2.debleu.feed": ["soft", "gumbel", "greedy"],
     "phases.2.debleu.mask": ["2:2"],
     "phases.2.debleu.references": ["one"],
     "phases.2.debleu.top_k": [8],
-    "phases.2.policy_gradient.reward": ["cider"],
+    "phases.2.policy_gradient.reward": ["chrf", "rouge_l", "cider"],
     "phases.2.policy_gradient.baseline": ["greedy"],
-    "phases.2.minimum_risk.reward": ["cider"],
+    "phases.2.minimum_risk.reward": ["chrf", "rouge_l", "cider"],
     "phases.2.minimum_risk.search": ["sample"],
 }
 
@@ -153,6 +168,7 @@ def test_the_fields_of_json_output(cli, stored):
     for output, source in ((translation, "source"), (caption, "image")):
         assert output.keys() >= {"text", source, "flags", "recovered", "hypotheses"}
         assert output["hypotheses"][0].keys() >= {"text", "score", "log_prob", "terms", "cut"}
+    assert translation.keys() >= {"line", "findings", "match", "glossary"}
     assert first("data", "data/valid.de,data/valid.en").keys() == {"source", "targets"}
     _, scores = json.loads(
         cli("score", "data/valid.en", "data/valid.de", "--ref", "data/valid.en", "--json").out

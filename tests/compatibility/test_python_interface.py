@@ -1,6 +1,7 @@
-"""The names, arguments and results in release 1's Python reference. Each may gain more, and lose none."""
+"""The names, arguments and results that the manuals of releases 1 and 2 show. Each may gain more, and lose none."""
 
 import inspect
+import json
 from inspect import Parameter
 from operator import attrgetter
 from pathlib import Path
@@ -11,36 +12,68 @@ import pytest
 import torch
 
 import bleuprint
-from bleuprint import hf, objectives
+from bleuprint import hf, objectives, search
 
 LANGUAGES = "source_lang=None, target_lang=None"
-READING = f"{LANGUAGES}, source_column=None, target_column=None, images=None"
+COLUMNS = f"{LANGUAGES}, source_column=None, target_column=None, encoding=None"
+READING = f"{COLUMNS}, images=None"
 SEARCHING = "*, search=None, batch_size=None, **settings"
+TRANSLATING = (
+    "texts, *, search=None, batch_size=None, glossary=None, contexts=None, guides=(), terms=None, **settings"
+)
 SIGNATURES = {
     "bleuprint.InputError": "path, cause, line=None",
-    "bleuprint.debleu_loss": "logits, labels, *, weights=(0.1, 0.3, 0.3, 0.3), ignore_index=-100, reduction='corpus'",
-    "bleuprint.expected_matches": "logits, labels, *, orders=4, ignore_index=-100",
+    "bleuprint.Rarities": "documents",
+    "bleuprint.chrf_loss": "logits, labels, pieces, *, ignore_index=-100, segments=None",
+    "bleuprint.cider_loss": "logits, labels, *, references=None, rarities=None, ignore_index=-100",
+    "bleuprint.debleu_loss": "logits, labels, *, weights=(0.1, 0.3, 0.3, 0.3), ignore_index=-100, "
+    "reduction='corpus', segments=None",
+    "bleuprint.expected_matches": "logits, labels, *, orders=4, ignore_index=-100, segments=None",
     "bleuprint.demo": "out='runs/demo'",
-    "bleuprint.evaluate": f"models, *, test, metrics=None, tokenize=None, lowercase=False, {READING}, "
-    "device=None, precision='float32', quiet=False, **settings",
+    "bleuprint.evaluate": f"models, *, test, metrics=None, tokenize=None, lowercase=False, {READING}, search=None, "
+    "batch_size=None, memory=None, glossary=None, prompt=None, device=None, precision='float32', quiet=False, **settings",
+    "bleuprint.export_memory": f"run, out, *, {LANGUAGES}, quiet=False",
     "bleuprint.export_model": f"model, *, format, out, precision='float32', sample=None, {LANGUAGES}, quiet=False",
-    "bleuprint.load": f"model, *, {LANGUAGES}, device=None, precision='float32'",
+    "bleuprint.learn": f"run, data, forget=False, *, {COLUMNS}, quiet=False",
+    "bleuprint.load": f"model, *, {LANGUAGES}, device=None, precision='float32', revision=None, memory=None, "
+    "glossary=None, prompt=None",
     "bleuprint.read": f"data, *, {READING}, split=None",
     "bleuprint.score": "hypotheses, references, *, metrics=('bleu', 'chrf'), tokenize=None, lowercase=False, target_lang=None",
     "bleuprint.train": "recipe=None, *, out, train=None, valid=None, test=None, start_from=None, minutes=None, "
-    f"steps=None, seed=None, settings=None, objective=None, {READING}, device=None, quiet=False",
-    "bleuprint.tune": f"model, *, valid, train=None, minutes=5.0, out=None, {READING}, device=None, quiet=False",
+    "steps=None, seed=None, settings=None, objective=None, with_memory=False, metric=None, prompt=None, lora=None, "
+    f"{READING}, device=None, quiet=False",
+    "bleuprint.tune": "model, *, valid, train=None, minutes=5.0, out=None, memory=None, goal='quality', metric=None, "
+    f"prompt=None, {READING}, device=None, quiet=False",
     "bleuprint.write_report": "runs, out=None",
-    "translator.translate": f"texts, {SEARCHING}",
-    "translator.translations": f"texts, {SEARCHING}",
+    "translator.translate": TRANSLATING,
+    "translator.translations": TRANSLATING,
+    "translator.log_probs": "sources, targets",
     "translator.save": "folder",
+    "translator.tokenizer.encode_targets": "texts",
+    "translator.tokenizer.decode": "ids",
     "captioner.caption": f"photos, {SEARCHING}",
     "captioner.captions": f"photos, {SEARCHING}",
+    "captioner.log_probs": "sources, targets",
     "captioner.save": "folder",
+    "search.Search.explore": "self, tree",
+    "search.Tree.root": "self",
+    "search.Tree.children": "self, nodes, count",
+    "search.Tree.is_final": "self, nodes",
+    "search.Tree.terms": "self, nodes, length_exponent",
+    "search.Tree.finish": "self, nodes, terms",
+    "search.Tree.retire": "self, done",
+    "search.Tree.outcomes": "self",
+    "search.Nodes.best": "self, count, scores",
+    "search.Nodes.without": "self, mask, /",
+    "search.Nodes.select": "self, rows, /",
     "hf.SQD.load": "folder",
     "hf.sqd.save": "folder",
     "hf.SequenceTrainer": "*args, objective=None, search=None, target_lang=None, **kwargs",
-    "hf.tune": "model, tokenizer, sources, references, *, minutes=5.0, batch_size=16, tokenize=None, **options",
+    "hf.with_objective": "trainer_class, /",
+    "hf.tune": "model, tokenizer, sources, references, *, minutes=5.0, batch_size=16, tokenize=None, "
+    "goal='quality', **options",
+    "objectives.ExpectedChrf": "*, feed='reference'",
+    "objectives.ExpectedCider": "*, feed='reference'",
     "objectives.CrossEntropy": "*, label_smoothing=0.1, scheduled_sampling=0.0",
     "objectives.Debleu": "*, feed='reference', mask='1:0', order_weights=(0.1, 0.3, 0.3, 0.3), overhang=True, "
     "temperature=1.0, top_k=None, references='all'",
@@ -57,10 +90,11 @@ SHARED_SETTINGS = {
     "max_length_ratio": 2,
     "min_length": 1,
     "no_repeat_ngram": 0,
+    "shortlist": 0,
     "beam_size": 5,
     "n_best": 1,
 }
-BEAM_SETTINGS = {"length_exponent": 1, "early_stopping": True}
+BEAM_SETTINGS = {"length_exponent": 1, "early_stopping": True, "margin": None, "recombine": False}
 SQD_SETTINGS = {
     "alpha": 1,
     "gamma": 1,
@@ -69,6 +103,7 @@ SQD_SETTINGS = {
     "length_weight": 0,
     "repeat_weight": 0,
     "max_lag": 10,
+    "token_reward": 1,
 }
 SEARCH_DEFAULTS = {
     "greedy": {},
@@ -94,6 +129,9 @@ def broken_calls(old, new):
         if parameter.kind in starred:
             if parameter.kind not in {other.kind for other in after}:
                 yield f"{parameter} is gone"
+        elif parameter.kind is Parameter.POSITIONAL_ONLY:
+            if place >= len(after) or after[place].kind is Parameter.KEYWORD_ONLY:
+                yield f"{parameter.name} has moved"
         elif (match := new.parameters.get(parameter.name)) is None or match.kind is Parameter.POSITIONAL_ONLY:
             yield f"{parameter.name} is no keyword"
         elif parameter.default not in (Parameter.empty, match.default):
@@ -102,7 +140,8 @@ def broken_calls(old, new):
             match.kind is Parameter.KEYWORD_ONLY or after.index(match) != place
         ):
             yield f"{parameter.name} has moved"
-    for parameter in after:
+    unnamed = sum(parameter.kind is Parameter.POSITIONAL_ONLY for parameter in before)
+    for parameter in after[unnamed:]:
         if (
             parameter.name not in old.parameters
             and parameter.kind not in starred
@@ -146,6 +185,7 @@ def test_every_call_still_fits(stored):
         bleuprint=bleuprint,
         hf=hf,
         objectives=objectives,
+        search=search,
         translator=bleuprint.load("lstm-model"),
         captioner=bleuprint.load("captioner-model"),
     )
@@ -157,11 +197,11 @@ def test_every_call_still_fits(stored):
     assert not faults, "\n".join(faults)
 
 
-@pytest.mark.parametrize("search", SEARCH_DEFAULTS)
-def test_search_settings_keep_their_names_and_defaults(search, stored):
+@pytest.mark.parametrize("name", SEARCH_DEFAULTS)
+def test_search_settings_keep_their_names_and_defaults(name, stored):
     model, lines = bleuprint.load(UNTUNED), Path("data/awkward.de").read_text(encoding="utf-8").splitlines()
-    spelt_out = model.translations(lines, search=search, **SHARED_SETTINGS, **SEARCH_DEFAULTS[search])
-    assert spelt_out == model.translations(lines, search=search)
+    spelt_out = model.translations(lines, search=name, **SHARED_SETTINGS, **SEARCH_DEFAULTS[name])
+    assert spelt_out == model.translations(lines, search=name)
 
 
 @pytest.mark.parametrize("candidates", ["sample", "beam", "sqd"])
@@ -173,9 +213,12 @@ def test_minimum_bayes_risk_keeps_its_choices(candidates, stored):
 
 
 def test_the_search_for_generate_keeps_its_settings(tmp_path):
-    settings = {"temperature": 2, "no_repeat_ngram": 3} | BEAM_SETTINGS | SQD_SETTINGS | {"tau": 4.5}
-    hf.SQD(**settings).save(tmp_path)
-    assert hf.SQD.load(tmp_path).settings == settings
+    settings = (
+        {"temperature": 2, "no_repeat_ngram": 3} | BEAM_SETTINGS | SQD_SETTINGS | {"tau": 4.5, "margin": 2}
+    )
+    hf.SQD(**settings).save(tmp_path / "first")
+    hf.SQD.load(tmp_path / "first").save(tmp_path / "second")
+    assert json.loads((tmp_path / "second/bleuprint.json").read_text())["searches"]["sqd"] == settings
     assert isinstance(hf.sqd, hf.SQD)
 
 
@@ -211,8 +254,23 @@ def test_results_of_translating_and_reading(stored):
     assert all(steps > 0 for steps in output.recovered)
 
 
+def test_results_of_translating_with_a_memory_and_a_glossary(stored_by_release_2):
+    model = bleuprint.load("finished", glossary={"katze": ["cat", "!dog"], "fisch": "Ω"})
+    exact, close = model.translations(["katze jagt 12 vogel", "hund sieht klein vogel und katze fisch"])
+    assert (exact.match.kind, exact.match.similarity, exact.match.source) == ("exact", 1, exact.source)
+    assert (exact.match.target, set(exact.flags)) == (exact.text, {"match"})
+    assert close.match.kind == "close"
+    assert 0 < close.match.similarity < 1
+    assert [(term.source, list(term.targets), term.used) for term in close.glossary] == [
+        ("katze", ["cat"], True),
+        ("fisch", ["Ω"], False),
+    ]
+    assert any(finding.kind == "terms" and "Ω" in finding.message for finding in close.findings)
+    assert close.hypotheses[0].terms.keys() >= {"memory", "glossary"}
+
+
 def test_results_of_scoring(stored):
-    metrics = ["bleu", "chrf", "ter", "rouge_l", "cider"]
+    metrics = ["bleu", "chrf", "ter", "rouge_l", "cider", "rouge_1", "rouge_2", "rouge_l_f1"]
     scores = bleuprint.score(["a b c d"], [["a b c d"]], metrics=metrics)
     assert scores.keys() >= {"length_ratio", *metrics, *(f"{name}_signature" for name in metrics)}
     _, second = bleuprint.evaluate(
@@ -233,9 +291,9 @@ def test_results_of_scoring(stored):
 
 
 def test_results_of_exporting(stored):
-    exported = bleuprint.export_model("t5-model", format="transformers", out="exported", quiet=True)
+    exported = bleuprint.export_model("transformer-model", format="transformers", out="exported", quiet=True)
     assert "from_pretrained" in exported.usage
-    assert 0 <= exported.same <= exported.compared == 3
+    assert 0 <= exported.same <= exported.converted == exported.compared == 3
 
 
 def test_a_run_with_objectives_of_every_documented_form(stored):

@@ -1,5 +1,8 @@
 """Models that release 2 stored open whole, and give the outputs that they gave then."""
 
+import json
+from pathlib import Path
+
 import peft
 import pytest
 import torch
@@ -48,7 +51,8 @@ def test_captions():
 
 def test_a_saved_search_keeps_its_settings():
     expected = {"margin": 1.5, "recombine": True, "token_reward": 0.5, "alpha": 0.7}
-    assert hf.SQD.load("saved-search").settings.items() >= expected.items()
+    hf.SQD.load("saved-search").save("copy")
+    assert json.loads(Path("copy/bleuprint.json").read_text())["searches"]["sqd"].items() >= expected.items()
 
 
 def test_an_adapter_on_its_base_is_the_merged_model():
