@@ -17,8 +17,9 @@ from support.checkpoints import LINES, languages
 
 import bleuprint
 from bleuprint import BleuprintError, InputError
-from bleuprint.checkpoints.transformer import TransformerCheckpoint
-from bleuprint.models.families.base import FineTuning, LanguagePair
+from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.loading import load_model
+from bleuprint.models.families.base import FineTuning
 from bleuprint.translation.loading import load_generator
 
 
@@ -103,17 +104,32 @@ def hub(tmp_path, monkeypatch):
     return "someone/opus"
 
 
-def test_an_untied_upload_gets_a_warning_and_another_revision_can_be_named(hub, tmp_path):
-    with pytest.warns(UserWarning, match="lm_head differs.*another revision"):
-        bleuprint.load(hub)
+def test_an_untied_upload_is_mended_and_a_revision_can_be_named(hub, tmp_path):
     with warnings.catch_warnings(action="error", category=UserWarning):
-        network = TransformerCheckpoint.load(hub, LanguagePair(), "mended").network
-    assert network.output is network.decoder.embeddings
+        broken, sound = bleuprint.load(hub), bleuprint.load(hub, revision="mended")
+    broken.save(tmp_path / "saved")
+    for model in (broken, bleuprint.load(tmp_path / "saved")):
+        assert model.log_probs(LINES, LINES) == sound.log_probs(LINES, LINES)
     with pytest.raises(InputError, match="this is a folder"):
-        TransformerCheckpoint.load(str(tmp_path), LanguagePair(), "mended")
+        bleuprint.load(tmp_path / "saved", revision="mended")
 
 
-@pytest.mark.filterwarnings("ignore:.*lm_head")
+def test_a_model_of_ours_keeps_the_output_layer_that_it_was_trained_with(hub, tmp_path):
+    folder = tmp_path / "models--someone--opus/snapshots" / ("a" * 40)
+    ModelConfig().write(folder)
+    stored = torch.load(folder / "pytorch_model.bin")["lm_head.weight"]
+    assert load_generator(folder).checkpoint.network.output.equal(stored)
+
+
+def test_no_kernels_are_fetched_from_the_hub(checkpoint, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        hf.PreTrainedModel, "set_use_kernels", lambda _, wanted, *__, **___: asked.append(wanted)
+    )
+    checkpoint("t5")
+    assert asked == [False]
+
+
 def test_weights_in_a_bin_file_start_no_download_of_a_converted_copy(hub, monkeypatch):
     threads = []
     monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
@@ -141,7 +157,7 @@ def test_threads_can_encode_both_sides_at_once(checkpoint, monkeypatch):
 @pytest.mark.parametrize("name", ["bart", "marian"])
 def test_a_model_that_is_opened_for_training_maps_no_file(name, tmp_path):
     folder = str(checkpoints.write(name, tmp_path / "start"))
-    loaded = TransformerCheckpoint.load(folder, LanguagePair(for_training=True))
+    loaded = load_model(folder, (None, None), for_training=True)[0]
     assert folder not in Path("/proc/self/maps").read_text()
     assert loaded.network.output is loaded.model.lm_head.weight
 

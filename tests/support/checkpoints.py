@@ -38,20 +38,20 @@ def _vocabulary(path, tokens):
     return str(path)
 
 
-def _marian(folder, tags):
+def marian_tokenizer(folder, tags, **languages):
     pieces = [
         piece
         for side, name in enumerate(("source", "target"))
         for piece, _ in _pieces(folder / f"{name}.spm", side)
     ]
     vocabulary = _vocabulary(folder / "vocab.json", ["</s>", "<unk>", *tags, *pieces, "<pad>"])
-    languages = {"source_lang": "de", "target_lang": "roa" if tags else "en"}
+    languages = {"source_lang": "de", "target_lang": "roa" if tags else "en"} | languages
     return hf.MarianTokenizer(str(folder / "source.spm"), str(folder / "target.spm"), vocabulary, **languages)
 
 
 def _tokenizer(name, folder):
     if name.startswith("marian"):
-        return _marian(
+        return marian_tokenizer(
             folder, [">>fra<<", ">>ita<<", ">>pob<<", ">>por<<"] if name == "marian-multilingual" else []
         )
     scored = _pieces(folder / "pieces.model", 0)
@@ -93,11 +93,11 @@ def languages(name):
     return {"source_lang": "de", "target_lang": "fr" if name == "marian-multilingual" else "en"}
 
 
-def write(name, folder, **changes):
+def write(name, folder, tokenizer=None, **changes):
     """Marian's weights go into `pytorch_model.bin`, as in most OPUS-MT repositories."""
     folder.mkdir()
     torch.manual_seed(0)
-    tokenizer = _tokenizer(name, folder)
+    tokenizer = tokenizer or _tokenizer(name, folder)
     family, size = FAMILY_OF.get(name, name), max(tokenizer.get_vocab().values()) + 1
     if not family.endswith("t5"):
         changes = {"max_position_embeddings": 300, "encoder_attention_heads": 4} | changes

@@ -8,7 +8,6 @@ from operator import eq
 from pathlib import Path
 from typing import Any
 
-from bleuprint.checkpoints.causal import CausalCheckpoint
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.console import Console
@@ -83,7 +82,7 @@ def export_model(
         raise InputError(out, "holds other files; choose a new or empty folder")
     generator = open_model(model, (source_lang, target_lang))
     checkpoint, config, writer = generator.checkpoint, generator.config, _FORMATS[format]
-    if not isinstance(checkpoint, TransformerCheckpoint | CausalCheckpoint):
+    if not isinstance(checkpoint, TransformerCheckpoint):
         advice = "a translator trained with the recipe `transformer` or with --from can be exported"
         raise InputError(model, f"this is an LSTM, and {format} runs Transformers only; {advice}")
     lines = _SENTENCES.get(language_of(config.source_lang or "") or "", _SENTENCES["en"])

@@ -89,24 +89,27 @@ def _load_pretrained(
     prompt: str | None,
 ) -> tuple[Checkpoint, ModelConfig]:
     # Importing transformers takes seconds, which an LSTM can do without.
-    from bleuprint.checkpoints.causal import CausalCheckpoint
     from bleuprint.checkpoints.hub_files import read_model
     from bleuprint.checkpoints.transformer import TransformerCheckpoint
+    from bleuprint.models.families import marian
     from bleuprint.models.families.base import LanguagePair
 
     name, asked = os.fspath(path), None if prompt is None else Prompt.parse(prompt, *languages)
     model = read_model(name, revision, for_training)
+    is_marian = model.config.model_type == "marian"
+    if is_marian and not ModelConfig.is_in(Path(name)):  # in a model of ours, training may have filled it
+        marian.restore_tie(model)
     # With a prompt, only two languages say that the task is translation.
-    implied = model.config.model_type == "marian" or (prompt is None and any(languages))
-    translates = bool(translates_between(*languages, implied))
-    checkpoint: CausalCheckpoint | TransformerCheckpoint
-    if model.config.is_encoder_decoder:
-        checkpoint = TransformerCheckpoint.of(
-            model, name, LanguagePair(*languages, for_training, asked), revision
-        )
-    else:
-        prompt = prompt or (TRANSLATION_PROMPT if translates else SOURCE)
-        checkpoint = CausalCheckpoint.of(model, name, Prompt.parse(prompt, *languages), revision)
+    translates = bool(translates_between(*languages, is_marian or (prompt is None and any(languages))))
+    if prompt is None and not model.config.is_encoder_decoder:
+        prompt = TRANSLATION_PROMPT if translates else SOURCE
+        asked = Prompt.parse(prompt, *languages)
+    checkpoint = TransformerCheckpoint.of(
+        model, name, LanguagePair(*languages, for_training, asked), revision
+    )
+    longest_source = _PRETRAINED_LONGEST_SOURCE
+    if prompt:
+        longest_source += len(checkpoint.tokenizer.encode_sources([""])[0])
     settings = checkpoint.search_settings(translates)
     return checkpoint, ModelConfig(
         source_lang=languages[0],
@@ -114,10 +117,7 @@ def _load_pretrained(
         translates=translates,
         prompt=prompt,
         steps=default_steps(translates, whole=not translates),
-        longest_source=_PRETRAINED_LONGEST_SOURCE
-        + (len(checkpoint.tokenizer.encode_sources([""])[0]) if prompt else 0)
-        if translates
-        else None,
+        longest_source=longest_source if translates else None,
         searches={
             name: {key: value for key, value in settings.items() if key in search.model_fields}
             for name, search in SEARCHES.items()

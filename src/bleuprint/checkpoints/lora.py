@@ -11,7 +11,6 @@ import torch
 from safetensors.torch import load_file
 
 from bleuprint.checkpoints.base import Checkpoint
-from bleuprint.checkpoints.causal import CausalCheckpoint
 from bleuprint.checkpoints.hub_files import saving
 from bleuprint.checkpoints.saving import ADAPTER_FOLDER
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
@@ -23,8 +22,8 @@ from bleuprint.models.network import Network
 from bleuprint.tokenization.tokenizer import Tokenizer
 
 
-def check_lora(checkpoint: Checkpoint) -> TransformerCheckpoint | CausalCheckpoint:
-    if not isinstance(checkpoint, TransformerCheckpoint | CausalCheckpoint):
+def check_lora(checkpoint: Checkpoint) -> TransformerCheckpoint:
+    if not isinstance(checkpoint, TransformerCheckpoint):
         raise BleuprintError("--lora is for a pretrained Transformer or language model, given with --from")
     try:
         import peft  # noqa: F401
@@ -35,7 +34,7 @@ def check_lora(checkpoint: Checkpoint) -> TransformerCheckpoint | CausalCheckpoi
 
 @dataclass(frozen=True)
 class LoraCheckpoint:
-    base: TransformerCheckpoint | CausalCheckpoint
+    base: TransformerCheckpoint
     adapted: Any
     """peft's model around `base.model`."""
 
@@ -45,9 +44,8 @@ class LoraCheckpoint:
         base = check_lora(checkpoint)
         import peft
 
-        is_causal = isinstance(base, CausalCheckpoint)
         settings = peft.LoraConfig(
-            task_type="CAUSAL_LM" if is_causal else "SEQ_2_SEQ_LM",
+            task_type="CAUSAL_LM" if base.is_causal else "SEQ_2_SEQ_LM",
             r=rank,
             lora_alpha=2 * rank,
             target_modules="all-linear",
@@ -55,7 +53,7 @@ class LoraCheckpoint:
         torch.manual_seed(seed)
         adapted = peft.get_peft_model(base.model, settings)
         adapted.peft_config["default"].base_model_name_or_path = base_name
-        if not is_causal:  # our Transformer shares the weights, and now takes the adapted layers too
+        if not base.is_causal:  # our Transformer shares the weights, and now takes the adapted layers too
             layers = {id(layer.weight): layer for layer in _adapted_layers(base.model).values()}
             for name, module in list(base.network.named_modules()):
                 if id(getattr(module, "weight", None)) in layers:

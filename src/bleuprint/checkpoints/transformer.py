@@ -1,7 +1,6 @@
-"""Transformers in their family's own format, which transformers reads and writes for us."""
+"""Encoder-decoders and language models in their family's own format, which transformers reads and writes."""
 
 import tempfile
-import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -9,58 +8,49 @@ from typing import Any, Self
 import transformers
 
 from bleuprint.checkpoints.hub_files import read_model, read_tokenizer, saving
-from bleuprint.checkpoints.pretrained import TransformersFormat
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.hub import check_files
 from bleuprint.interface import Tokens
 from bleuprint.languages.tags import language_of
-from bleuprint.models.families import FAMILIES, marian, t5
+from bleuprint.models.families import FAMILIES, causal, marian, t5
 from bleuprint.models.families.base import FineTuning, LanguagePair, UnknownLanguageError
+from bleuprint.models.network import Network
 from bleuprint.models.sizes import TransformerSettings
-from bleuprint.models.transformer import Transformer
 from bleuprint.stored import write_json
-from bleuprint.tokenization.pretrained import PretrainedTokenizer, plain_punctuation
+from bleuprint.tokenization.chat import ChatTokenizer
+from bleuprint.tokenization.pretrained import PretrainedTokenizer
 from bleuprint.tokenization.prompts import Prompt
 from bleuprint.tokenization.subwords import Subwords
 from bleuprint.tokenization.tokenizer import END
 
 
 @dataclass(frozen=True)
-class TransformerCheckpoint(TransformersFormat):
-    network: Transformer
-    tokenizer: PretrainedTokenizer | Subwords
+class TransformerCheckpoint:
+    network: Network
+    tokenizer: PretrainedTokenizer | ChatTokenizer | Subwords
     model: Any
     """The transformers model whose parameters `network` shares."""
+    fine_tuning: FineTuning
     frame: Prompt = field(default_factory=Prompt)
     """What a user of transformers' tokenizer must write around each source."""
 
     @property
-    def positions(self) -> int | None:
-        positions: int | None = getattr(self.model.config, "max_position_embeddings", None)
-        return positions and positions - len(self.network.tokens.forced)
+    def is_causal(self) -> bool:
+        return not self.model.config.is_encoder_decoder
 
     @property
-    def fine_tuning(self) -> FineTuning:
-        """The learning rate and warm-up that suit this checkpoint."""
-        from_scratch = isinstance(self.tokenizer, Subwords)
-        return FineTuning() if from_scratch else FAMILIES[self.model.config.model_type].fine_tuning
+    def positions(self) -> int | None:
+        positions: int | None = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        if positions is None:
+            return None
+        if self.is_causal:  # a prompt and its completion share them
+            return positions // 2
+        return positions - len(self.network.tokens.forced)
 
     @classmethod
     def create(cls, settings: TransformerSettings, tokenizer: Subwords) -> Self:
         banned = (tokenizer.unknown, tokenizer.target_size - 1)
         return cls._from_scratch(marian.untrained(settings, tokenizer.target_size, END, banned), tokenizer)
-
-    @classmethod
-    def _from_scratch(cls, model: Any, tokenizer: Subwords) -> Self:
-        padding = tokenizer.target_size - 1
-        tokens = Tokens(padding, END, banned=(tokenizer.unknown, padding))
-        return cls(marian.MARIAN.network(model, tokens), tokenizer, model)
-
-    @classmethod
-    def load(cls, name: str, pair: LanguagePair, revision: str | None = None) -> Self:
-        if revision is not None and Path(name).exists():
-            raise InputError(name, "a revision is for a name on the Hub, and this is a folder")
-        return cls.of(read_model(name, revision, pair.for_training), name, pair, revision)
 
     @classmethod
     def of(cls, model: Any, name: str, pair: LanguagePair, revision: str | None = None) -> Self:
@@ -72,23 +62,33 @@ class TransformerCheckpoint(TransformersFormat):
                 )
             check_files(Path(name))  # SentencePiece opens an empty file, and fails later
             return cls._from_scratch(model, Subwords.load(Path(name)))
-        tokenizer, family = read_tokenizer(name, revision, model.config), FAMILIES[model.config.model_type]
+        tokenizer = read_tokenizer(name, revision, model.config)
         try:
-            prompt = family.prompt_format(model, tokenizer, pair)
+            if model.config.is_encoder_decoder:
+                return cls._encoder_decoder(model, tokenizer, pair, name)
+            network, chat = causal.prompted(model, tokenizer, pair)
+            return cls(network, chat, model, causal.fine_tuning(model), chat.frame)
+        except InputError:
+            raise
         except BleuprintError as error:
             advice = _opus_mt_advice(pair, name) if isinstance(error, UnknownLanguageError) else ""
             raise InputError(name, f"{error}{advice}") from None
+
+    @classmethod
+    def _from_scratch(cls, model: Any, tokenizer: Subwords) -> Self:
+        padding = tokenizer.target_size - 1
+        tokens = Tokens(padding, END, banned=(tokenizer.unknown, padding))
+        return cls(marian.MARIAN.network(model, tokens), tokenizer, model, FineTuning())
+
+    @classmethod
+    def _encoder_decoder(cls, model: Any, tokenizer: Any, pair: LanguagePair, name: str) -> Self:
+        family = FAMILIES[model.config.model_type]
+        prompt = family.prompt_format(model, tokenizer, pair)
         known = max(*tokenizer.get_vocab().values(), *prompt.source_prefix, *prompt.forced) + 1
         embedded = len(model.get_input_embeddings().weight)
         if known - (tokenizer.mask_token_id == known - 1) > embedded:  # bart-large-cnn dropped its <mask>
             check_files(Path(name), ["tokenizer_config.json"])
-            cause = f"the tokenizer has {known:,} tokens, but the model {embedded:,} embeddings"
-            raise InputError(name, cause)
-        if family is marian.MARIAN and marian.has_lost_its_tie(model):
-            cause = (
-                "lm_head differs from the embeddings that it should be tied to, so outputs may be nonsense"
-            )
-            warnings.warn(f"{name}: {cause}; another revision on the Hub may mend that", stacklevel=2)
+            raise BleuprintError(f"the tokenizer has {known:,} tokens, but the model {embedded:,} embeddings")
         # T5 rounds its vocabulary up with ids that spell nothing. M2M100's spare ids are never likely.
         spare = range(known, embedded) if family is t5.T5 else ()
         banned = (model.config.pad_token_id, *spare)
@@ -96,22 +96,35 @@ class TransformerCheckpoint(TransformersFormat):
         asked = pair.prompt or Prompt()
         asking = len(tokenizer.encode(asked.around("").strip(), add_special_tokens=False))
         network = family.network(model, tokens, len(prompt.source_prefix) + asking)
-        replacements = (
-            plain_punctuation(tokenizer) if isinstance(tokenizer, transformers.NllbTokenizer) else {}
-        )
-        prompted = PretrainedTokenizer(
-            tokenizer, prompt.source_prefix, prompt.source_suffix, replacements, asked
-        )
-        return cls(network, prompted, model, asked._replace(before=prompt.prefix_text + asked.before))
+        prompted = PretrainedTokenizer(tokenizer, prompt.source_prefix, prompt.source_suffix, asked)
+        frame = asked._replace(before=prompt.prefix_text + asked.before)
+        return cls(network, prompted, model, family.fine_tuning, frame)
+
+    def load_weights(self, folder: Path) -> None:
+        self.model.load_state_dict(read_model(str(folder)).state_dict())
+
+    def save(self, folder: Path, weights: dict[str, Any] | None = None) -> None:
+        with saving(folder):
+            self.model.save_pretrained(folder, state_dict=weights)
+        self.save_tokenizer(folder)
 
     def save_tokenizer(self, folder: Path) -> None:
-        super().save_tokenizer(folder)
-        if isinstance(self.tokenizer, Subwords):
-            with saving(folder):
+        folder.mkdir(exist_ok=True)
+        with saving(folder):
+            self.tokenizer.save(folder)
+            if isinstance(self.tokenizer, Subwords):
                 _save_as_marian(self.tokenizer, folder)
+
+    def source_as_python(self, name: str) -> str:
+        """An expression that turns the variable of this name into what transformers' tokenizer must be given."""
+        if isinstance(self.tokenizer, PretrainedTokenizer) and (marks := self.tokenizer.source_marks):
+            name = f"{name}.translate(str.maketrans({marks!r}))"
+        return self.frame.as_python(name)
 
     def search_settings(self, translates: bool) -> dict[str, Any]:
         """The checkpoint's generation settings under our names. A translation's limit follows its source."""
+        if self.is_causal:  # its settings are for sampling in a chat
+            return {}
         generation, prompt = self.model.generation_config, len(self.network.tokens.prompt)
         settings = {
             "beam_size": generation.num_beams if (generation.num_beams or 1) > 1 else None,

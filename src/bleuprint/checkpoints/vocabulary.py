@@ -154,6 +154,7 @@ def _extended_transformer(
     # Importing transformers takes seconds, which an LSTM can do without.
     import transformers
 
+    from bleuprint.checkpoints.hub_files import read_model
     from bleuprint.checkpoints.transformer import TransformerCheckpoint
     from bleuprint.hub import quiet_transformers
     from bleuprint.models.families.base import LanguagePair
@@ -176,7 +177,9 @@ def _extended_transformer(
         _move_rows(old.model, ids, old_ids)
         old.model.save_pretrained(folder)
         asked = None if prompt is None else Prompt.parse(prompt, *languages)
-        new = TransformerCheckpoint.load(scratch, LanguagePair(*languages, True, asked))
+        new = TransformerCheckpoint.of(
+            read_model(scratch, for_training=True), scratch, LanguagePair(*languages, True, asked)
+        )
     if is_pretrained:
         added = [piece for piece in characters if piece in ids and piece not in old_ids]
         fit_output_rows(

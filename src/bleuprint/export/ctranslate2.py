@@ -2,11 +2,12 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
-from bleuprint.checkpoints.causal import CausalCheckpoint
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.hub import quiet_transformers
+from bleuprint.models.transformer import Transformer
 from bleuprint.stored import read_json, write_json
 
 _PRECISIONS = ("float32", "int8")
@@ -43,15 +44,15 @@ def translate(lines, beam_size=1):
 """
 
 
-def write(checkpoint: TransformerCheckpoint | CausalCheckpoint, folder: Path, precision: str) -> None:
+def write(checkpoint: TransformerCheckpoint, folder: Path, precision: str) -> None:
     try:
         from ctranslate2.converters import TransformersConverter
     except ImportError:
         raise BleuprintError("this export needs the ctranslate2 extra: pip install ctranslate2") from None
     if precision not in _PRECISIONS:
         raise BleuprintError(unknown("precision", precision, _PRECISIONS))
-    if isinstance(checkpoint, TransformerCheckpoint):
-        _check(checkpoint)
+    if isinstance(checkpoint.network, Transformer):
+        _check(checkpoint.network, checkpoint.model.config)
         # The converter reads this key, which only old configurations have.
         checkpoint.model.config.normalize_before = checkpoint.network.config.norm_first
     with tempfile.TemporaryDirectory() as scratch, quiet_transformers():
@@ -66,10 +67,10 @@ def write(checkpoint: TransformerCheckpoint | CausalCheckpoint, folder: Path, pr
         checkpoint.save_tokenizer(folder / "tokenizer")
 
 
-def _check(checkpoint: TransformerCheckpoint) -> None:
+def _check(network: Transformer, config: Any) -> None:
     """Its converter assumes these things, and where they fail it changes the text without a word."""
-    config, embeddings = checkpoint.model.config, checkpoint.network.decoder.embeddings
-    if checkpoint.network.config.encoder.heads != checkpoint.network.config.decoder.heads:
+    embeddings = network.decoder.embeddings
+    if network.config.encoder.heads != network.config.decoder.heads:
         raise BleuprintError("CTranslate2 needs as many attention heads in the encoder as in the decoder")
     if config.model_type != "marian":
         return
@@ -83,13 +84,13 @@ def _check(checkpoint: TransformerCheckpoint) -> None:
         )
 
 
-def usage(checkpoint: TransformerCheckpoint | CausalCheckpoint, folder: Path) -> str:
+def usage(checkpoint: TransformerCheckpoint, folder: Path) -> str:
     fields = {
         "folder": str(folder),
         "tokenizer": str(folder / "tokenizer"),
-        "line": checkpoint.frame.as_python("line"),
+        "line": checkpoint.source_as_python("line"),
     }
-    if isinstance(checkpoint, CausalCheckpoint):
+    if checkpoint.is_causal:
         return _CAUSAL_USAGE.format(**fields, end=checkpoint.network.tokens.end)
     tokens, config = checkpoint.network.tokens, checkpoint.model.config
     fed = tokens.forced

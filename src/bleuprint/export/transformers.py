@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from bleuprint.checkpoints.causal import CausalCheckpoint
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.errors import BleuprintError
 
@@ -36,14 +35,15 @@ def translate(lines, beam_size=1):
 """
 
 
-def write(checkpoint: TransformerCheckpoint | CausalCheckpoint, folder: Path, precision: str) -> None:
+def write(checkpoint: TransformerCheckpoint, folder: Path, precision: str) -> None:
     if precision != "float32":
         raise BleuprintError(f"transformers models are exported in float32, not {precision}")
     checkpoint.save(folder)
 
 
-def usage(checkpoint: TransformerCheckpoint | CausalCheckpoint, folder: Path) -> str:
-    lines = f"[{checkpoint.frame.as_python('line')} for line in lines]" if any(checkpoint.frame) else "lines"
+def usage(checkpoint: TransformerCheckpoint, folder: Path) -> str:
+    source = checkpoint.source_as_python("line")
+    lines = "lines" if source == "line" else f"[{source} for line in lines]"
     longest, end = min(256, (checkpoint.positions or 257) - 1), checkpoint.network.tokens.end
-    template = _CAUSAL_USAGE if isinstance(checkpoint, CausalCheckpoint) else _USAGE
+    template = _CAUSAL_USAGE if checkpoint.is_causal else _USAGE
     return template.format(folder=str(folder), lines=lines, longest=longest, end=end)

@@ -80,15 +80,29 @@ class Family:
 
 
 def choose_code(option: str, wanted: str | None, codes: Iterable[str]) -> str:
-    """The one of a checkpoint's language codes that the user means by `wanted`."""
-    codes = sorted(codes)
-    matches = matching(wanted, codes) if wanted else []
+    """The one of a checkpoint's language `codes` that the user means by `wanted`. The commonest come first."""
+    codes = list(codes)
+    if wanted in codes:
+        return str(wanted)
+    matches = matching(wanted, _without_twins(codes)) if wanted else []
     if len(matches) == 1:
         return matches[0]
     if matches:
-        choices = ", ".join(matches)
+        choices = ", ".join(sorted(matches))
         raise BleuprintError(f"{option} {wanted} is ambiguous for this model; choose from {choices}")
-    supported = f"it supports {', '.join(codes)}"
+    supported = f"it supports {', '.join(sorted(codes))}"
     if wanted:
         raise UnknownLanguageError(f"this model does not know {option} {wanted}; {supported}")
     raise BleuprintError(f"this model needs {option}; {supported}")
+
+
+def _without_twins(codes: list[str]) -> list[str]:
+    """OPUS-MT may have `pt_BR` after `pt_br`; and beside `cmn_Hans`, a `cmn` that writes in either script."""
+    spellings: dict[str, str] = {}
+    for code in codes:
+        spellings.setdefault(code.lower(), code)
+    scripted = [code for code in codes if re.fullmatch(r"[a-z]+_[A-Z][a-z]{3}", code)]
+    vague = {
+        bare for code in scripted if (bare := code.partition("_")[0]) in spellings and matching(code, [bare])
+    }
+    return [code for code in spellings.values() if code not in vague]

@@ -32,25 +32,33 @@ def _config(config: Any) -> TransformerConfig:
 
 
 def _prompt_format(model: Any, tokenizer: Any, pair: LanguagePair) -> PromptFormat:
-    codes = [tag[2:-2] for tag in getattr(tokenizer, "supported_language_codes", ())]
+    known_tags = sorted(
+        getattr(tokenizer, "supported_language_codes", ()), key=tokenizer.convert_tokens_to_ids
+    )
+    codes = [tag[2:-2] for tag in known_tags]
     tags = [f">>{choose_code('--target-lang', pair.target_lang, codes)}<<"] if codes else []
     if not pair.for_training:
-        sides = (("source", pair.source_lang), ("target", None if codes else pair.target_lang))
-        for side, wanted in sides:
-            known = getattr(tokenizer, f"{side}_lang", None) or ""
-            # A name such as `ROMANCE` or `mul` stands for a group whose members are not listed.
-            is_one = len(language_of(known) or "") == 2 and "+" not in known
-            if wanted and is_one and not matching(wanted, [known]):
-                fault = f"this model does not know --{side}-lang {wanted}"
-                raise UnknownLanguageError(f"{fault}; it supports {known}")
+        _check_language("source", pair.source_lang, tokenizer)
+        if not codes:
+            _check_language("target", pair.target_lang, tokenizer)
     prefix, text = tuple(tokenizer.convert_tokens_to_ids(tags)), "".join(f"{tag} " for tag in tags)
     return PromptFormat(model.config.decoder_start_token_id, prefix, (tokenizer.eos_token_id,), (), text)
 
 
-def has_lost_its_tie(model: Any) -> bool:
+def _check_language(side: str, wanted: str | None, tokenizer: Any) -> None:
+    known = getattr(tokenizer, f"{side}_lang", None) or ""
+    # A name such as `ROMANCE` or `mul` stands for a group whose members are not listed.
+    if not wanted or len(language_of(known) or "") != 2 or "+" in known:
+        return
+    reads_both_scripts = side == "source" and language_of(wanted) == language_of(known) == "zh"
+    if not (reads_both_scripts or matching(wanted, [known])):
+        raise UnknownLanguageError(f"this model does not know --{side}-lang {wanted}; it supports {known}")
+
+
+def restore_tie(model: Any) -> None:
     """Some uploads hold an `lm_head` that their conversion never filled, and transformers then leaves it untied."""
-    embeddings = model.get_decoder().embed_tokens.weight
-    return bool(model.config.tie_word_embeddings and model.lm_head.weight is not embeddings)
+    if model.config.tie_word_embeddings:
+        model.lm_head.weight = model.get_decoder().embed_tokens.weight
 
 
 def untrained(settings: TransformerSettings, size: int, end: int, banned: tuple[int, ...]) -> Any:
