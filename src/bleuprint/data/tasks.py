@@ -77,12 +77,24 @@ class Task:
         steps: Sequence[type[TextStep]],
         context: StepContext,
         rewriting: Rewriting,
+        report: ReadReport | None = None,
     ) -> Iterator[Example]:
-        """Examples as a network sees them: after its text steps, and rewritten."""
+        """Examples as a network sees them: after its text steps, and rewritten.
+
+        A pair on which a step fails is left out, and counted in `report`.
+        """
         for example in examples:
             targets: dict[str, list[str]] = {}
             for reference in example.targets:
-                for source, target in prepare_pair(steps, example.source, reference, context):
+                try:
+                    pairs = list(prepare_pair(steps, example.source, reference, context))
+                except (KeyboardInterrupt, SystemExit):
+                    raise
+                except BaseException:  # a panic in a library that is written in Rust is no `Exception`
+                    if report is not None:
+                        report.left_out["that bleuprint failed to prepare"] += 1
+                    continue
+                for source, target in pairs:
                     targets.setdefault(source, []).append(target)
             yield from (
                 self.rewritten(Example(source, tuple(targets[source])), rewriting) for source in targets
@@ -115,6 +127,7 @@ class _Captioning(Task):
         steps: Sequence[type[TextStep]],
         context: StepContext,
         rewriting: Rewriting,
+        report: ReadReport | None = None,
     ) -> Iterator[Example]:
         return (self.rewritten(example, rewriting) for example in examples)
 

@@ -60,18 +60,18 @@ class StandIns(TextStep):
     @classmethod
     def prepare(cls, text: str, context: StepContext) -> TextStep:
         slots = _find_slots(text, context)
+        filled = _with_stand_ins(text, slots, cls.natural)
         step: TextStep
         if context.training:
-            step = cls(text, _with_stand_ins(text, slots, cls.natural), context)
+            step = cls(text, filled, context) if len(filled) == len(slots) else Unchanged(text, [text])
         elif not any(map(str.isalpha, "".join(between(text, [slot.span for slot in slots])))):
             step = Skipped.prepare(text, context)
         elif not slots:
             step = Unchanged(text, [text])
+        elif len(filled) == len(slots):
+            step = cls(text, filled, context)
         else:
-            filled = _with_stand_ins(text, slots, cls.natural)
-            step = (
-                cls(text, filled, context) if len(filled) == len(slots) else _Piecewise(text, slots, context)
-            )
+            step = _Piecewise(text, slots, context)
         if not step.flag and any(
             span.kind == "unreadable" and span.text[0].isalpha() for slot in slots for span in slot.members
         ):

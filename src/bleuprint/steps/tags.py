@@ -90,10 +90,9 @@ class Tags(TextStep):
         trigrams = [_trigrams(sentence[start:end]) for start, end in words]
         wanted = Counter(gram for start, end in _words(inside) for gram in _trigrams(inside[start:end]))
         place = pair.start / len(self._plain), pair.end / len(self._plain)
-        # Stand-ins would cut a split word in two, so any place is better than none.
-        found = _most_alike(trigrams, free, wanted, place, 0 if pair.letters else _LEAST_LIKENESS)
-        if not found:
-            return found
+        if not (found := _most_alike(trigrams, free, wanted, place)):
+            # Stand-ins would cut a split word in two, so the word in its place is the better guess.
+            return _word_at(place[0], sentence, words, free) if pair.letters else found
         if sentence[slice(*words[found[0]])] in ",;:" and inside[:1] not in ",;:":
             found = found[1:] or found
         if sentence[words[found[-1]][1] - 1] in "'’" and found.stop in free:  # an elision keeps its word
@@ -217,12 +216,21 @@ def _trigrams(word: str) -> list[str]:
     return [padded[start : start + 3] for start in range(len(padded) - 2)]
 
 
+def _word_at(share: float, sentence: str, words: Sequence[tuple[int, int]], free: set[int]) -> range:
+    """The `free` word that starts nearest to this share of the sentence, if there is one."""
+    distances = {
+        number: abs(start / len(sentence) - share)
+        for number, (start, _) in enumerate(words)
+        if number in free and sentence[start].isalpha()
+    }
+    if not distances:
+        return range(0)
+    nearest = min(distances, key=distances.__getitem__)
+    return range(nearest, nearest + 1)
+
+
 def _most_alike(
-    words: Sequence[list[str]],
-    free: set[int],
-    wanted: Counter[str],
-    place: tuple[float, float],
-    least_likeness: float,
+    words: Sequence[list[str]], free: set[int], wanted: Counter[str], place: tuple[float, float]
 ) -> range:
     """The stretch of `free` words with most of the `wanted` trigrams, at about their length, near `place`."""
     size, best, best_score = wanted.total(), range(0), -1.0
@@ -241,6 +249,6 @@ def _most_alike(
                 - _WEIGHT_OF_PLACE * distance
                 + _WEIGHT_OF_LENGTH * min(length, size) / max(length, size)
             )
-            if likeness >= least_likeness and score > best_score:
+            if likeness >= _LEAST_LIKENESS and score > best_score:
                 best, best_score = range(first, last), score
     return best
