@@ -32,10 +32,8 @@ import psutil
 
 from bleuprint.chunks import in_chunks
 from bleuprint.cli.main import keep_freed_memory
-from bleuprint.console import Console
 from bleuprint.translation.loading import load_generator
 from bleuprint.translation.streaming import FileTranslator
-from bleuprint.translation.summary import Summary
 
 CLIENTS = 32
 
@@ -108,10 +106,8 @@ def speed(model, languages, lines, arguments, scratch):
 def throughput(model, connect, lines, turns):
     def as_a_file():
         """What the command runs, without its start."""
-        translator = FileTranslator(
-            model, {"batch_size": CLIENTS}, Path(), Summary(Console(quiet=True), "line")
-        )
-        return [found.text for _, found in translator.lines(in_chunks(lines, translator.chunk_size))]
+        translator = FileTranslator(model, {"batch_size": CLIENTS}, Path())
+        return [line.translation.text for line in translator.lines(in_chunks(lines, translator.chunk_size))]
 
     files, servers = [], []
     for _ in range(turns):

@@ -66,7 +66,7 @@ def check_output(path: Path | None, inputs: Iterable[Path] = ()) -> None:
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a path to write to. When the block succeeds, it takes the place and the permissions of `path`."""
-    if _is_stream(path):
+    if is_stream(path):
         with writing(path), tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch, "draft")
             with Path(scratch, "draft").open("rb") as draft_file, path.open("ab") as stream:
@@ -86,7 +86,7 @@ def text_output(path: Path | None) -> Iterator[TextIO]:
     """Standard output or another stream, as it is written; or else a file, atomically."""
     if path is None:
         yield sys.stdout
-    elif _is_stream(path):
+    elif is_stream(path):
         with writing(path), _open_text(path, "a") as file:
             yield file
     else:
@@ -198,9 +198,9 @@ def _mode(path: Path) -> int:
     return stat.S_IMODE(path.stat().st_mode)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A device, a pipe, or a name for a file that is already open, whose opener decides where writing starts."""
     descriptor = re.fullmatch(r"/dev/(std(out|err)|fd/\d+)|/proc/\w+/fd/\d+", os.path.abspath(path))  # noqa: PTH100
     if descriptor or not path.is_file():
         return bool(descriptor) or path.exists()
-    return path.is_symlink() and _is_stream(path.parent / path.readlink())
+    return path.is_symlink() and is_stream(path.parent / path.readlink())

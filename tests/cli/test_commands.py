@@ -99,6 +99,8 @@ def test_json_has_each_hypothesis_with_its_score_and_terms(cli, lstm_run, corpus
     record, blank = map(json.loads, done.out.splitlines())
     assert (record["text"], blank["text"]) == ("dog sees cat and bird", "")
     assert [list(each["terms"]) for each in record["hypotheses"]] == [["likelihood", "repeats"]] * 3
+    assert "recovered" not in done.err
+    options += ["--trace", tmp_path / "trace.svg"]
     done = cli("translate", lstm_run.folder, corpus / "test.de", "--json", *options)
     recovered = [len(json.loads(line)["recovered"]) for line in done.out.splitlines()]
     assert f"recovered {sum(recovered) / len(recovered):.1f} hypotheses per line" in done.err
@@ -179,7 +181,7 @@ msgstr[1] ""
 
 def test_a_catalog_comes_back_filled_for_review_with_the_rest_untouched(cli, lstm_run, tmp_path):
     done = cli("translate", lstm_run.folder, file_with(tmp_path, "in.po", CATALOG), "-o", tmp_path / "out.po")
-    assert "2 of 2 missing entries were filled" in done.err
+    assert "2 filled, 1 approved" in done.err
     assert (tmp_path / "out.po").read_text().startswith(CATALOG[: CATALOG.index("#: a.c:2")])
     human, formatted, plural = polib.pofile(str(tmp_path / "out.po"))
     assert (human.flags, formatted.flags, plural.flags) == ([], ["fuzzy", "c-format"], ["fuzzy"])

@@ -1,6 +1,7 @@
 """An output is sound, or `translate` says where it is and what is wrong with it."""
 
 import json
+from pathlib import Path
 
 import polib
 import pytest
@@ -46,10 +47,13 @@ def test_a_catalog_has_each_finding_beside_its_entry(strict, translate):
     done = translate("in.po", "-o", "out.po", "--json", *["--strict"] * strict, fails=strict)
     sound, unsound = polib.pofile("out.po")
     record = json.loads(done.out.splitlines()[1])
-    assert (sound.msgstr, sound.tcomment) == ("dog sees cat", "")
+    assert sound.msgstr == "dog sees cat"
+    assert record["findings"][0]["message"] not in sound.tcomment
     assert bool(unsound.msgstr) is not strict
     assert record["findings"][0]["message"] in unsound.tcomment
-    assert f'in.po:{record["line"]}: msgid "{UNSOUND}": ' in done.err
+    assert record["line"] == 7
+    line = Path("out.po").read_text().split("\n").index(f'msgid "{UNSOUND}"') + 1
+    assert f'out.po:{line}: msgid "{UNSOUND}": ' in done.err
 
 
 def test_fenced_code_is_left_as_it_is(translate, tmp_path):

@@ -126,7 +126,7 @@ SIGNAL = signal.signal  # the fixture `cli` replaces it
 @every_command
 def test_a_full_disk_gives_one_message_and_keeps_the_old_output(command, cli):
     if Path(command.output).suffix:
-        Path(command.output).write_text("the old output")
+        Path(command.output).write_text(CATALOG if command.output == "out.po" else "the old output")
     with full_disk():
         message = refusal(cli, command.line.format(command.output))
     assert message.startswith(f"error: {command.output}")

@@ -4,7 +4,7 @@ import pytest
 from support.reading import written
 
 from bleuprint import InputError
-from bleuprint.formats.catalogs.catalog import open_catalog
+from bleuprint.formats.catalogs.catalog import catalog_type
 from bleuprint.formats.examples import ReadReport
 from bleuprint.formats.io import stdin
 from bleuprint.formats.io.lines import DataFile
@@ -39,14 +39,14 @@ def pipe(monkeypatch, content):
 @pytest.mark.parametrize("text", STRUCTURED)
 def test_json_and_tables_are_refused_whatever_their_name(text, tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"this is (JSON|a table); translate takes plain text.* PO or XLIFF"):
-        open_catalog(DataFile(written(tmp_path, "input", text)), ReadReport())
+        catalog_type(DataFile(written(tmp_path, "input", text)))
     pipe(monkeypatch, text.encode())
     assert not stdin.is_plain_text()
 
 
 @pytest.mark.parametrize("text", PROSE)
 def test_prose_is_lines_of_text(text, tmp_path, monkeypatch):
-    assert open_catalog(DataFile(written(tmp_path, "input", text)), ReadReport()) is None
+    assert catalog_type(DataFile(written(tmp_path, "input", text))) is None
     pipe(monkeypatch, text.encode())
     assert stdin.is_plain_text()
     assert [line for lines in stdin.arriving_lines(ReadReport()) for line in lines] == text.splitlines()

@@ -4,12 +4,12 @@ import subprocess
 from datetime import UTC, datetime
 
 import pytest
+from support import catalogs
 from support.reading import pairs, written
 
 from bleuprint import InputError, read
-from bleuprint.formats.catalogs.catalog import open_catalog
-from bleuprint.formats.examples import ReadReport, context_of, date_of
-from bleuprint.formats.io.lines import DataFile
+from bleuprint.formats.catalogs.entries import Edit, State
+from bleuprint.formats.examples import context_of, date_of
 
 ARABIC = "nplurals=6; plural=n==0 ? 0 : n==1 ? 1 : n==2 ? 2 : n%100>=3 && n%100<=10 ? 3 : n%100>=11 ? 4 : 5;"
 RUSSIAN = (
@@ -36,8 +36,7 @@ def plural(*forms, singular=ONE):
 
 
 def opened(folder, text, target_lang=None):
-    catalog = open_catalog(DataFile(written(folder, "a.po", text)), ReadReport())
-    return catalog, catalog.find_gaps(target_lang)
+    return catalogs.opened(written(folder, "a.po", text), target_lang)
 
 
 def assert_valid(content):
@@ -138,12 +137,12 @@ def test_an_example_has_its_context_and_date(tmp_path):
 )
 def test_plural_forms_go_to_their_slots(top, language, sources, counts, tmp_path):
     catalog, (gap,) = opened(tmp_path, top + plural("", ""), language)
-    assert (gap.sources, gap.counts) == (sources, counts)
-    assert catalog.fill(gap, [f"{source} é{form}" for form, source in enumerate(sources)])
-    assert re.findall(r'msgstr\[(\d)\] "(.*) é\1"', catalog.write().decode()) == [
+    assert (gap.sources, tuple(form.count for form in gap.forms)) == (sources, counts)
+    content = catalog.write({gap.key: Edit(tuple(f"{source} é{n}" for n, source in enumerate(sources)))})
+    assert re.findall(r'msgstr\[(\d)\] "(.*) é\1"', content.decode()) == [
         (str(n), text) for n, text in enumerate(sources)
     ]
-    assert_valid(catalog.write())
+    assert_valid(content)
 
 
 ENTRIES = """# Ann's remark
@@ -166,7 +165,6 @@ FILLED = """# bleuprint: a finding in two lines
 # Ann's remark
 #: view.c:4
 #, fuzzy
-#| msgid "Opened"
 msgctxt "verb"
 msgid "Open\\n"
 msgstr "Ouvrir \\"ça\\"\\n"
@@ -185,15 +183,18 @@ msgstr "%s de %.*s"
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_filled_catalog_has_its_notes_and_keeps_all_else(newline, tmp_path):
     catalog, gaps = opened(tmp_path, (header() + ENTRIES).replace("\n", newline), "fr")
-    assert [(gap.place, gap.line, gap.context, gap.flags) for gap in gaps[:2]] == [
-        ('msgid "Open\\n"', 10, "verb", set()),
-        ('msgid "100% sure"', 16, None, {"no-c-format"}),
+    assert [(gap.label, gap.line, gap.context) for gap in gaps[:2]] == [
+        ('msgid "Open\\n"', 10, "verb"),
+        ('msgid "100% sure"', 16, None),
     ]
-    assert catalog.fill(gaps[2], ["%s de %.*s"])
-    assert catalog.fill(gaps[0], ['\nOuvrir "ça"'], ["a finding in\ntwo lines"])
-    assert not catalog.fill(gaps[1], [], ["cut"])
-    assert catalog.write().decode() == (header() + FILLED).replace("\n", newline)
-    assert_valid(catalog.write())
+    edits = [
+        Edit(('\nOuvrir "ça"',), ("a finding in\ntwo lines",)),
+        Edit((), ("cut",)),
+        Edit(("%s de %.*s",)),
+    ]
+    content = catalog.write({gap.key: edit for gap, edit in zip(gaps, edits, strict=True)})
+    assert content.decode() == (header() + FILLED).replace("\n", newline)
+    assert_valid(content)
 
 
 @pytest.mark.parametrize(
@@ -206,9 +207,22 @@ def test_a_filled_catalog_has_its_notes_and_keeps_all_else(newline, tmp_path):
         ("qt", "%1 of %2", "%2 : %1", "%1 sur 2"),
     ],
 )
-def test_a_text_that_msgfmt_would_refuse_leaves_its_entry_empty(flag, source, sound, unsound, tmp_path):
-    for text in (sound, unsound):
-        catalog, (gap,) = opened(tmp_path, f'{header()}#, {flag}-format\nmsgid "{source}"\nmsgstr ""\n')
-        assert catalog.fill(gap, [text]) == (text == sound)
-        assert (b"# bleuprint: left empty" in catalog.write()) == (text == unsound)
-        assert_valid(catalog.write())
+def test_a_text_that_msgfmt_would_refuse_is_a_fault(flag, source, sound, unsound, tmp_path):
+    catalog, (gap,) = opened(tmp_path, f'{header()}#, {flag}-format\nmsgid "{source}"\nmsgstr ""\n')
+    assert catalog.fault(gap, [unsound])
+    assert not catalog.fault(gap, [sound])
+    assert_valid(catalog.write({gap.key: Edit((sound,))}))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_template_adds_to_a_catalog_and_takes_nothing_away(newline, tmp_path):
+    kept = '# Ann\nmsgid "Tea"\nmsgstr "Thé"\n\nmsgid "Gone"\nmsgstr "Parti"\n\n#~ msgid "Back"\n#~ msgstr "Retour"\n'
+    target = written(tmp_path, "fr.po", (header() + kept).replace("\n", newline))
+    wanted = "".join(f'#: a.c:1\nmsgid "{text}"\nmsgstr ""\n\n' for text in ("New", "Back", "Tea"))
+    catalog, (gap,) = catalogs.opened(written(tmp_path, "a.pot", wanted), "fr", target)
+    states = [State.APPROVED, State.ORPHANED, State.APPROVED, State.MISSING]
+    assert [entry.state for entry in catalog.entries] == states
+    content = catalog.write({gap.key: Edit(("Neuf",))})
+    expected = header() + kept.replace("#~ ", "") + '\n#: a.c:1\n#, fuzzy\nmsgid "New"\nmsgstr "Neuf"\n'
+    assert content.decode() == expected.replace("\n", newline)
+    assert_valid(content)

@@ -12,9 +12,8 @@ import pytest
 from support.reading import pairs, pairs_and_report, written
 
 from bleuprint import BleuprintError, InputError
-from bleuprint.formats.catalogs.catalog import open_catalog
+from bleuprint.formats.catalogs.catalog import catalog_type
 from bleuprint.formats.detect import FORMATS, Format
-from bleuprint.formats.examples import ReadReport
 from bleuprint.formats.io.lines import DataFile
 
 PAIRS = [
@@ -275,8 +274,7 @@ def read(file, options, report):
         yield Example(source, (target,))
 
 class Catalog:
-    def __init__(self, file, report):
-        self.languages = ("en", "fr")
+    languages = ("en", "fr")
 """
     monkeypatch.syspath_prepend(written(tmp_path, "code/arrows.py", reader).parent)
     path = written(tmp_path, "data/a.txt", "ARROWS\ncat => chat\n")
@@ -288,7 +286,7 @@ class Catalog:
     )
     monkeypatch.setitem(FORMATS, "arrows", arrows)
     assert pairs(path) == pairs(path.parent) == [("cat", "chat")]
-    assert open_catalog(DataFile(path), ReadReport()).languages == ("en", "fr")
+    assert catalog_type(DataFile(path)).languages == ("en", "fr")
 
 
 LAUGHS = (

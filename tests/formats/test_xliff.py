@@ -1,11 +1,13 @@
 import pytest
 from lxml import etree
+from support.catalogs import opened
 from support.reading import pairs, pairs_and_report, written
 
 from bleuprint import InputError, read
-from bleuprint.formats.catalogs.catalog import open_catalog
+from bleuprint.formats.catalogs.entries import Edit, MatchUsed, State
 from bleuprint.formats.examples import ReadReport, context_of
-from bleuprint.formats.io.lines import DataFile
+from bleuprint.translation.filling import draft_of
+from bleuprint.translation.translation import Candidate, Translation
 
 SPACES = 'xmlns="urn:oasis:names:tc:xliff:document:1.2" xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0" xmlns:mq="MQXliff"'
 
@@ -35,11 +37,6 @@ def segmented(sources, targets, **trados):
         + f"<sdl:seg-defs>{definitions}</sdl:seg-defs>" * bool(trados)
     )
     return unit("Whole", more=more)
-
-
-def opened(path, target_lang=None):
-    catalog = open_catalog(DataFile(path), ReadReport())
-    return catalog, catalog.find_gaps(target_lang)
 
 
 def test_segments_pair_by_their_mid(tmp_path):
@@ -100,8 +97,8 @@ def test_each_file_has_its_own_languages(tmp_path):
 
 def test_only_the_files_in_the_target_language_are_filled(tmp_path):
     report = ReadReport()
-    catalog = open_catalog(DataFile(document(tmp_path, fr=unit("one"), de=unit("two"))), report)
-    assert [gap.sources for gap in catalog.find_gaps("de")] == [("two",)]
+    _, gaps = opened(document(tmp_path, fr=unit("one"), de=unit("two")), "de", report=report)
+    assert [gap.sources for gap in gaps] == [("two",)]
     assert "en to fr were left" in report.warnings[0]
 
 
@@ -117,9 +114,9 @@ def test_training_sees_the_tags_that_translating_feeds_and_they_come_back_in_any
     (example,) = read(document(tmp_path, de=unit(TAGGED, TURNED, 'resname="menu"')))
     assert (example, context_of(example)) == ((FLAT[0], FLAT[1:]), "menu")
     catalog, (gap,) = opened(document(tmp_path, de=unit(TAGGED, attributes='resname="menu"')))
-    assert (gap.sources, gap.place, gap.line, gap.context) == (FLAT[:1], "unit u", 2, "menu")
-    assert catalog.fill(gap, FLAT[1:])
-    assert f'"mt-suggestion">{TURNED}</target>' in catalog.write().decode()
+    assert (gap.sources, gap.label, gap.line, gap.context) == (FLAT[:1], "unit u", 2, "menu")
+    assert not catalog.fault(gap, FLAT[1:])
+    assert f'"mt-suggestion">{TURNED}</target>' in catalog.write({gap.key: Edit(FLAT[1:])}).decode()
 
 
 @pytest.mark.parametrize(
@@ -133,9 +130,9 @@ def test_training_sees_the_tags_that_translating_feeds_and_they_come_back_in_any
 )
 def test_tags_that_would_break_the_document_leave_the_unit_empty(text, tmp_path):
     catalog, (gap,) = opened(document(tmp_path, de=unit(TAGGED)))
-    assert not catalog.fill(gap, [text])
-    assert b"<target" not in catalog.write()
-    assert b'<note from="bleuprint">left empty' in catalog.write()
+    content = catalog.write({gap.key: draft_of(catalog, gap, [Translation(FLAT[0], [Candidate(text)])]).edit})
+    assert b"<target" not in content
+    assert b'<note from="bleuprint">left empty' in content
 
 
 @pytest.mark.parametrize("targets", [marks(a="Eins.", b="", c=""), marks(a="Eins.")])
@@ -144,9 +141,8 @@ def test_a_half_done_unit_is_filled_segment_by_segment(targets, tmp_path):
         marks(a="One.", b="Two.", c="Acme"), targets, a='conf="Translated"', b="", c='locked="true"'
     )
     catalog, (gap,) = opened(document(tmp_path, de=units))
-    assert (gap.sources, gap.place) == (("Two.",), "unit u, segment b")
-    catalog.fill(gap, ["Zwei."], ["a number is missing"])
-    path = written(tmp_path, "b.xlf", catalog.write())
+    assert (gap.sources, gap.label) == (("Two.",), "unit u, segment b")
+    path = written(tmp_path, "b.xlf", catalog.write({gap.key: Edit(("Zwei.",), ("a number is missing",))}))
     assert marks(a="Eins.", b="Zwei.") in path.read_text()
     assert (
         '</target><note from="bleuprint">segment b: a number is missing</note><sdl:seg-defs>'
@@ -160,9 +156,8 @@ def test_a_missing_target_repeats_what_lies_between_the_segments(tmp_path):
     catalog, gaps = opened(
         document(tmp_path, de=segmented(f'<g id="1">{marks(a="One.", b="Two.")}</g>', None))
     )
-    for gap in gaps:
-        catalog.fill(gap, [gap.sources[0].upper()])
-    assert f'><g id="1">{marks(a="ONE.", b="TWO.")}</g></target>' in catalog.write().decode()
+    content = catalog.write({gap.key: Edit((gap.sources[0].upper(),)) for gap in gaps})
+    assert f'><g id="1">{marks(a="ONE.", b="TWO.")}</g></target>' in content.decode()
 
 
 def test_xliff_2_gets_its_notes_first_and_loses_those_of_an_earlier_run(tmp_path):
@@ -171,8 +166,7 @@ def test_xliff_2_gets_its_notes_first_and_loses_those_of_an_earlier_run(tmp_path
     xml = f'<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0" srcLang="en"><file>{body}</file></xliff>'
     catalog, (gap,) = opened(written(tmp_path, "a.xlf", xml), "deu_Latn")
     assert (gap.sources, gap.context) == (("Ask <inline1/> <inline2>now</inline2>",), "tip")
-    assert not catalog.fill(gap, [], ["cut"])
-    root = etree.fromstring(catalog.write())
+    root = etree.fromstring(content := catalog.write({gap.key: Edit((), ("cut",))}))
     assert root.get("trgLang") == "de"
     assert [etree.QName(element).localname for element in root[0][0].iter()][:6] == [
         "unit",
@@ -183,9 +177,8 @@ def test_xliff_2_gets_its_notes_first_and_loses_those_of_an_earlier_run(tmp_path
         "source",
     ]
 
-    catalog, (gap,) = opened(written(tmp_path, "b.xlf", catalog.write()))
-    assert catalog.fill(gap, ["<inline2>Jetzt</inline2> <inline1/> fragen"])
-    text = catalog.write().decode()
+    catalog, (gap,) = opened(written(tmp_path, "b.xlf", content))
+    text = catalog.write({gap.key: Edit(("<inline2>Jetzt</inline2> <inline1/> fragen",))}).decode()
     assert (
         '<target><sc id="1"/>Jetzt<ec startRef="1"/> <mrk id="m" translate="no">Ann</mrk> fragen</target>'
         in text
@@ -196,9 +189,73 @@ def test_xliff_2_gets_its_notes_first_and_loses_those_of_an_earlier_run(tmp_path
 def test_a_real_trados_file_is_filled(shared, tmp_path):
     catalog, gaps = opened(shared / "data/formats/piazza.sdlxliff")
     assert len(gaps) == 5
-    assert all(catalog.fill(gap, [f"Text {number}"]) for number, gap in enumerate(gaps))
-    target = etree.fromstring(catalog.write()).find(".//{*}target")
+    content = catalog.write({gap.key: Edit((f"Text {number}",)) for number, gap in enumerate(gaps)})
+    target = etree.fromstring(content).find(".//{*}target")
     assert [mark.text for mark in target.iter("{*}mrk")] == [f"Text {number}" for number in range(5)]
-    assert pairs_and_report(written(tmp_path, "a.sdlxliff", catalog.write()))[1].left_out == {
-        "marked for review": 5
-    }
+    assert pairs_and_report(written(tmp_path, "a.sdlxliff", content))[1].left_out == {"marked for review": 5}
+
+
+UNTIDY = """<?xml version='1.0' encoding="utf-8" ?>\r
+<!-- a > b -->\r
+<xliff version = '1.2' xmlns="urn:oasis:names:tc:xliff:document:1.2"><file target-language='de' source-language="en">\r
+  <body>\r
+    <trans-unit id='a'><source>Caf&#233; &quot;x&quot;</source><target><![CDATA[<b>]]></target><note></note></trans-unit>\r
+    <trans-unit id='b'>\r
+      <source>Two</source>\r
+    </trans-unit>\r
+  </body>\r
+</file></xliff>"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_only_the_filled_unit_changes_in_the_file(encoding, tmp_path):
+    text = UNTIDY.replace("utf-8", encoding.removesuffix("-sig"))
+    catalog, (gap,) = opened(written(tmp_path, "a.xlf", text.encode(encoding)))
+    target = '<target state="needs-review-translation" state-qualifier="mt-suggestion">Zwei &amp; ü</target>'
+    expected = text.replace("Two</source>", f"Two</source>\r\n      {target}")
+    assert catalog.write({gap.key: Edit(("Zwei & ü",))}) == expected.encode(encoding)
+
+
+def test_a_template_adds_units_and_shows_which_have_changed_or_gone(tmp_path):
+    def units(**texts):
+        return "".join(unit(*sides).replace('id="u"', f'id="{name}"') for name, sides in texts.items())
+
+    old = units(same=("One", "Eins"), changed=("Two", "Zwei"), gone=("Three", "Drei"))
+    target = document(tmp_path, de=old).rename(tmp_path / "de.xlf")
+    template = document(tmp_path, de=units(same=("One",), changed=("Too",), new=("Four",)))
+    catalog, (gap,) = opened(template, "de", target)
+    assert [entry.state for entry in catalog.entries] == [
+        State.APPROVED,
+        State.STALE,
+        State.ORPHANED,
+        State.MISSING,
+    ]
+    content = catalog.write({gap.key: Edit(("Vier",))}).decode()
+    assert old in content
+    assert ">Vier</target></trans-unit>" in content
+
+
+@pytest.mark.parametrize(
+    ("xml", "quality"),
+    [
+        (
+            f'<xliff version="1.2" {SPACES}><file><body>{unit("3 cats")}</body></file></xliff>',
+            "match-quality",
+        ),
+        (
+            '<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" version="2.0"><file><unit id="u">'
+            "<segment><source>3 cats</source></segment></unit></file></xliff>",
+            "similarity",
+        ),
+    ],
+    ids=["1.2", "2.0"],
+)
+def test_a_match_is_stored_once_with_its_quality(xml, quality, tmp_path):
+    for similarity in (0.5, 0.75):
+        catalog, _ = opened(written(tmp_path, "a.xlf", xml))
+        (entry,) = catalog.entries
+        xml = catalog.write(
+            {entry.key: Edit(("3 Katzen",), ("a",), match=MatchUsed("2 cats", "2 Katzen", similarity, True))}
+        )
+    (match,) = etree.fromstring(xml).iterfind(f".//*[@{quality}]")
+    assert (match.get(quality), [side.text for side in match]) == ("75", ["2 cats", "2 Katzen"])

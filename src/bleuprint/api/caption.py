@@ -17,7 +17,6 @@ from bleuprint.runs.folder import Run
 from bleuprint.stored import json_line
 from bleuprint.tokenization.tokenizer import one_line
 from bleuprint.translation.model import Model
-from bleuprint.translation.summary import Summary
 from bleuprint.translation.translation import Translation
 from bleuprint.vision.decoding import thumbnail
 from bleuprint.vision.locating import photo_id, photos_in
@@ -35,10 +34,10 @@ def caption_files(
     as_json: bool,
     skip_bad: bool,
     settings: dict[str, Any],
+    on_caption: Callable[[Translation], None],
 ) -> None:
     """`places` are photos and folders. The ending of `output` chooses its format."""
     console, report = Console(), ReadReport()
-    summary = Summary(console, "photo")
     loaded.captions([], **settings)  # faulty settings, or a model for text, are refused before any work
     paths = [str(path) for place in places for path in _photos_at(place)]
     check_output(output, [*map(Path, paths), *Run(Path(model)).files()])
@@ -47,19 +46,20 @@ def caption_files(
     console.warn(*report.warnings)
 
     def captions() -> Iterator[Translation]:
+        done = 0
         with console.progress("captioning") as show:
             for chunk in in_chunks(photos, settings.get("batch_size", _AT_ONCE)):
                 for caption in loaded.captions(chunk, **settings):
-                    summary.add(caption, caption.source)
+                    on_caption(caption)
+                    done += 1
                     yield caption
-                show(summary.count / len(photos), f"{summary.count:,} of {len(photos):,} photos")
+                show(done / len(photos), f"{done:,} of {len(photos):,} photos")
 
     write = _WRITERS.get(
         output.suffix.lower() if output else "", _write_json_lines if as_json else _write_lines
     )
     with text_output(output) as file:
         write(captions(), file)
-    summary.print()
 
 
 def _photos_at(place: Path) -> list[Path]:

@@ -1,35 +1,40 @@
 """The files behind `bleuprint translate`."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from importlib.metadata import version
-from itertools import chain, groupby
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Protocol, TextIO
 
 from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checks.language import other_language
 from bleuprint.chunks import in_chunks
-from bleuprint.console import Console
-from bleuprint.data.tasks import TRANSLATION
-from bleuprint.errors import BleuprintError, InputError
-from bleuprint.files import atomic_file, check_output, text_output
-from bleuprint.formats.catalogs.catalog import Catalog, open_catalog
+from bleuprint.errors import InputError
+from bleuprint.files import atomic_file, check_output, is_stream, text_output
+from bleuprint.formats.catalogs.catalog import catalog_type, input_format
+from bleuprint.formats.catalogs.entries import Catalog
+from bleuprint.formats.catalogs.state import StateFiles
 from bleuprint.formats.corpora import tmx
 from bleuprint.formats.corpora.plain import read_texts
+from bleuprint.formats.detect import imported
 from bleuprint.formats.examples import ReadReport
 from bleuprint.formats.io import stdin
 from bleuprint.formats.io.containers import STANDARD_INPUT
 from bleuprint.formats.io.lines import DataFile
+from bleuprint.languages.tags import english_name
+from bleuprint.projects.filling import Filler, report_on
+from bleuprint.projects.model_choice import ModelChoice
+from bleuprint.projects.reports import FileReport
+from bleuprint.projects.translated_file import Languages, TranslatedFile
 from bleuprint.stored import json_line
 from bleuprint.tokenization.tokenizer import one_line
-from bleuprint.translation.generator import Generator
-from bleuprint.translation.streaming import Entry, FileTranslator, fill_gap
-from bleuprint.translation.summary import Summary
+from bleuprint.translation.filling import Draft
+from bleuprint.translation.journal import journal_for
+from bleuprint.translation.streaming import FileTranslator, Line
 from bleuprint.translation.tracing import write_trace
 from bleuprint.translation.translation import Translation
-from bleuprint.translation.translator import Translator
-
-_Results = Iterable[tuple[Entry, Translation]]
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class Output:
     trace: Path | None
     strict: bool
     """An output with findings stays empty."""
+    redo: bool
+    """A catalog's unreviewed drafts are written again."""
 
     @property
     def is_tmx(self) -> bool:
@@ -48,86 +55,169 @@ class Output:
         return self.strict and bool(translation.findings)
 
 
-def translate_file(
-    load: Callable[[str | None, str | None], Generator],
-    model_inputs: list[Path],
-    file: Path | None,
-    encoding: str | None,
-    output: Output,
-    settings: dict[str, Any],
-) -> None:
-    """`load` opens the model, given the languages that the file names. It reads the files in `model_inputs`."""
-    path = STANDARD_INPUT if file is None or file == Path("-") else file
-    report, console = ReadReport(), Console()
-    data = None if path == STANDARD_INPUT and stdin.is_plain_text() else DataFile(path, encoding)
-    catalog = open_catalog(data, report) if data else None
-    _check(output, Path("/dev/stdin") if path == STANDARD_INPUT else path, model_inputs, catalog is not None)
-    model = load(*catalog.languages if catalog else (None, None))
-    model.require(TRANSLATION, "translate text")
-    model.generate([], **settings)  # faulty settings are refused before any output
-    assert isinstance(model, Translator)
-    summary = Summary(console, "text" if catalog else "line")
-    translator = FileTranslator(model, settings, path, summary)
-    if catalog is not None:
-        results = translator.gaps(catalog.find_gaps(model.config.target_lang))
-    else:
-        chunks = (
-            in_chunks(read_texts(data, report), translator.chunk_size)
-            if data
-            else stdin.arriving_lines(report, encoding=encoding)
-        )
-        if output.trace is not None:
-            chunks = chain([first := next(chunks, [])], chunks)
-            write_trace(model, "".join(first[:1]), settings, output.trace)
-        results = translator.lines(chunks)
-    if output.is_tmx:
-        _write_tmx(results, output, model.config)
-    elif catalog is not None and (output.path or not output.as_json):
-        _write_catalog(results, output, catalog, console)
-    else:
-        _write_lines(results, output, int(settings.get("n_best", 1)))
-    console.notify(report)
-    summary.print()
-    if output.strict and summary.flagged:
-        raise BleuprintError(f"--strict left {summary.flagged:,} of {summary.count:,} {summary.noun}s empty")
+class Listener(Protocol):
+    """Hears of the work as it goes on."""
+
+    resumed: int
+    """How many texts an interrupted command had translated."""
+
+    def warn(self, message: str) -> None: ...
+
+    def add_line(self, path: Path, line: Line) -> None: ...
 
 
-def _check(output: Output, source: Path, model_inputs: list[Path], is_catalog: bool) -> None:
-    fills_in_place = is_catalog and not output.is_tmx
-    check_output(output.path, model_inputs if fills_in_place else [source, *model_inputs])
-    check_output(output.trace, [source, *model_inputs])
-    if output.trace and is_catalog:
-        raise InputError(source, "--trace applies to lines of text, not to a catalog")
-    if output.trace and output.path and output.path.resolve() == output.trace.resolve():
-        raise InputError(output.path, "-o and --trace name the same file")
+@dataclass(frozen=True)
+class FileJob:
+    model: ModelChoice
+    source: Path
+    languages: Languages
+    encoding: str | None
+    output: Output
+    report: ReadReport
+    listener: Listener
 
+    def run(self) -> FileReport | None:
+        """Only a catalog has a report."""
+        is_arriving = self.source == STANDARD_INPUT and stdin.is_plain_text()
+        data = None if is_arriving else DataFile(self.source, self.encoding)
+        kind = catalog_type(data) if data else None
+        self._check_outputs(kind)
+        if kind is not None:
+            return self._fill(kind)
+        self._translate_lines(data)
+        return None
 
-def _as_json(entry: Entry, translation: Translation, output: Output) -> str:
-    place = {"line": entry.line} | ({"place": entry.gap.place} if entry.gap else {})
-    return json_line(translation.as_dict() | place | ({"text": ""} if output.withholds(translation) else {}))
+    def _check_outputs(self, kind: type[Catalog] | None) -> None:
+        path, trace = self.output.path, self.output.trace
+        inputs = [Path("/dev/stdin") if self.source == STANDARD_INPUT else self.source, *self.model.inputs]
+        may_fill_in_place = kind is not None and kind.is_bilingual and not self.output.is_tmx
+        check_output(path, self.model.inputs if may_fill_in_place else inputs)
+        check_output(trace, inputs)
+        if trace and kind is not None:
+            raise InputError(self.source, "--trace applies to lines of text, not to a catalog")
+        if trace and path and path.resolve() == trace.resolve():
+            raise InputError(path, "-o and --trace name the same file")
+        if path and not (kind and kind.has_keys) and _holds_translations(path):
+            raise InputError(path, "this would overwrite a catalog and its translations; choose another name")
 
-
-def _echoed(results: _Results, output: Output) -> Iterator[tuple[Entry, Translation]]:
-    """Where `-o` has a format of its own, `--json` goes to standard output."""
-    for entry, translation in results:
-        if output.as_json:
-            print(_as_json(entry, translation, output), flush=True)
-        yield entry, translation
-
-
-def _write_lines(results: _Results, output: Output, n_best: int) -> None:
-    """Plain output has exactly `n_best` lines for each line in, blank ones where the search found fewer."""
-    with text_output(output.path) as file:
-        for entry, translation in results:
-            if output.as_json:
-                print(_as_json(entry, translation, output), file=file, flush=True)
-            else:
-                texts = (
-                    []
-                    if output.withholds(translation)
-                    else [_on_one_line(found.text) for found in translation.hypotheses]
+    def _translate_lines(self, data: DataFile | None) -> None:
+        model, path = self.model.load(self.languages), self.output.path
+        files = FileTranslator(model, self.model.settings, self.source)
+        if data:
+            chunks = in_chunks(read_texts(data, self.report), files.chunk_size)
+        else:
+            chunks = stdin.arriving_lines(self.report, encoding=self.encoding)
+        chunks = chain([first := next(chunks, [])], chunks)
+        self._check_source_language(first, model.config)
+        if self.output.trace is not None:
+            write_trace(model, "".join(first[:1]), self.model.settings, self.output.trace)
+        with ExitStack() as stack:
+            # The output is opened first, since it keeps a second command away from the journal.
+            out = (
+                self._open_tmx(stack, model.config)
+                if self.output.is_tmx
+                else stack.enter_context(text_output(path))
+            )
+            if path and not is_stream(path):
+                files = replace(
+                    files, journal=stack.enter_context(journal_for(path, self.model.setup(model)))
                 )
-                print(*texts, *[""] * (n_best - len(texts)), sep="\n", file=file, flush=True)
+            lines = self._heard(files.lines(chunks))
+            if isinstance(out, Path):
+                _write_tmx(lines, self.output, out, model.config)
+            else:
+                _write_lines(lines, self.output, out, int(self.model.settings.get("n_best", 1)))
+        self.listener.resumed = files.journal.resumed if files.journal else 0
+
+    def _fill(self, kind: type[Catalog]) -> FileReport:
+        output, states = self.output, StateFiles()
+        file = TranslatedFile(
+            kind, self.source, None if output.is_tmx else output.path, self.languages, self.encoding
+        )
+        tracked = file.open(states, self.report)
+        named = tracked.catalog.languages
+        model = self.model.load((self.languages[0] or named[0], self.languages[1] or named[1]))
+        if (languages := (model.config.source_lang, model.config.target_lang)) != file.languages:
+            file = replace(file, languages=languages)
+            tracked = file.open(states, self.report)
+        sources = (source for entry in tracked.due(output.redo) for source in entry.sources)
+        self._check_source_language(sources, model.config)
+        filler = Filler(model, self.model.settings, self.model.setup(model), output.strict, output.redo)
+        if self.model.uses_memory:
+            filler = filler.with_memory_of([tracked])
+        if file.target is not None:
+            report, drafts, self.listener.resumed = filler.fill(file, tracked, states)
+            states.save()
+            _echo(_lines_of(drafts), output)
+            return report
+        drafts = filler.drafts(tracked, tracked.due(output.redo))
+        with ExitStack() as stack:
+            if output.is_tmx:
+                _write_tmx(_lines_of(drafts), output, self._open_tmx(stack, model.config), model.config)
+            elif output.as_json:
+                _echo(_lines_of(drafts), output)
+            else:
+                content = tracked.catalog.write({draft.entry.key: draft.edit for draft in drafts})
+                stack.enter_context(text_output(None)).buffer.write(content)
+        return report_on(tracked, drafts)
+
+    def _open_tmx(self, stack: ExitStack, config: ModelConfig) -> Path:
+        assert self.output.path is not None
+        if not config.source_lang or not config.target_lang:
+            raise InputError(self.output.path, "a translation memory needs --source-lang and --target-lang")
+        return stack.enter_context(atomic_file(self.output.path))
+
+    def _check_source_language(self, texts: Iterable[str], config: ModelConfig) -> None:
+        if found := other_language(texts, config.source_lang):
+            self.listener.warn(
+                f"{self.source} seems to be in {english_name(found)}, not in {config.source_lang}"
+            )
+
+    def _heard(self, lines: Iterable[Line]) -> Iterator[Line]:
+        for line in lines:
+            self.listener.add_line(self.source, line)
+            yield line
+
+
+def _holds_translations(path: Path) -> bool:
+    """Whether it is a catalog in the format that its name says. JSON may be an earlier output of `--json`."""
+    if is_stream(path) or not path.is_file() or not path.stat().st_size:
+        return False
+    format = input_format(DataFile(path))
+    return bool(format.catalog and imported(format.catalog).has_keys and format.detect(DataFile(path)))
+
+
+def _lines_of(drafts: Sequence[Draft]) -> Iterator[Line]:
+    for draft in drafts:
+        for translation in draft.translations:
+            yield Line(draft.entry.source_line, translation, draft.entry.label or draft.entry.key)
+
+
+def _as_json(line: Line, output: Output) -> str:
+    values = line.translation.as_dict() | {"line": line.number}
+    if line.label:
+        values["place"] = line.label
+    if output.withholds(line.translation):
+        values["text"] = ""
+    return json_line(values)
+
+
+def _echo(lines: Iterable[Line], output: Output) -> None:
+    """Where `-o` has a format of its own, `--json` goes to standard output."""
+    if output.as_json:
+        with text_output(None) as file:
+            _write_lines(lines, output, file, 1)
+
+
+def _write_lines(lines: Iterable[Line], output: Output, file: TextIO, n_best: int) -> None:
+    """Plain output has exactly `n_best` lines for each line in, blank ones where the search found fewer."""
+    for line in lines:
+        if output.as_json:
+            print(_as_json(line, output), file=file, flush=True)
+            continue
+        hypotheses = () if output.withholds(line.translation) else line.translation.hypotheses
+        texts = [_on_one_line(found.text) for found in hypotheses]
+        print(*texts, *[""] * (n_best - len(texts)), sep="\n", file=file, flush=True)
 
 
 def _on_one_line(text: str) -> str:
@@ -135,33 +225,12 @@ def _on_one_line(text: str) -> str:
     return text if text.splitlines() == [text] else one_line(text)
 
 
-def _write_catalog(results: _Results, output: Output, catalog: Catalog, console: Console) -> None:
-    with text_output(output.path) as file:
-        filled = [
-            fill_gap(catalog, gap, [translation for _, translation in forms], output.strict)
-            for gap, forms in groupby(_echoed(results, output), key=lambda result: result[0].gap)
-            if gap is not None
-        ]
-        file.write(catalog.write().decode())
-    empty = filled.count(False)
-    console.info(
-        f"{sum(filled):,} of {len(filled):,} missing entries were filled and marked for review; {empty:,} stay empty."
-    )
-    if output.strict and empty:
-        raise BleuprintError(f"--strict left {empty:,} of {len(filled):,} entries empty")
+def _write_tmx(lines: Iterable[Line], output: Output, path: Path, config: ModelConfig) -> None:
+    def pairs() -> Iterator[tuple[str, str]]:
+        for line in lines:
+            _echo([line], output)
+            if line.translation.source.strip() and not output.withholds(line.translation):
+                yield line.translation.source, line.translation.text
 
-
-def _write_tmx(results: _Results, output: Output, config: ModelConfig) -> None:
-    assert output.path is not None
-    if not config.source_lang or not config.target_lang:
-        raise InputError(output.path, "a translation memory needs --source-lang and --target-lang")
-    kept = (
-        found for _, found in _echoed(results, output) if found.source.strip() and not output.withholds(found)
-    )
-    with atomic_file(output.path) as draft:
-        tmx.write(
-            draft,
-            ((found.source, found.text) for found in kept),
-            (config.source_lang, config.target_lang),
-            version("bleuprint"),
-        )
+    assert config.source_lang and config.target_lang
+    tmx.write(path, pairs(), (config.source_lang, config.target_lang), version("bleuprint"))

@@ -50,11 +50,17 @@ Memory = Annotated[
     list[str] | None,
     Option("--memory", metavar="DATA", help="Add to the translation memory. May be repeated."),
 ]
-NoMemory = Annotated[bool, Option("--no-memory", help="Do not use the run's translation memory.")]
+NoMemory = Annotated[
+    bool, Option("--no-memory", help="Use neither the run's translation memory nor a catalog's own.")
+]
 Glossary = Annotated[
     list[str] | None,
     Option("--glossary", metavar="FILE", help="Terms to use, as TBX or a table. May be repeated."),
 ]
+Strict = Annotated[
+    bool, Option("--strict", help="Leave outputs with findings empty, and fail if there are any.")
+]
+Redo = Annotated[bool, Option("--redo", help="Translate our own unreviewed drafts again.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 METRICS = "Any of bleu, chrf, ter, rouge_l, rouge_1, rouge_2, rouge_l_f1, meteor, cider and spice."
 Tokenize = Annotated[

@@ -24,7 +24,11 @@ def caption(
 ) -> None:
     """Caption photos, and folders of them."""
     from bleuprint.api.caption import caption_files
+    from bleuprint.cli.summary import Summary
+    from bleuprint.console import Console
 
     settings = options.parse_settings(assignments, **searching)
     loaded = bleuprint.load(model, device=device, precision=precision)
-    caption_files(model, loaded, places, output, as_json, skip_bad, settings)
+    summary = Summary(Console(), "photo")
+    caption_files(model, loaded, places, output, as_json, skip_bad, settings, summary.add)
+    summary.print()

@@ -4,29 +4,31 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from bleuprint.cli import options
+from bleuprint.errors import BleuprintError
 
 
+@options.forwarded(**options.SEARCHING, n_best=options.NBest)
 def translate(
     model: options.Model,
     file: Annotated[
         Path | None,
-        Argument(metavar="FILE", help="Lines of text, or a PO or XLIFF file. By default, standard input."),
+        Argument(metavar="FILE", help="Lines of text, a catalog or a document. By default, standard input."),
     ] = None,
     output: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="FILE.tmx writes a translation memory.")
+        Path | None,
+        Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="An existing catalog is merged into. FILE.tmx writes a translation memory.",
+        ),
     ] = None,
-    search: options.Search = None,
-    beam_size: options.BeamSize = None,
-    n_best: options.NBest = None,
-    batch_size: options.BatchSize = None,
-    max_length: options.MaxLength = None,
-    assignments: options.Set = None,
     as_json: options.Json = False,
-    strict: Annotated[
-        bool, Option("--strict", help="Leave outputs with findings empty, and fail if there are any.")
-    ] = False,
+    strict: options.Strict = False,
+    redo: options.Redo = False,
     trace: Annotated[
-        Path | None, Option(metavar="FILE.svg", help="Draw the first line's search trees.")
+        Path | None,
+        Option(metavar="FILE.svg", help="Draw the first line's search trees, and count what SQD recovered."),
     ] = None,
     memory: options.Memory = None,
     no_memory: options.NoMemory = False,
@@ -37,34 +39,33 @@ def translate(
     encoding: options.Encoding = None,
     device: options.Device = None,
     precision: options.Precision = "float32",
+    assignments: options.Set = None,
+    **searching: Any,
 ) -> None:
-    """Translate lines of text, or fill the gaps in a catalog."""
-    from bleuprint.api.translate import Output, translate_file
-    from bleuprint.formats.reading import files_of
-    from bleuprint.runs.folder import Run
-    from bleuprint.translation.loading import load_generator
+    """Translate lines of text or a document, or fill the gaps in a catalog."""
+    from bleuprint.api.translate import FileJob, Output
+    from bleuprint.cli.file_reports import fail_if_left_empty, show_file
+    from bleuprint.cli.summary import Summary
+    from bleuprint.console import Console
+    from bleuprint.formats.examples import ReadReport
+    from bleuprint.formats.io.containers import STANDARD_INPUT
+    from bleuprint.projects.model_choice import ModelChoice
 
-    settings = options.parse_settings(
-        assignments,
-        search=search,
-        beam_size=beam_size,
-        n_best=n_best,
-        batch_size=batch_size,
-        max_length=max_length,
+    loading = {"device": device, "precision": precision, "glossary": glossary, "prompt": prompt}
+    choice = ModelChoice(
+        model,
+        loading | {"memory": options.memory_choice(memory, no_memory)},
+        options.parse_settings(assignments, **searching),
     )
-
-    def load(source: str | None, target: str | None) -> Any:
-        return load_generator(
-            model,
-            source_lang=source_lang or source,
-            target_lang=target_lang or target,
-            device=device,
-            precision=precision,
-            memory=options.memory_choice(memory, no_memory),
-            glossary=glossary,
-            prompt=prompt,
-        )
-
-    named = (path for name in (*(memory or ()), *(glossary or ())) for path in files_of(name))
-    inputs = [*Run(Path(model)).files(), *named]
-    translate_file(load, inputs, file, encoding, Output(output, as_json, trace, strict), settings)
+    source = STANDARD_INPUT if file is None or file == Path("-") else file
+    console, reading = Console(), ReadReport()
+    summary, wanted = Summary(console, "line"), Output(output, as_json, trace, strict, redo)
+    report = FileJob(choice, source, (source_lang, target_lang), encoding, wanted, reading, summary).run()
+    console.notify(reading)
+    summary.print(with_recoveries=trace is not None)
+    if report is not None:
+        show_file(console, report)
+        if strict:
+            fail_if_left_empty([report])
+    elif strict and summary.flagged:
+        raise BleuprintError(f"--strict left {summary.flagged:,} of {summary.count:,} lines empty")

@@ -1,14 +1,17 @@
 """gettext's plural rules: which of an entry's forms is used for which numbers."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from gettext import c2py
 
+from bleuprint.formats.catalogs.entries import Form
 from bleuprint.languages.tags import standard_tag
+from bleuprint.markup.spans import find_placeholders
 
 _MOST_FORMS = 20
 _LIKE_ENGLISH = "nplurals=2; plural=(n != 1);"
 _NUMBERS = (*range(1, 200), 0, 1000, 1_000_000)
-_PLACEHOLDER = re.compile(r"%(?!%)[\w($.'-]|\{")
 
 
 class PluralRule:
@@ -26,25 +29,30 @@ class PluralRule:
                 self.numbers[form_of(number)].append(number)
         except (ArithmeticError, IndexError, SyntaxError) as error:
             raise ValueError(declaration) from error
-        self.singular = form_of(1)
 
-    def sources(self, singular: str, plural: str) -> list[str]:
-        """The source of each form. "One file" cannot stand for a form that also serves 21."""
-        is_for_many = max(self.numbers[self.singular]) > 1
-        fits = len(self.numbers) > 1 and not (is_for_many and _placeholders(singular) < _placeholders(plural))
-        return [singular if form == self.singular and fits else plural for form in range(len(self.numbers))]
-
-    def pairs(self, singular: str, plural: str, forms: list[str]) -> list[tuple[str, str]]:
-        """Each source with the form that translates it. One that counts is never paired with one that does not."""
-        forms = forms + [""] * (len(self.numbers) - len(forms))
-        one = forms[self.singular]
-        by_number = sorted((numbers[0] or 1000, form) for form, numbers in enumerate(self.numbers) if numbers)
-        others = [forms[form] for _, form in by_number if form != self.singular] or [one]
-        many = next((text for text in others if _placeholders(text) == _placeholders(plural)), others[0])
-        has_no_singular = _placeholders(singular) < min(_placeholders(one), _placeholders(plural))
-        return [(plural, many)] if has_no_singular else [(singular, one), (plural, many)]
+    def forms(self, singular: str, plural: str, targets: Sequence[str]) -> tuple[Form, ...]:
+        forms = []
+        for slot, numbers in enumerate(self.numbers):
+            source, count = source_of_form(numbers, singular, plural, is_only=len(self.numbers) == 1)
+            forms.append(Form(source, targets[slot] if slot < len(targets) else "", count, str(slot)))
+        return tuple(forms)
 
 
+def source_of_form(
+    numbers: Sequence[int], singular: str, plural: str, is_only: bool = False
+) -> tuple[str, int | None]:
+    """The source for the form that these numbers take, and the number to translate it with.
+
+    "One file" cannot stand for a form that also serves 21, nor for a language's only form.
+    """
+    if 1 in numbers and not is_only:
+        shows_number = count_placeholders(singular) >= count_placeholders(plural)
+        if shows_number or max(numbers) == 1:
+            return singular, 1
+    return plural, next((number for number in numbers if number != 1), None)
+
+
+@lru_cache(maxsize=256)
 def plural_rule(declaration: str, language: str | None, forms: int | None) -> PluralRule:
     """The declared rule; or else the language's, unless the entries have another number of `forms`."""
     try:
@@ -70,5 +78,5 @@ def _usual_declaration(language: str | None) -> str:
     return declaration
 
 
-def _placeholders(text: str) -> int:
-    return len(_PLACEHOLDER.findall(text))
+def count_placeholders(text: str) -> int:
+    return len(find_placeholders(text))

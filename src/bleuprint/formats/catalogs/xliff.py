@@ -7,15 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bleuprint.formats.catalogs.entries import State
+from bleuprint.formats.catalogs.pairs import LEFT_OUT
 from bleuprint.formats.direction import OtherRegionError, is_flipped, preferring_region
 from bleuprint.formats.examples import Example, NotThereError, ReadOptions, ReadReport, SourceText, parse_date
 from bleuprint.formats.inline import Segment
 from bleuprint.formats.io.lines import DataFile
-from bleuprint.formats.safe_xml import attribute, children, elements, local_name, text_of
+from bleuprint.formats.safe_xml import attribute, children, elements, local_name
 
 UNITS = {"trans-unit", "segment"}
 
-_REVIEW = "marked for review"
 _UNFINISHED_STATES = ("new", "needs-", "initial")
 _FINISHED_STATES = ("translated", "reviewed", "final", "signed-off")
 _DOUBTFUL_QUALIFIERS = ("mt-suggestion", "leveraged-mt", "fuzzy-match", "tm-suggestion", "rejected-")
@@ -26,7 +27,7 @@ MEMOQ_STATUS = "{MQXliff}status"
 
 
 @dataclass
-class Pair:
+class SegmentPair:
     """A unit, or one segment of a segmented unit."""
 
     unit: Any
@@ -37,7 +38,8 @@ class Pair:
     """The segment's `sdl:seg`."""
 
     @property
-    def state(self) -> str:
+    def stated(self) -> str:
+        """XLIFF's own `state`."""
         return self._of_target("state")
 
     @property
@@ -66,13 +68,37 @@ class Pair:
             return self.trados.get("conf") in _TRADOS_CONFIRMED
         if self.memoq_status:
             return self.memoq_status not in _MEMOQ_UNCONFIRMED
-        if self.state.startswith(_UNFINISHED_STATES):
+        if self.stated.startswith(_UNFINISHED_STATES):
             return False
-        if self.state in _FINISHED_STATES or self.unit.get("approved") == "yes":
+        if self.stated in _FINISHED_STATES or self.unit.get("approved") == "yes":
             return True
         return self.unit.get("approved") != "no" and not self._of_target("state-qualifier").startswith(
             _DOUBTFUL_QUALIFIERS
         )
+
+    def state(self, source: Segment, target: Segment) -> State:
+        if not self.is_translatable or (target.words in ("", source.words) and self.is_locked):
+            return State.UNTRANSLATABLE
+        if not target.words:
+            return State.MISSING if source.words else State.UNTRANSLATABLE
+        if self.is_confirmed:
+            return State.APPROVED
+        if self.trados is not None:
+            is_new = not self.trados.get("conf")
+        else:
+            is_new = self.stated in ("new", "needs-translation") or self.memoq_status == "NotStarted"
+        if is_new and target.words == source.words:  # extraction tools copy the source
+            return State.MISSING
+        if (
+            not is_new
+            or self.mid is not None
+            or self.trados is not None
+            or self.memoq_status
+            or self.is_locked
+        ):
+            return State.UNREVIEWED
+        # Tools that merge keep the translation of a changed source, and ask for a new one or for a look at it.
+        return State.MISSING if self.stated == "needs-translation" else State.STALE
 
     def _of_target(self, name: str) -> str:
         holders = (self.unit, *children(self.unit, "target")[:1])
@@ -83,7 +109,7 @@ def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[E
     return preferring_region(partial(_read, file, report=report), options)
 
 
-def pairs_of(path: Path, unit: Any) -> list[Pair]:
+def pairs_of(path: Path, unit: Any) -> list[SegmentPair]:
     """Segments pair by their `mid`. A target that has text outside any segment pairs with the whole source."""
     source, segmented, target = (
         next(iter(children(unit, name)), None) for name in ("source", "seg-source", "target")
@@ -93,11 +119,15 @@ def pairs_of(path: Path, unit: Any) -> list[Pair]:
     if sources and (targets or not Segment(path, target).words):
         # Trados escapes the space in the `mid` of a segment that was split, such as "3 a".
         return [
-            Pair(unit, mark, targets.get(mid), mid, definitions.get(mid.replace("_x0020_", " ")))
+            SegmentPair(unit, mark, targets.get(mid), mid, definitions.get(mid.replace("_x0020_", " ")))
             for mid, mark in sources.items()
         ]
     whole = segmented if source is None else source
-    return [] if whole is None else [Pair(unit, whole, target, trados=next(iter(definitions.values()), None))]
+    return (
+        []
+        if whole is None
+        else [SegmentPair(unit, whole, target, trados=next(iter(definitions.values()), None))]
+    )
 
 
 def segments_in(element: Any) -> dict[str, Any]:
@@ -135,10 +165,8 @@ def _read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[
                 directions[languages] = error
         if isinstance(flipped := directions[languages], NotThereError):
             passed_over += 1
-        elif options.inline_tags:
-            yield from _confirmed_pairs(file.path, unit, flipped, date, report)
         else:
-            yield from _whole_unit(file.path, unit, flipped, options, report)
+            yield from _approved_pairs(file.path, unit, flipped, date, report)
     faults = [fault for fault in directions.values() if isinstance(fault, NotThereError)]
     if faults and len(faults) == len(directions):
         raise max(faults, key=lambda fault: isinstance(fault, OtherRegionError))
@@ -146,35 +174,20 @@ def _read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[
         report.left_out["in other languages"] += passed_over
 
 
-def _confirmed_pairs(
+def _approved_pairs(
     path: Path, unit: Any, flipped: bool, date: datetime | None, report: ReadReport
 ) -> Iterator[Example]:
     for pair in pairs_of(path, unit):
         source, target = Segment(path, pair.source), Segment(path, pair.target)
-        if not pair.is_translatable or (pair.is_locked and target.words in ("", source.words)):
-            report.left_out["locked or not to be translated"] += 1
-        elif not (source.words and target.words):
-            report.left_out["with a blank side"] += 1
-        elif not pair.is_confirmed:
-            report.left_out[_REVIEW] += 1
-        else:
-            source, target = (target, source) if flipped else (source, target)
+        state = pair.state(source, target)
+        if state is State.MISSING and target.words:
+            state = State.UNREVIEWED
+        if state in LEFT_OUT:
+            report.left_out[LEFT_OUT[state]] += 1
+            continue
+        if flipped:
+            source, target = target, source
+        if source.words and target.words:
             yield Example(SourceText(source.text, pair.context, date), (target.text_beside(source),))
-
-
-def _whole_unit(
-    path: Path, unit: Any, flipped: bool, options: ReadOptions, report: ReadReport
-) -> Iterator[Example]:
-    """Without tags or segments, as runs and models made before `inline_tags` read it."""
-    code = ("bpt", "ept", "it", "ph")
-    texts = [
-        "".join(
-            Segment(path, side).words if options.scoring else text_of(path, side, code)
-            for side in children(unit, name)
-        )
-        for name in ("source", "target")
-    ]
-    if texts[1].strip() and Pair(unit, None, None).state.startswith(_UNFINISHED_STATES):
-        report.left_out[_REVIEW] += 1
-    else:
-        yield Example(texts[flipped], (texts[not flipped],))
+        else:
+            yield Example(SourceText(source.words, pair.context, date), (target.words,))

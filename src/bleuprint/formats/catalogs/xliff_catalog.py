@@ -1,173 +1,187 @@
-"""Filling in the untranslated segments of an XLIFF document."""
+"""An XLIFF document as a catalog. Only the units that are edited change in the file."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from lxml import etree
-
 from bleuprint.errors import InputError
-from bleuprint.formats.catalogs.catalog import Gap
-from bleuprint.formats.catalogs.xliff import MEMOQ_STATUS, UNITS, Pair, languages_of, pairs_of, segments_in
+from bleuprint.formats.catalogs import xliff_editing as editing
+from bleuprint.formats.catalogs.entries import Catalog, CatalogFiles, Edit, Entry, Form, State, unique_keys
+from bleuprint.formats.catalogs.xliff import SegmentPair, inherited, languages_of, pairs_of
+from bleuprint.formats.catalogs.xml_editing import XmlDocument
 from bleuprint.formats.examples import ReadReport
 from bleuprint.formats.inline import Segment
-from bleuprint.formats.io.lines import DataFile
-from bleuprint.formats.safe_xml import FORBIDDEN, children, elements, local_name
-from bleuprint.languages.tags import matching, standard_tag
-
-_AUTHOR = "bleuprint"
+from bleuprint.formats.safe_xml import children
+from bleuprint.languages.tags import language_of, matching, standard_tag
 
 
-class XliffCatalog:
-    def __init__(self, file: DataFile, report: ReadReport) -> None:
-        found = list(elements(file, report, UNITS | {"xliff"}, keep=True))
-        if not found or local_name(found[-1]) != "xliff":
-            raise InputError(file.path, "this is not an XLIFF document")
-        *units, self._root = found
-        self._path, self._report = file.path, report
-        self._untranslated = [
-            pair for unit in units for pair in pairs_of(file.path, unit) if self._is_gap(pair)
+class XliffCatalog(Catalog):
+    is_bilingual = True
+    keeps_notes = True
+    marks_review = True
+
+    def __init__(self, files: CatalogFiles, report: ReadReport) -> None:
+        super().__init__(files, report)
+        self._path = (files.target or files.source).path
+        self._document = XmlDocument(files.target or files.source, report, "xliff")
+        self._parts = self._parts_to_fill()
+        self._new_units: set[Any] = set()
+        if files.target is None and self._is_in_source_language():
+            self._document.begin_editing()
+            editing.start_translation(self._parts)
+        self.languages = languages_of(self._parts[0]) if self._parts else (None, None)
+        self._pairs: dict[str, SegmentPair] = {}
+        self._sources: dict[str, Any] = {}
+        """By key, the element that has the present source: the template's, where that differs."""
+        template = None if files.target is None else self._merge(XmlDocument(files.source, report, "xliff"))
+        self.entries = [
+            entry
+            for key, unit in self._keyed_units(self._parts).items()
+            for entry in self._entries_of(key, unit, template)
         ]
-        self._pairs: dict[Gap, Pair] = {}
-        first = [pair.unit for pair in self._untranslated[:1]] or units
-        self.languages = languages_of(first[0]) if first else (None, None)
 
-    def find_gaps(self, target_lang: str | None) -> list[Gap]:
-        """Of `<file>`s in several languages, those in the target language are filled."""
-        by_languages = [(languages_of(pair.unit), pair) for pair in self._untranslated]
-        directions = list(dict.fromkeys(languages for languages, _ in by_languages))
-        targets = matching(target_lang or "", [target for _, target in directions if target])
+    @property
+    def target_languages(self) -> Sequence[str]:
+        targets = (languages_of(part)[1] for part in children(self._document.root, "file"))
+        return list(dict.fromkeys(filter(None, targets)))
+
+    def fault(self, entry: Entry, targets: Sequence[str]) -> str | None:
+        if targets[0] == entry.targets[0] or Segment(self._path, self._sources[entry.key]).fits(targets[0]):
+            return None
+        return "the translation lost, repeated or crossed inline tags"
+
+    def write(self, edits: Mapping[str, Edit]) -> bytes:
+        self._document.begin_editing()
+        if self.files.target_lang:
+            editing.name_target_language(self._parts, standard_tag(self.files.target_lang))
+        for entry in self.entries:
+            if (edit := edits.get(entry.key)) is None:
+                continue
+            pair, source = self._pairs[entry.key], self._sources[entry.key]
+            editing.write_notes(pair, edit.notes)
+            if not edit.targets:
+                continue
+            if source is not pair.source:
+                pair.source.text, pair.source[:] = source.text, copy.deepcopy(list(source))
+            if edit.targets != entry.targets:
+                if entry.state is State.MISSING:
+                    editing.keep_previous_version(self._path, pair)
+                Segment(self._path, pair.source).rebuild(editing.target_of(pair), edit.targets[0])
+            if edit.approves:
+                editing.mark_approved(pair)
+            else:
+                editing.mark_for_review(pair, edit.match)
+            editing.write_match(pair, edit.match)
+        return self._document.encoded()
+
+    def _parts_to_fill(self) -> list[Any]:
+        """The `<file>`s in the target language, or else in the first one's."""
+        parts = children(self._document.root, "file")
+        directions = list(dict.fromkeys(map(languages_of, parts)))
+        targets = matching(self.files.target_lang or "", self.target_languages)
         fitting = [languages for languages in directions if languages[1] in (*targets, None)] or directions[
             :1
         ]
-        chosen = [languages for languages in fitting if matching(languages[0] or "", [fitting[0][0] or ""])]
-        self._pairs = {self._gap(pair): pair for languages, pair in by_languages if languages in chosen}
-        if others := [
-            f"{source} to {target}" for source, target in directions if (source, target) not in chosen
-        ]:
-            count = len(by_languages) - len(self._pairs)
-            self._report.warn(
-                f"{self._path}: {count:,} segments for {', '.join(others)} were left as they are"
-            )
-        if target_lang:
-            self._name_target(standard_tag(target_lang))
-        return list(self._pairs)
+        chosen = [
+            pair for pair in fitting if pair == fitting[0] or matching(pair[0] or "", [fitting[0][0] or ""])
+        ]
+        others = [f"{source} to {target}" for source, target in directions if (source, target) not in chosen]
+        if others and self.files.target_lang:
+            self.report.warn(f"{self._path}: the parts for {', '.join(others)} were left as they are")
+        return [part for part in parts if languages_of(part) in chosen]
 
-    def fill(self, gap: Gap, texts: Sequence[str], notes: Sequence[str] = ()) -> bool:
-        pair = self._pairs[gap]
-        source = Segment(self._path, pair.source)
-        if texts and not source.fits(texts[0]):
-            texts, notes = (), [*notes, "left empty: the translation lost, repeated or crossed inline tags"]
-        if texts:
-            source.rebuild(_target_of(pair), texts[0])
-            _mark_for_review(pair)
-        _write_notes(pair, notes)
-        return bool(texts)
-
-    def write(self) -> bytes:
-        document: bytes = etree.tostring(self._root.getroottree(), encoding="UTF-8", xml_declaration=True)
-        return document + b"\n"
-
-    def _is_gap(self, pair: Pair) -> bool:
-        source, target = (Segment(self._path, side).words for side in (pair.source, pair.target))
-        if not source or not pair.is_translatable or pair.is_locked:
-            return False
-        # Extraction tools copy the source into a target that they mark as new.
-        is_new = pair.state in ("new", "needs-translation") or pair.memoq_status == "NotStarted"
-        return not target or (
-            target == source and (is_new if pair.trados is None else not pair.trados.get("conf"))
+    def _is_in_source_language(self) -> bool:
+        """Whether it is a template as Symfony has them, from English into English, and another language is wanted."""
+        tags = [tag for part in self._parts for tag in languages_of(part)]
+        is_one_language = len(set(tags)) == 1 and tags[0] is not None
+        return is_one_language and language_of(self.files.target_lang or "") not in (
+            language_of(tags[0] or ""),
+            None,
         )
 
-    def _gap(self, pair: Pair) -> Gap:
-        place = ", ".join(
-            filter(None, [f"unit {_unit_of(pair).get('id', 'without an id')}", _segment_name(pair)])
+    def _keyed_units(self, parts: Sequence[Any]) -> dict[str, Any]:
+        units = [(part, unit) for part in parts for unit in part.iter("{*}trans-unit", "{*}unit")]
+        keys = (f"{_name_of(part)}: {unit.get('id', '')}" for part, unit in units)
+        return dict(zip(unique_keys(keys), (unit for _, unit in units), strict=True))
+
+    def _merge(self, template: XmlDocument) -> dict[str, Any]:
+        """Add the units that only the template has. Returns all of the template's by key."""
+        root, wanted = self._document.root, children(template.root, "file")
+        if template.root.get("version", "1")[:1] != root.get("version", "1")[:1]:
+            raise InputError(self._path, f"this is another version of XLIFF than {self.files.source.path}")
+        if len(wanted) == len(self._parts) == 1:  # tools differ in what they call the only part
+            wanted[0].set("original", _name_of(self._parts[0]))
+        units, present = self._keyed_units(wanted), self._keyed_units(self._parts)
+        parts = {_name_of(part): part for part in self._parts}
+        for key, unit in units.items():
+            if key in present:
+                continue
+            self._document.begin_editing()
+            origin = next(unit.iterancestors("{*}file"))
+            name = _name_of(origin)
+            if name not in parts:
+                parts[name] = editing.add_part(root, origin, self.languages[1])
+                self._parts.append(parts[name])
+            with_target = self.languages[1] is not None and languages_of(unit)[1] == self.languages[1]
+            self._new_units.add(editing.add_unit(parts[name], unit, with_target))
+        return units
+
+    def _entries_of(self, key: str, unit: Any, template: Mapping[str, Any] | None) -> Iterator[Entry]:
+        pairs = self._pairs_in(unit)
+        wanted = unit if template is None else template.get(key)
+        has_changed = (
+            wanted is not None and wanted is not unit and self._text_of(wanted) != self._text_of(unit)
         )
-        return Gap((Segment(self._path, pair.source).text,), place, pair.source.sourceline, pair.context)
-
-    def _name_target(self, tag: str) -> None:
-        if self._root.get("version", "").startswith("2"):
-            self._root.set("trgLang", self._root.get("trgLang") or tag)
-            return
-        for pair in self._pairs.values():
-            for file in pair.unit.iterancestors("{*}file"):
-                file.set("target-language", file.get("target-language") or tag)
-
-
-def _unit_of(pair: Pair) -> Any:
-    return pair.unit.getparent() if local_name(pair.unit) == "segment" else pair.unit
-
-
-def _segment_name(pair: Pair) -> str:
-    siblings = children(_unit_of(pair), "segment")
-    name = pair.unit.get("id") or siblings.index(pair.unit) + 1 if len(siblings) > 1 else pair.mid
-    return f"segment {name}" if name else ""
-
-
-def _element_after(previous: Any, name: str) -> Any:
-    """A new element in the same namespace, indented as `previous` is."""
-    element, before = (
-        etree.Element(etree.QName(etree.QName(previous).namespace, name)),
-        previous.getprevious(),
-    )
-    element.tail, previous.tail = previous.tail, previous.getparent().text if before is None else before.tail
-    previous.addnext(element)
-    return element
-
-
-def _last_side(unit: Any) -> Any:
-    return [child for child in unit if local_name(child) in ("source", "seg-source", "target")][-1]
-
-
-def _target_of(pair: Pair) -> Any:
-    """The element for a pair's translation. A segmented target repeats all that lies between the segments."""
-    if not children(pair.unit, "target"):
-        _element_after(_last_side(pair.unit), "target")
-    target = children(pair.unit, "target")[0]
-    if pair.mid is None:
-        return target
-    if pair.mid not in (existing := segments_in(target)):
-        frame = copy.deepcopy(children(pair.unit, "seg-source")[0])
-        for mid, mark in segments_in(frame).items():
-            mark.text, mark[:] = (existing[mid].text, list(existing[mid])) if mid in existing else (None, [])
-        target.text, target[:] = frame.text, list(frame)
-    return segments_in(target)[pair.mid]
-
-
-def _mark_for_review(pair: Pair) -> None:
-    if local_name(pair.unit) == "segment":
-        pair.unit.attrib.update({"state": "initial", "subState": f"{_AUTHOR}:needs-review"})
-        return
-    marks = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
-    children(pair.unit, "target")[0].attrib.update(marks)
-    if pair.unit.get("approved"):
-        pair.unit.set("approved", "no")
-    if pair.memoq_status:
-        pair.unit.set(MEMOQ_STATUS, "PreTranslated")
-    if pair.trados is not None:
-        pair.trados.attrib.update({"conf": "Draft", "origin": "mt", "origin-system": _AUTHOR})
-
-
-def _write_notes(pair: Pair, notes: Sequence[str]) -> None:
-    """They replace those of an earlier run. XLIFF 2 keeps them in `<notes>`, which must not be empty."""
-    unit, is_modern = _unit_of(pair), local_name(pair.unit) == "segment"
-    author, prefix = "category" if is_modern else "from", _segment_name(pair) and f"{_segment_name(pair)}: "
-    for note in list(unit.iter("{*}note")):
-        if note.get(author) == _AUTHOR and (note.text or "").startswith(prefix):
-            if (previous := note.getprevious()) is not None:
-                previous.tail = note.tail
-            note.getparent().remove(note)
-    if is_modern and notes and not children(unit, "notes"):
-        first = next(child for child in unit if local_name(child) in ("originaldata", "segment", "ignorable"))
-        first.addprevious(etree.Element(etree.QName(etree.QName(unit).namespace, "notes")))
-    for text in notes:
-        if is_modern:
-            note = etree.SubElement(
-                children(unit, "notes")[0], etree.QName(etree.QName(unit).namespace, "note")
+        new_pairs = self._pairs_in(wanted) if has_changed else []
+        for number, pair in enumerate(pairs, start=1):
+            pair_key = key if len(pairs) == 1 else f"{key}, segment {number}"
+            self._pairs[pair_key] = pair
+            self._sources[pair_key] = (
+                new_pairs[0].source if len(pairs) == len(new_pairs) == 1 else pair.source
             )
-        else:
-            note = _element_after([_last_side(unit), *children(unit, "note")][-1], "note")
-        note.set(author, _AUTHOR)
-        note.text = prefix + FORBIDDEN.sub(" ", text)
-    for holder in children(unit, "notes"):
-        if not len(holder):
-            unit.remove(holder)
+            entry = self._entry(pair_key, pair)
+            if template is None:
+                yield entry
+            elif wanted is None:
+                if any(entry.targets):
+                    yield replace(entry, state=State.ORPHANED, source_line=None)
+            else:
+                line = None if unit in self._new_units else entry.line
+                state = State.STALE if has_changed and (any(entry.targets) or len(pairs) > 1) else entry.state
+                yield replace(entry, state=state, line=line, source_line=wanted.sourceline)
+
+    def _entry(self, key: str, pair: SegmentPair) -> Entry:
+        source, target = Segment(self._path, pair.source), Segment(self._path, pair.target)
+        state = pair.state(source, target)
+        translation = target.text_beside(source) if target.words and state is not State.MISSING else ""
+        if state is State.MISSING and pair.is_locked:
+            state = State.UNTRANSLATABLE
+        if self._sources[key] is not pair.source:
+            source = Segment(self._path, self._sources[key])
+        width = inherited(pair.unit, "maxwidth") or ""
+        limit = int(width) if width.isdecimal() and inherited(pair.unit, "size-unit") == "char" else None
+        line = pair.source.sourceline
+        names = [f"unit {editing.unit_of(pair).get('id', 'without an id')}", editing.segment_name(pair)]
+        label = ", ".join(filter(None, names))
+        notes = () if state is State.APPROVED else tuple(editing.notes_of(pair).values())
+        return Entry(
+            key, (Form(source.text, translation),), state, pair.context, line, line, limit, label, notes
+        )
+
+    def _pairs_in(self, unit: Any) -> list[SegmentPair]:
+        return [
+            pair for holder in children(unit, "segment") or [unit] for pair in pairs_of(self._path, holder)
+        ]
+
+    def _text_of(self, unit: Any) -> str:
+        """Its whole source, however a tool has cut it into segments."""
+        holders = children(unit, "segment") or [unit]
+        texts = (
+            Segment(self._path, source).text for holder in holders for source in children(holder, "source")
+        )
+        return " ".join(" ".join(texts).split())
+
+
+def _name_of(part: Any) -> str:
+    return str(part.get("original") or part.get("id") or "")

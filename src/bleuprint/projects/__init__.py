@@ -1,0 +1,1 @@
+"""Keeping translated files in step with their sources: finding, filling, checking and approving them."""

@@ -1,0 +1,50 @@
+"""A model as a command names it, with the options that it is loaded with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bleuprint.data.tasks import TRANSLATION
+from bleuprint.formats.reading import files_of
+from bleuprint.projects.translated_file import Languages
+from bleuprint.runs.folder import Run
+from bleuprint.translation.loading import load_generator
+from bleuprint.translation.translator import Translator
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    name: str
+    options: Mapping[str, Any]
+    """Those of `bleuprint.load`, but for the languages. A memory or a glossary is a list of names."""
+    settings: dict[str, Any]
+    """The search and its settings."""
+
+    @cached_property
+    def inputs(self) -> list[Path]:
+        """The files that loading it reads."""
+        names = (name for option in ("memory", "glossary") for name in self.options.get(option) or ())
+        return [*Run(Path(self.name)).files(), *(path for name in names for path in files_of(name))]
+
+    @property
+    def uses_memory(self) -> bool:
+        return self.options.get("memory") is not False
+
+    def load(self, languages: Languages) -> Translator:
+        model = load_generator(self.name, source_lang=languages[0], target_lang=languages[1], **self.options)
+        model.require(TRANSLATION, "translate text")
+        model.generate([], **self.settings)  # faulty settings are refused before any output
+        assert isinstance(model, Translator)
+        return model
+
+    def setup(self, translator: Translator) -> str:
+        """It changes with anything that would change the outputs, a correction in the memory too."""
+        files = [
+            (str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in self.inputs if path.exists()
+        ]
+        languages = translator.config.source_lang, translator.config.target_lang
+        return repr(
+            (self.name, languages, sorted(self.options.items()), sorted(self.settings.items()), sorted(files))
+        )

@@ -1,0 +1,79 @@
+"""From a catalog's entries to their drafts: what is translated, what is fit to be written, and with which notes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bleuprint.checks import Finding
+from bleuprint.formats.catalogs.drafts import record_of
+from bleuprint.formats.catalogs.entries import Catalog, Edit, Entry, MatchUsed, State
+from bleuprint.steps import keeping_lines
+from bleuprint.translation.choosing import UNUSABLE
+from bleuprint.translation.request import Segment
+from bleuprint.translation.streaming import FileTranslator
+from bleuprint.translation.translation import Translation
+
+
+@dataclass(frozen=True)
+class Draft:
+    entry: Entry
+    translations: Sequence[Translation]
+    """One for each form that is ours to write."""
+    findings: Sequence[Finding]
+    edit: Edit
+    """Without targets, if they were not fit to be written."""
+
+
+def segments_of(entry: Entry) -> list[Segment]:
+    forms = (entry.forms[at] for at in entry.open_forms)
+    return [
+        Segment(form.source, entry.context, form.count, form.count is None or len(entry.forms) <= 2)
+        for form in forms
+    ]
+
+
+def draft_entries(
+    catalog: Catalog, entries: Sequence[Entry], files: FileTranslator, strict: bool = False
+) -> list[Draft]:
+    config = files.translator.config
+    translator = replace(files.translator, config=config.replace(steps=keeping_lines(config.steps)))
+    segments = [segment for entry in entries for segment in segments_of(entry)]
+    lines = [entry.source_line for entry in entries for _ in entry.open_forms]
+    translations = iter(replace(files, translator=translator).translate(segments, lines))
+    return [
+        draft_of(catalog, entry, [next(translations) for _ in entry.open_forms], strict) for entry in entries
+    ]
+
+
+def draft_of(
+    catalog: Catalog, entry: Entry, translations: Sequence[Translation], strict: bool = False
+) -> Draft:
+    """With `strict`, any finding keeps the translations out of the file."""
+    translations = [_within_limit(entry, translation) for translation in translations]
+    findings = list(dict.fromkeys(finding for one in translations for finding in one.findings))
+    new = {at: translation.text for at, translation in zip(entry.open_forms, translations, strict=True)}
+    targets = tuple(new.get(at, old) for at, old in enumerate(entry.targets))
+    is_fit = not any(strict or finding.kind in UNUSABLE for finding in findings)
+    if is_fit and (fault := catalog.fault(entry, targets) if all(targets) else "the model wrote nothing"):
+        findings.append(Finding("format", f"left empty: {fault}"))
+        is_fit = False
+    notes = tuple(finding.message for finding in findings)
+    if not is_fit:  # an earlier draft stays as it is, with its notes
+        return Draft(
+            entry, translations, findings, Edit(notes=notes if entry.state is State.MISSING else entry.notes)
+        )
+    forms = tuple(replace(form, target=target) for form, target in zip(entry.forms, targets, strict=True))
+    record = record_of(replace(entry, forms=forms), entry.open_forms)
+    edit = Edit(targets, (*notes, str(record)), match=_match_used(translations[0]))
+    return Draft(entry, translations, findings, edit)
+
+
+def _within_limit(entry: Entry, translation: Translation) -> Translation:
+    if fault := entry.length_fault(translation.text):
+        return replace(translation, findings=(*translation.findings, Finding("length", fault)))
+    return translation
+
+
+def _match_used(translation: Translation) -> MatchUsed | None:
+    if (match := translation.match) is None or "match" not in translation.flags:
+        return None
+    return MatchUsed(match.source, match.target, match.similarity, True)
