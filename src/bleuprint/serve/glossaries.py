@@ -2,19 +2,17 @@
 
 import sqlite3
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from bleuprint.errors import InputError
 from bleuprint.glossary.files import load_glossary
 from bleuprint.glossary.glossary import Glossary
 from bleuprint.serve.errors import NotFoundError, RequestError, TooLargeError
+from bleuprint.stored import Database, DatabaseFormat
 
-FORMAT = 1
 MAX_GLOSSARIES = 1_000
 MAX_ENTRIES = 20_000
 """Of one glossary, in one language pair."""
@@ -22,7 +20,6 @@ MAX_ENTRIES = 20_000
 Languages = tuple[str, str]
 Dictionaries = Mapping[Languages, Mapping[str, str]]
 
-_WAIT_SECONDS = 60  # for another server's transaction
 _SCHEMA = (
     "CREATE TABLE glossaries (id TEXT PRIMARY KEY, name TEXT NOT NULL, created TEXT NOT NULL)",
     # A changed dictionary gets a new version, which is never used again.
@@ -30,8 +27,8 @@ _SCHEMA = (
         version INTEGER PRIMARY KEY AUTOINCREMENT, glossary TEXT NOT NULL REFERENCES glossaries ON DELETE CASCADE,
         source TEXT NOT NULL, target TEXT NOT NULL, size INTEGER NOT NULL, tsv TEXT NOT NULL,
         UNIQUE (glossary, source, target))""",
-    f"PRAGMA user_version = {FORMAT}",
 )
+_FORMAT = DatabaseFormat("store of glossaries", _SCHEMA)
 
 
 class GlossaryInfo(NamedTuple):
@@ -46,16 +43,14 @@ class GlossaryStore:
     """Threads and processes may share it. Its file appears with the first glossary."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._database = Database(_FORMAT, path, private=True)
         self._compiled = lru_cache(16)(self._compile)
         self.all()  # a file that cannot be used is refused at the start
 
     def create(self, name: str, dictionaries: Dictionaries) -> GlossaryInfo:
         _check(dictionaries)
-        self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        self._path.touch(0o600)
         glossary_id, created = str(uuid.uuid4()), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        with self._transaction() as database:
+        with self._database.writing() as database:
             if database.execute("SELECT count(*) FROM glossaries").fetchone()[0] >= MAX_GLOSSARIES:
                 raise RequestError(f"the server holds its limit of {MAX_GLOSSARIES:,} glossaries; delete one")
             database.execute("INSERT INTO glossaries VALUES (?, ?, ?)", (glossary_id, name, created))
@@ -66,7 +61,7 @@ class GlossaryStore:
         self, glossary_id: str, name: str | None, dictionaries: Dictionaries, merge: bool
     ) -> GlossaryInfo:
         """Each of `dictionaries` replaces the one for its languages, or with `merge` is added to it."""
-        with self._transaction() as database:
+        with self._database.writing() as database:
             for languages in dictionaries.keys() & _info(database, glossary_id).sizes if merge else ():
                 merged = _entries(_tsv(database, glossary_id, languages)) | dict(dictionaries[languages])
                 dictionaries = {**dictionaries, languages: merged}
@@ -80,7 +75,7 @@ class GlossaryStore:
 
     def delete(self, glossary_id: str, languages: Languages | None = None) -> None:
         """The glossary, or only its dictionary for `languages`."""
-        with self._transaction() as database:
+        with self._database.writing() as database:
             if languages is None:
                 database.execute("DELETE FROM glossaries WHERE id = ?", (_info(database, glossary_id).id,))
             else:
@@ -88,41 +83,26 @@ class GlossaryStore:
                 database.execute("DELETE FROM dictionaries WHERE version = ?", (version,))
 
     def all(self) -> Sequence[GlossaryInfo]:
-        with self._transaction() as database:
+        with self._database.reading() as database:
             rows = database.execute("SELECT id FROM glossaries ORDER BY rowid").fetchall()
             return [_info(database, glossary_id) for (glossary_id,) in rows]
 
     def info(self, glossary_id: str) -> GlossaryInfo:
-        with self._transaction() as database:
+        with self._database.reading() as database:
             return _info(database, glossary_id)
 
     def tsv(self, glossary_id: str, languages: Languages) -> str:
-        with self._transaction() as database:
+        with self._database.reading() as database:
             return _tsv(database, glossary_id, languages)
 
     def compiled(self, glossary_id: str, languages: Languages) -> Glossary:
         """The same object for as long as it is unchanged, so that its requests share batches."""
-        with self._transaction() as database:
+        with self._database.reading() as database:
             version = _version(database, glossary_id, languages)
         return self._compiled(glossary_id, languages, version)
 
     def _compile(self, glossary_id: str, languages: Languages, version: int) -> Glossary:
         return load_glossary(_entries(self.tsv(glossary_id, languages)), languages)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            address = self._path if self._path.exists() else ":memory:"
-            with closing(sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None)) as database, database:
-                database.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
-                if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-                    cause = f"has format {version}, and this bleuprint reads up to {FORMAT}; upgrade it"
-                    raise InputError(self._path, cause)
-                for statement in () if version else _SCHEMA:
-                    database.execute(statement)
-                yield database
-        except sqlite3.DatabaseError as error:
-            raise InputError(self._path, f"the glossaries cannot be used: {error}") from None
 
 
 def _check(dictionaries: Dictionaries) -> None:
