@@ -94,12 +94,13 @@ def _sources(count):
 
 
 def _builder(path):
-    from bleuprint.memory.store import Entry, Store
+    from bleuprint.memory.pair import StoredPair
+    from bleuprint.memory.store import Store
 
     def build(count):
         started = time.process_time()
         with Store(path).writing() as memory:
-            memory.add(Entry(source, source[::-1]) for source in _sources(count))
+            memory.add(StoredPair(source, source[::-1]) for source in _sources(count))
         return time.process_time() - started
 
     return build

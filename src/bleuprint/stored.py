@@ -111,7 +111,9 @@ class Database:
                 if writes and not self.path.exists():
                     self._create(self.path)
                 is_there = self.path.exists()
-                with closing(_connect(self.path) if is_there else self._format.create(_connect(None))) as file:
+                with closing(
+                    _connect(self.path) if is_there else self._format.create(_connect(None))
+                ) as file:
                     if self._is_up_to_date(self.path, file, writes):
                         yield file
                         return

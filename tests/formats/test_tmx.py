@@ -6,7 +6,7 @@ from support.reading import pairs, pairs_and_report, written
 from bleuprint import InputError, read
 from bleuprint.formats.alignment import align
 from bleuprint.formats.corpora import tmx
-from bleuprint.formats.examples import ReadOptions, context_of, date_of
+from bleuprint.formats.examples import Example, ReadOptions, context_of, date_of
 
 
 def unit(attributes="", inner="", **texts):
@@ -55,7 +55,7 @@ BOLD = '<bpt i="{0}" x="{1}">&lt;b></bpt>{2}<ept i="{0}">&lt;/b></ept>'
         (
             ("One two", '<hi>Eins</hi><ph type="lb"/>zwei'),
             ("One two", "Eins zwei"),
-            ("One two", "Einszwei"),
+            ("One two", "Eins zwei"),
         ),
     ],
     ids=["by x", "by code", "pairs", "overlapping pairs", "only in the target"],
@@ -93,14 +93,31 @@ def test_a_folder_gives_only_the_wanted_script_or_region(wanted, other, tmp_path
     memory(tmp_path, unit(en="a", **{other: "other"}))
     memory(tmp_path, unit(en="a", **{wanted: "wanted"}), name="b.tmx")
     assert pairs(tmp_path, target_lang=wanted) == [("a", "wanted")]
-    found, report = pairs_and_report(tmp_path, target_lang=wanted[:2])
-    assert len(found) == 2
-    assert "were both read" in report.warnings[0]
+    with pytest.raises(InputError, match="; choose with --target-lang"):
+        pairs(tmp_path)
 
 
-def test_another_region_will_do_when_there_is_no_other(tmp_path):
-    memory(tmp_path, unit(en="a", de_AT="b"))
-    assert pairs(tmp_path, target_lang="de-DE") == [("a", "b")]
+def test_scripts_are_never_mixed(tmp_path):
+    memory(tmp_path, unit(en="software", zh_CN="软件"))
+    memory(tmp_path, unit(en="software", zh_TW="軟體"), name="b.tmx")
+    with pytest.raises(InputError, match="into zh-tw, and another into zh-cn"):
+        pairs(tmp_path, target_lang="zh")
+
+
+@pytest.mark.parametrize("is_folder", [True, False])
+def test_another_region_is_read_only_for_a_user_who_names_none(is_folder, tmp_path):
+    path = memory(tmp_path, unit(en="train", pt_PT="comboio"))
+    with pytest.raises(InputError, match=r"into pt-pt, not pt-BR; .* give --target-lang pt$"):
+        pairs(tmp_path if is_folder else path, target_lang="pt-BR")
+    memory(tmp_path, unit(en="train", pt_BR="trem"), name="b.tmx")
+    assert pairs(tmp_path, target_lang="pt") == [("train", "comboio"), ("train", "trem")]
+
+
+def test_a_machines_unit_is_no_reference(tmp_path):
+    path = memory(tmp_path, unit('creationid="MT!"', en="a", de="raw"), unit(en="b", de="approved"))
+    assert align([written(tmp_path, "one.de", "x")], [path], ReadOptions())[1] == [["approved"]]
+    with pytest.raises(InputError, match=r"2 lines, but .* has 1"):
+        align([written(tmp_path, "two.de", "raw\napproved")], [path], ReadOptions())
 
 
 def test_a_machines_units_are_left_out_until_a_person_edits_them(tmp_path):
@@ -124,7 +141,7 @@ def test_an_example_has_its_context_and_date(tmp_path):
 
 
 def test_a_written_memory_has_standard_tags(tmp_path):
-    tmx.write(tmp_path / "a.tmx", [("a", "b")], ("eng_Latn", "zho_Hans"), "1")
+    tmx.write(tmp_path / "a.tmx", [Example("a", ("b",))], ("eng_Latn", "zho_Hans"), by_machine=True)
     assert all(
         part in (tmp_path / "a.tmx").read_text() for part in ('srclang="en"', 'lang="en"', 'lang="zh-Hans"')
     )

@@ -1,17 +1,18 @@
 import pytest
 
-from bleuprint.formats.examples import Example
+from bleuprint.formats.examples import Example, SourceText
 from bleuprint.memory.adaptation import adapt
+from bleuprint.memory.pair import StoredPair
 from bleuprint.memory.retrieval import Memory
 from bleuprint.memory.similarity import similarity
-from bleuprint.memory.store import Entry, Store
+from bleuprint.memory.store import Store
 
 
 def store_of(*entries, corrections=()):
     with (store := Store()).writing() as memory:
-        memory.add(Entry(*entry) for entry in entries)
-        for entry in corrections:
-            memory.add([Entry(*entry)], corrections=True)
+        memory.add(StoredPair(*entry) for entry in entries)
+        for source, target, *context in corrections:
+            memory.correct([Example(SourceText(source, *context), (target,))])
     return store
 
 
@@ -105,3 +106,22 @@ def test_numbers_and_placeholders_are_replaced_only_where_their_places_are_certa
 def test_similarity_counts_edits_of_words():
     assert similarity("a b c d", "a x c d") == 0.75
     assert similarity("_Save", "save") == 0.99
+
+
+def test_a_source_without_a_context_gets_a_translation_that_names_no_sense():
+    verb, state = StoredPair("Open", "Öffnen"), StoredPair("Open", "Offen", "state")
+    assert [reused("Open", Store.of([verb, state]), context=context)[0] for context in (None, "menu")] == [
+        "Öffnen"
+    ] * 2
+    keyed = StoredPair("Open", "Auf", "button.open", is_key=True)
+    assert reused("Open", Store.of([verb, keyed, state]))[0] == "Auf"
+
+
+def test_each_number_gets_its_plural_form():
+    forms = {1: "%d файл", 2: "%d файла", 5: "%d файлов"}
+    stored = [StoredPair("%d files", form, plural_count=count) for count, form in forms.items()]
+    with Memory([Store.of([*stored, StoredPair("%d rows", "%d строк")])], ("en", "ru")).open() as lookup:
+        found = [lookup.reuse("%d files", count=count, any_form=False).texts for count in (21, 3, 0)]
+        assert found == [[form] for form in forms.values()]
+        assert lookup.reuse("{n} files", count=3).texts == ["{n} файла"]
+        assert lookup.reuse("%d rows", count=3, any_form=False) is None

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from bleuprint.api.arguments import Data, as_name, as_names
-from bleuprint.checkpoints.loading import reads_inline_tags, trained_languages
+from bleuprint.checkpoints.loading import trained_languages
 from bleuprint.chunks import in_chunks
 from bleuprint.console import Console
 from bleuprint.errors import BleuprintError, InputError
@@ -77,7 +77,6 @@ def evaluate(
             as_name(images),
             "test",
             encoding=encoding,
-            inline_tags=reads_inline_tags(names[0]),
         ),
     )
     opened = partial(

@@ -10,14 +10,19 @@ from bleuprint.checkpoints.loading import trained_languages
 from bleuprint.checkpoints.lstm import CAPTIONER_FILE
 from bleuprint.console import Console
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.files import check_output
+from bleuprint.files import atomic_file, check_output
+from bleuprint.formats.corpora import tmx
 from bleuprint.formats.examples import Example, ReadOptions, ReadReport
-from bleuprint.memory.files import MEMORY_SUFFIXES, given_entries, read_entries, write_tmx
-from bleuprint.memory.store import Entry, Languages, Store
+from bleuprint.formats.safe_xml import FORBIDDEN
+from bleuprint.memory.files import MEMORY_SUFFIXES, given_examples, read_for_memory
+from bleuprint.memory.pair import StoredPair, stored_pairs
+from bleuprint.memory.store import Languages, Store
 from bleuprint.recipes.loading import load_recipe
 from bleuprint.runs.folder import Run
 
 Name = str | os.PathLike[str]
+
+_MOST_SHOWN = 5
 
 
 def learn(
@@ -43,26 +48,29 @@ def learn(
     """
     console, (store, known) = Console(quiet), _memory_at(Path(run), must_exist=forget)
     languages = source_lang or known[0], target_lang or known[1]
-    entries, report = _entries(data, ReadOptions(*languages, source_column, target_column, encoding=encoding))
-    if not (first := list(islice(entries, 1))):
-        raise BleuprintError(f"there are no pairs to {'forget' if forget else 'learn'}: {report.summary()}")
-    entries = chain(first, entries)
+    options, report = ReadOptions(*languages, source_column, target_column, encoding=encoding), ReadReport()
+    report.source_lang, report.target_lang = languages
+    batches = _batches(data, options, report)
+    first = next(batches)  # data that cannot be read leaves no new memory behind
+    count, unaffected = 0, list[StoredPair]()
     with store.writing() as memory:
         memory.claim(known)
-        memory.claim((report.source_lang, report.target_lang))
-        if forget:
-            count, strangers = memory.forget(entries)
-            console.warn(
-                *(f"not in the memory: {entry.source!r} as {entry.target!r}" for entry in strangers[:5])
+        for file, examples in chain([first], batches):
+            memory.claim((report.source_lang, report.target_lang))
+            done, others = memory.forget(stored_pairs(examples)) if forget else memory.correct(examples, file)
+            count, unaffected = count + done, unaffected + others
+        if not report.kept:
+            raise BleuprintError(
+                f"there are no pairs to {'forget' if forget else 'learn'}: {report.summary()}"
             )
-            done = f"Removed {count:,}" + f" ({len(strangers):,} more were not there)" * bool(strangers)
-        else:
-            count = memory.add(entries, corrections=True)
-            done = f"Learnt {count:,}"
         total = len(memory)
-    if report.kept:
-        console.summarize("read", report)
-    console.info(f"{done}; {store.path} holds {total:,} pair{'s' * (total != 1)}.")
+    console.summarize("read", report)
+    if unaffected:
+        what = "not in the memory" if forget else "unchanged since a later correction, which stays"
+        shown = ", ".join(f"{pair.source!r} as {pair.target!r}" for pair in unaffected[:_MOST_SHOWN])
+        console.info(f"{len(unaffected):,} {what}: {shown}")
+    verb = "Removed" if forget else "Learnt"
+    console.info(f"{verb} {count:,}; {store.path} holds {total:,} pair{'s' * (total != 1)}.")
     return count
 
 
@@ -90,13 +98,14 @@ def export_memory(
             run, "this memory names no languages, which TMX needs; give --source-lang and --target-lang"
         )
     with store.reading() as memory:
-        if memory is not None:
-            memory.require((source_lang, target_lang))
-        if altered := write_tmx(Path(out), memory or (), (source_lang, target_lang)):
+        memory.require((source_lang, target_lang))
+        with atomic_file(Path(out)) as draft:
+            tmx.write(draft, map(StoredPair.as_example, memory), (source_lang, target_lang), by_machine=False)
+        if altered := sum(any(FORBIDDEN.search(text or "") for text in pair[:3]) for pair in memory):
             console.warn(
-                f"{altered:,} texts hold a control character that XML forbids; it was written as a space"
+                f"{altered:,} pairs hold a control character that XML forbids; it was written as a space"
             )
-        console.info(f"Wrote {len(memory or ()):,} pairs to {out}.")
+        console.info(f"Wrote {len(memory):,} pairs to {out}.")
 
 
 def _memory_at(path: Path, must_exist: bool) -> tuple[Store, Languages]:
@@ -121,14 +130,18 @@ def _memory_at(path: Path, must_exist: bool) -> tuple[Store, Languages]:
     if must_exist and not path.exists():
         raise InputError(path, "there is no such memory")
     with (store := Store(path)).reading() as memory:
-        stored = memory.languages if memory is not None else languages
+        stored = memory.languages
     return store, (stored[0] or languages[0], stored[1] or languages[1])
 
 
-def _entries(data: Any, options: ReadOptions) -> tuple[Iterator[Entry], ReadReport]:
+def _batches(
+    data: Any, options: ReadOptions, report: ReadReport
+) -> Iterator[tuple[str | None, Iterable[Example]]]:
+    """The examples of each name in turn, with its full path; or the caller's own pairs, with None."""
     items: Iterator[Any] = iter(data if isinstance(data, Iterable) and not isinstance(data, str) else [data])
     first = list(islice(items, 1))
-    if first and isinstance(first[0], str | os.PathLike):
-        return read_entries(list(map(os.fspath, chain(first, items))), options)
-    report = ReadReport(source_lang=options.source_lang, target_lang=options.target_lang)
-    return given_entries(chain(first, items)), report
+    if not (first and isinstance(first[0], str | os.PathLike)):
+        yield None, given_examples(chain(first, items), report)
+        return
+    for name in map(os.fspath, chain(first, items)):
+        yield os.path.realpath(name), read_for_memory([name], options, report)[0]

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 from typing import Protocol, TextIO
@@ -19,7 +18,7 @@ from bleuprint.formats.catalogs.state import StateFiles
 from bleuprint.formats.corpora import tmx
 from bleuprint.formats.corpora.plain import read_texts
 from bleuprint.formats.detect import imported
-from bleuprint.formats.examples import ReadReport
+from bleuprint.formats.examples import Example, ReadReport
 from bleuprint.formats.io import stdin
 from bleuprint.formats.io.containers import STANDARD_INPUT
 from bleuprint.formats.io.lines import DataFile
@@ -226,11 +225,11 @@ def _on_one_line(text: str) -> str:
 
 
 def _write_tmx(lines: Iterable[Line], output: Output, path: Path, config: ModelConfig) -> None:
-    def pairs() -> Iterator[tuple[str, str]]:
+    def pairs() -> Iterator[Example]:
         for line in lines:
             _echo([line], output)
             if line.translation.source.strip() and not output.withholds(line.translation):
-                yield line.translation.source, line.translation.text
+                yield Example(line.translation.source, (line.translation.text,))
 
     assert config.source_lang and config.target_lang
-    tmx.write(path, pairs(), (config.source_lang, config.target_lang), version("bleuprint"))
+    tmx.write(path, pairs(), (config.source_lang, config.target_lang), by_machine=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checkpoints.loading import model_folder, reads_inline_tags
+from bleuprint.checkpoints.loading import model_folder
 from bleuprint.checkpoints.saving import check_replaceable, save_tuning
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
@@ -94,7 +94,6 @@ def tune(
             as_name(images),
             split,
             encoding=encoding,
-            inline_tags=reads_inline_tags(model),
         )
         found, report = open_data(as_names(data), options)
         examples = task.collect(as_names(data), islice(found, most), report)

@@ -132,12 +132,6 @@ def trained_languages(model: str | os.PathLike[str]) -> Languages:
     return config.source_lang, config.target_lang
 
 
-def reads_inline_tags(model: str | os.PathLike[str]) -> bool:
-    """False for a model of ours that was trained on TMX and XLIFF without their tags, and is scored so."""
-    folder = model_folder(model)
-    return not (folder and ModelConfig.is_in(folder)) or "placeholders" not in ModelConfig.read(folder).steps
-
-
 def model_folder(model: str | os.PathLike[str]) -> Path | None:
     """Where the weights are, or None for a name on the Hub."""
     path = Path(model)

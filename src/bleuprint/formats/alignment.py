@@ -21,17 +21,12 @@ def align(
 ) -> tuple[list[list[str]], list[list[str]], ReadReport]:
     """Each hypotheses file's texts, each sentence's references, and the report.
 
-    References from TMX and XLIFF carry inline tags, and are cut into segments, only if the hypotheses are too.
+    References from TMX and XLIFF carry inline tags only if the hypotheses do.
     """
-    untagged = replace(options, scoring=True, inline_tags=False)
-    try:
-        result = _align(hypotheses, references, untagged)
-        if not (options.inline_tags and any("<inline" in text for texts in result[0] for text in texts)):
-            return result
-    except InputError:
-        if not options.inline_tags or not any(map(_may_have_tags, references)):
-            raise
-    return _align(hypotheses, references, replace(options, scoring=True))
+    result = _align(hypotheses, references, replace(options, scoring=True, inline_tags=False))
+    if any("<inline" in text for texts in result[0] for text in texts):
+        return _align(hypotheses, references, replace(options, scoring=True))
+    return result
 
 
 def _may_have_tags(path: Path) -> bool:

@@ -4,29 +4,20 @@ The report starts with the languages of the options. The first file to name them
 that all files of one corpus are read in one direction.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 from bleuprint.errors import InputError
-from bleuprint.formats.examples import Example, NoDirectionError, NotThereError, ReadOptions, ReadReport
+from bleuprint.formats.examples import NoDirectionError, NotThereError, ReadOptions, ReadReport
 from bleuprint.languages.tags import differ_in_region, language_of, matching
 
 
-class OtherRegionError(NotThereError):
+class OtherLanguageError(NotThereError):
+    """A file lacks a language that is wanted."""
+
+
+class OtherRegionError(OtherLanguageError):
     """A file's target is the wanted language as another region writes it."""
-
-
-def preferring_region(
-    read: Callable[[ReadOptions], Iterator[Example]], options: ReadOptions
-) -> Iterator[Example]:
-    """Of several files, those in pt-PT are read for pt-BR only if no others fit. `read` raises if none does."""
-    try:
-        yield from read(replace(options, other_regions=False))
-    except OtherRegionError:
-        if not options.other_regions:
-            raise
-        yield from read(options)
 
 
 def fitting(wanted: str, tags: Sequence[str]) -> list[str]:
@@ -46,7 +37,9 @@ def choose_languages(
         matches = fitting(wanted, [tag for tag in found if tag not in chosen]) if wanted else []
         if wanted and len(matches) != 1:
             fault = "is ambiguous" if matches else "is not there"
-            raise (InputError if matches else NotThereError)(path, f"{option} {wanted} {fault}; {listing}")
+            raise (InputError if matches else OtherLanguageError)(
+                path, f"{option} {wanted} {fault}; {listing}"
+            )
         chosen.append(matches[0] if matches else None)
     source, target = chosen
     rest = [tag for tag in found if tag not in chosen]
@@ -68,7 +61,7 @@ def is_flipped(
     named = [tag for tag in (source, target) if tag]
     if target and report.target_lang and not matching(report.target_lang, named):
         cause = f"--target-lang {report.target_lang} is not there; this file translates into {target}"
-        raise NotThereError(path, cause)
+        raise OtherLanguageError(path, cause)
     if len(set(named)) == 2:
         return choose_languages(path, named, options, report, ordered=True)[0] == target
     if target:
@@ -77,11 +70,20 @@ def is_flipped(
 
 
 def _check_target(path: Path, target: str, options: ReadOptions, report: ReadReport) -> None:
+    """Regions are mixed only for a user who names the language without one, and scripts never are."""
     wanted = options.target_lang
-    if wanted and not options.other_regions and differ_in_region(wanted, target):
-        raise OtherRegionError(
-            path, f"--target-lang {wanted} is not there; this file translates into {target}"
-        )
-    first = report.first_target = report.first_target or target
-    if differ_in_region(first, target) or not (fitting(first, [target]) and fitting(target, [first])):
-        report.warn(f"targets in {first} and in {target} were both read; name one with --target-lang")
+    if wanted and differ_in_region(wanted, target):
+        advice = f"to read it all the same, give --target-lang {language_of(wanted)}"
+        raise OtherRegionError(path, f"this file translates into {target}, not {wanted}; {advice}")
+    for earlier in report.target_tags:
+        cause = f"this file translates into {target}, and another into {earlier}"
+        if not (fitting(earlier, [target]) and fitting(target, [earlier])):
+            raise InputError(path, f"{cause}; choose with --target-lang")
+        if differ_in_region(earlier, target):
+            if not wanted:
+                raise InputError(
+                    path, f"{cause}; choose with --target-lang, or give {language_of(target)} for both"
+                )
+            report.notice(f"targets in {earlier} and in {target} were both read as {wanted}")
+    if target not in report.target_tags:
+        report.target_tags.append(target)

@@ -21,22 +21,45 @@ class SourceText(str):
     """A source that carries what its file says about it, so that an `Example` stays a pair."""
 
     context: str | None
-    date: datetime | None
+    """gettext's `msgctxt`, TMX's `x-context`, a table's context column, or a key.
 
-    def __new__(cls, text: str, context: str | None = None, date: datetime | None = None) -> "SourceText":
+    It is empty where having none is a context too, as in gettext. A correction with None is for all contexts.
+    """
+    is_key: bool
+    """The context only names the string, as XLIFF's `resname` does, and says nothing of its meaning."""
+    date: datetime | None
+    """When the translation, or else its file, was last changed."""
+    plural_count: int | None
+    """If the target is a plural form: a number that it is used for."""
+    learnt: int | None
+    """In an exported memory: `StoredPair.learnt`."""
+
+    def __new__(
+        cls,
+        text: str,
+        context: str | None = None,
+        date: datetime | None = None,
+        *,
+        is_key: bool = False,
+        plural_count: int | None = None,
+        learnt: int | None = None,
+    ) -> "SourceText":
         source = super().__new__(cls, text)
-        source.context, source.date = context or None, date
+        source.context, source.is_key, source.date = context, is_key and bool(context), date
+        source.plural_count, source.learnt = plural_count, learnt
         return source
 
 
+def source_of(example: Example) -> SourceText:
+    return example.source if isinstance(example.source, SourceText) else SourceText(example.source)
+
+
 def context_of(example: Example) -> str | None:
-    """gettext's `msgctxt`, XLIFF's `resname`, TMX's `x-context`, or a table's context column."""
-    return example.source.context if isinstance(example.source, SourceText) else None
+    return source_of(example).context or None
 
 
 def date_of(example: Example) -> datetime | None:
-    """When the translation, or else its file, was last changed."""
-    return example.source.date if isinstance(example.source, SourceText) else None
+    return source_of(example).date
 
 
 def parse_date(text: str | None) -> datetime | None:
@@ -68,8 +91,8 @@ class ReadReport:
     source_lang: str | None = None
     target_lang: str | None = None
     """As the options gave them, or else as the files did."""
-    first_target: str | None = None
-    """The target's tag in the first file that has one."""
+    target_tags: list[str] = field(default_factory=list)
+    """As the files that were read name their target language."""
     photos: bool = False
     """The sources are photos."""
     predefined: dict[Split, list[str]] = field(default_factory=dict)
@@ -111,8 +134,8 @@ class ReadOptions:
     scoring: bool = False
     """Photos go by their names and are not looked for, and one with a blank caption is an example too."""
     inline_tags: bool = True
-    """Without it, TMX and XLIFF are read as for runs and models that know no tags: whole units, tags dropped."""
+    """Without it, the tags of TMX and XLIFF are dropped."""
+    every_plural_form: bool = False
+    """For a memory. Without it, a plural entry gives a pair for the singular and one for the plural."""
     context_columns: tuple[str, ...] = ("context",)
     """The lower-case names of a table's columns that give an example's context, the first choice first."""
-    other_regions: bool = True
-    """Whether a file in pt-PT will do for a `target_lang` of pt-BR."""

@@ -2,7 +2,8 @@
 
 import copy
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from lxml import etree
 
 from bleuprint.formats.safe_xml import FORBIDDEN, attribute, entity_text, local_name
+from bleuprint.markup.nesting import pair_tags
 
 MARKER = re.compile(r"<(/?)inline([1-9][0-9]{0,5})(/?)>")
 
@@ -48,7 +50,7 @@ class Segment:
         self._tags: list[_Tag] = []
         self._parts: list[str | tuple[_Tag, str]] = []  # texts, and tags with the pattern of their marker
         if element is not None:
-            self._add(element, [])
+            self._add(element)
 
     @property
     def text(self) -> str:
@@ -76,17 +78,12 @@ class Segment:
     def fits(self, translation: str) -> bool:
         """Whether a translation has each of the tags once, and its pairs nest."""
         markers = list(MARKER.finditer(translation))
-        if sorted(marker[0] for marker in markers) != sorted(
-            marker[0] for marker in MARKER.finditer(self.text)
+        if Counter(marker[0] for marker in markers) != Counter(
+            each[0] for each in MARKER.finditer(self.text)
         ):
             return False
-        opened: list[str] = []
-        for closes, number, is_empty in (marker.groups() for marker in markers):
-            if closes and (not opened or opened.pop() != number):
-                return False
-            if not closes and not is_empty:
-                opened.append(number)
-        return True
+        names = [marker[1] + marker[2] for marker in markers if not marker[3]]
+        return 2 * len(pair_tags(names)) == len(names)
 
     def rebuild(self, target: Any, translation: str) -> None:
         """Make a translation that `fits` the content of `target`."""
@@ -106,37 +103,37 @@ class Segment:
                 current = etree.SubElement(current, tag.element.tag, tag.element.attrib)
         _append(current, translation[position:])
 
-    def _add(self, element: Any, opened: list[tuple[_Tag, int]]) -> None:
-        """`opened` has the tags of this level that await a closer, each with its place among the parts."""
-        self._parts.append(element.text or "")
+    def _add(self, element: Any) -> None:
+        content = list(self._content(element))
+        closings = pair_tags(None if isinstance(part, str) else _name_in_pair(part) for part in content)
+        opened: dict[int, _Tag] = {}  # by the place of their closers
+        for place, part in enumerate(content):
+            if isinstance(part, str):
+                self._parts.append(part)
+            elif place in opened:
+                self._parts.append((opened[place], "</inline{}>"))
+            else:
+                holds_text = bool(len(part) or part.text) and local_name(part) not in _NATIVE_CODE
+                self._tags.append(tag := _Tag(part, wraps=holds_text and not _is_protected(part)))
+                if place in closings and not tag.wraps:
+                    tag.closer, opened[closings[place]] = content[closings[place]], tag
+                self._parts.append((tag, "<inline{}>" if tag.is_paired else "<inline{}/>"))
+                if tag.wraps:
+                    self._add(part)
+                    self._parts.append((tag, "</inline{}>"))
+
+    def _content(self, element: Any) -> Iterator[Any]:
+        """Its texts and tags. The range of a tracked insertion or of a comment is no tag."""
+        yield element.text or ""
         for child in element:
             if child.tag is etree.Entity:
-                self._parts.append(entity_text(self._path, child))
+                yield entity_text(self._path, child)
             elif local_name(child) and not is_deleted(child):
-                self._add_tag(child, opened)
-            self._parts.append(child.tail or "")
-
-    def _add_tag(self, element: Any, opened: list[tuple[_Tag, int]]) -> None:
-        name = local_name(element)
-        if (element.get("mtype") or "").startswith(
-            ("x-sdl-", "x-mq-tc")
-        ):  # an insertion or a comment's range
-            self._add(element, opened)
-            return
-        for depth, (opener, place) in reversed(list(enumerate(opened))):
-            if _CLOSERS.get(name) == local_name(opener.element) and _link(element) == _link(opener.element):
-                opener.closer, self._parts[place] = element, (opener, "<inline{}>")
-                self._parts.append((opener, "</inline{}>"))
-                del opened[depth:]  # pairs that overlap this one could not nest, and stay single tags
-                return
-        wraps = name not in _NATIVE_CODE and not _is_protected(element) and bool(len(element) or element.text)
-        self._tags.append(tag := _Tag(element, wraps))
-        if name in _CLOSERS.values():
-            opened.append((tag, len(self._parts)))
-        self._parts.append((tag, "<inline{}>" if wraps else "<inline{}/>"))
-        if wraps:
-            self._add(element, [])
-            self._parts.append((tag, "</inline{}>"))
+                if (child.get("mtype") or "").startswith(("x-sdl-", "x-mq-tc")):
+                    yield from self._content(child)
+                else:
+                    yield child
+            yield child.tail or ""
 
     def _written(self, numbers: dict[_Tag, int]) -> str:
         def shown(tag: _Tag, pattern: str) -> str:
@@ -147,6 +144,13 @@ class Segment:
             return " " if not tag.is_paired and _is_line_break(tag.element) else ""
 
         return "".join(part if isinstance(part, str) else shown(*part) for part in self._parts)
+
+
+def texts_of(source: Segment, target: Segment, with_tags: bool) -> tuple[str, str]:
+    """A side with nothing but tags is blank."""
+    if with_tags and source.words and target.words:
+        return source.text, target.text_beside(source)
+    return source.words, target.words
 
 
 def is_deleted(element: Any) -> bool:
@@ -163,9 +167,15 @@ def _is_line_break(element: Any) -> bool:
     return any(_BREAK.search(clue) for clue in clues if clue)
 
 
-def _link(element: Any) -> str | None:
-    """What the two ends of a pair share."""
-    return next(filter(None, map(element.get, ("startRef", "rid", "i", "id"))), None)
+def _name_in_pair(element: Any) -> str | None:
+    """For `pair_tags`: what the two ends of a pair share, with a slash before the closer's."""
+    name, link = (
+        local_name(element),
+        next(filter(None, map(element.get, ("startRef", "rid", "i", "id"))), None),
+    )
+    if name in _CLOSERS:
+        return f"/{_CLOSERS[name]} {link}"
+    return f"{name} {link}" if name in _CLOSERS.values() else None
 
 
 def _append(element: Any, text: str) -> None:

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from bleuprint.formats.captions import flickr, sidecars
 from bleuprint.formats.captions.photos import with_photos
 from bleuprint.formats.corpora import plain
 from bleuprint.formats.detect import TEXT, XML, bare_name, format_of, imported
-from bleuprint.formats.direction import OtherRegionError, choose_languages, preferring_region
+from bleuprint.formats.direction import OtherLanguageError, OtherRegionError, choose_languages
 from bleuprint.formats.examples import (
     Example,
     NoDirectionError,
@@ -37,9 +36,14 @@ _SIDE_NAME = re.compile(
 )
 
 
-def open_data(names: Sequence[str], options: ReadOptions) -> tuple[Iterator[Example], ReadReport]:
-    """The first example is read at once, so the report already has the languages and the kind of source."""
-    report = ReadReport(source_lang=options.source_lang, target_lang=options.target_lang)
+def open_data(
+    names: Sequence[str], options: ReadOptions, report: ReadReport | None = None
+) -> tuple[Iterator[Example], ReadReport]:
+    """The first example is read at once, so the report already has the languages and the kind of source.
+
+    The `report` of earlier data is added to, and its direction is kept.
+    """
+    report = report or ReadReport(source_lang=options.source_lang, target_lang=options.target_lang)
     found = chain.from_iterable(_read_name(name, options, report) for name in names)
     examples = _usable(found, options, report)
     try:
@@ -77,7 +81,7 @@ def read_side(path: Path, options: ReadOptions, report: ReadReport) -> Iterator[
 def read_archive(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     if not file.path.is_file():
         raise InputError(file.path, "a zip file is read only from the disk; unpack what holds it")
-    return preferring_region(partial(_read_folder, file.path, members(file.path), report=report), options)
+    return _read_folder(file.path, members(file.path), options, report)
 
 
 def _usable(examples: Iterable[Example], options: ReadOptions, report: ReadReport) -> Iterator[Example]:
@@ -95,15 +99,15 @@ def _usable(examples: Iterable[Example], options: ReadOptions, report: ReadRepor
 
 def _tidy(text: str) -> str:
     tidied = unicodedata.normalize("NFC", text.strip())
-    if isinstance(text, SourceText) and (text.context or text.date):
-        return SourceText(tidied, text.context, text.date)
+    if isinstance(text, SourceText):
+        return text if tidied == text else SourceText(tidied, **vars(text))
     return tidied
 
 
 def _read_name(name: str, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     path = Path(name)
     if path.is_dir():
-        return preferring_region(partial(_read_folder, path, files_of(name), report=report), options)
+        return _read_folder(path, files_of(name), options, report)
     if path.exists():
         return _read_file(DataFile(path, options.encoding), options, report)
     if "," in name:
@@ -189,6 +193,9 @@ def _read_folder(
                 others.append(path)
                 continue
         except NotThereError as error:
+            if isinstance(error, OtherLanguageError) and report.target_lang and not options.target_lang:
+                cause = f"this file has other languages than those before it, which translate into {report.target_lang}"
+                raise InputError(path, f"{cause}; choose with --target-lang") from None
             faults.append(error)
         tried += 1
     if not tried and any(photos.values()):

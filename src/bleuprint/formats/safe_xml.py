@@ -13,9 +13,6 @@ from bleuprint.errors import InputError
 from bleuprint.formats.examples import ReadReport
 from bleuprint.formats.io.lines import DataFile
 
-DEEPEST = 256
-"""libxml2's own limit on nesting. It also refuses a text node of over 10 MB."""
-
 FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 """Characters that XML 1.0 cannot hold."""
 
@@ -53,7 +50,7 @@ def elements(file: DataFile, report: ReadReport, names: Collection[str], keep: b
         resolve_entities=False,
         load_dtd=False,
         no_network=True,
-        huge_tree=False,
+        huge_tree=False,  # so at most 256 levels, and 10 MB in a text node
         strip_cdata=False,
         encoding="utf-8",
     )
@@ -81,14 +78,14 @@ def elements(file: DataFile, report: ReadReport, names: Collection[str], keep: b
         raise InputError(file.path, f"this is not valid XML: {cause}", error.lineno or None) from None
 
 
-def text_of(path: Path, element: Any, code: Collection[str]) -> str:
-    """The text in and between inline tags, without what the tags named in `code` hold."""
+def text_of(path: Path, element: Any) -> str:
+    """The text in and between inline tags."""
     parts = [element.text or ""]
     for child in element:
         if child.tag is etree.Entity:
             parts.append(entity_text(path, child))
-        elif local_name(child) and local_name(child) not in code:
-            parts.append(text_of(path, child, code))
+        elif local_name(child):
+            parts.append(text_of(path, child))
         parts.append(child.tail or "")
     return "".join(parts)
 

@@ -179,5 +179,5 @@ def _tbx_terms(path: Path, section: Any) -> Iterator[tuple[str, bool]]:
             for note in term.getparent().iter("{*}*")
             if {local_name(note), note.get("type", "").lower()} & _TBX_STATUS_NAMES
         )
-        if text := text_of(path, term, ()).strip():
+        if text := text_of(path, term).strip():
             yield text, any(map(_FORBIDDING.search, statuses))

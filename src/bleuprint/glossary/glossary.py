@@ -8,7 +8,8 @@ from typing import NamedTuple
 import regex
 
 from bleuprint.glossary.terms import VOWELS, Term
-from bleuprint.memory.similarity import without_accelerators, words_and_marks
+from bleuprint.markup.accelerators import without_accelerator
+from bleuprint.memory.similarity import words_and_marks
 
 EVERYWHERE = "*"
 """As a source: the term's forbidden targets are forbidden in every translation."""
@@ -130,7 +131,7 @@ class Verdict(NamedTuple):
 def judge(occurrences: Sequence[Occurrence], translation: str) -> Verdict:
     required = [occurrence.term for occurrence in occurrences if occurrence.required]
     # An underscore or an ampersand may belong to a term, or be an accelerator inside it.
-    texts = translation, without_accelerators(translation)
+    texts = translation, without_accelerator(translation)
     used = [term for term in required if term.targets and any(map(term.inflected.search, texts))]
     missed = [term for term in required if term.targets and term not in used]
     return Verdict(used, missed, forbidden_in(texts[1], required))

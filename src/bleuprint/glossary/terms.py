@@ -5,7 +5,7 @@ from functools import cached_property
 
 import regex
 
-from bleuprint.memory.similarity import UNSPACED
+from bleuprint.languages.scripts import UNSPACED
 
 VOWELS = "aeiouyáàâäãåéèêëęěíìîïóòôöõúùûüůýąаеёиіїйоуыьэюяαάεέηήιίοόυύωώ"
 

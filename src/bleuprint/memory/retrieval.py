@@ -7,9 +7,11 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from bleuprint.formats.examples import Example
+from bleuprint.languages.plurals import cldr_rule
 from bleuprint.memory.adaptation import adapt
+from bleuprint.memory.pair import StoredPair
 from bleuprint.memory.similarity import similarity, words
-from bleuprint.memory.store import Entry, Languages, Store, Transaction
+from bleuprint.memory.store import Languages, Store, Transaction
 
 _CANDIDATES = 40  # from each store's index
 _COVERAGE_WEIGHT = 1.5  # against similarity
@@ -55,7 +57,7 @@ class Memory:
             opened = list(filter(None, (stack.enter_context(store.reading()) for store in self.stores)))
             for store in opened:
                 store.require(self.languages)
-            yield Lookup(opened, self.hidden)
+            yield Lookup(opened, self.hidden, self.languages[1])
 
     @property
     def is_empty(self) -> bool:
@@ -66,56 +68,78 @@ class Memory:
 class Lookup:
     """Sources must be composed (NFC), as all stored text is."""
 
-    def __init__(self, stores: Sequence[Transaction], hidden: frozenset[tuple[str, str]]) -> None:
-        self._stores, self._hidden = stores, hidden
+    def __init__(
+        self, stores: Sequence[Transaction], hidden: frozenset[tuple[str, str]], target_lang: str | None
+    ) -> None:
+        self._stores, self._hidden, self._target_lang = stores, hidden, target_lang
 
     @property
     def is_empty(self) -> bool:
         return not self._stores
 
-    def reuse(self, source: str, context: str | None = None) -> Reuse | None:
-        """The stored translations of `source`, or else those that can be adapted to it."""
+    def reuse(
+        self, source: str, context: str | None = None, count: int | None = None, any_form: bool = True
+    ) -> Reuse | None:
+        """The stored translations of `source`, or else those that can be adapted to it.
+
+        With `count`, they are of the plural form for that number. A pair that names no form needs `any_form`.
+        """
+
+        def usable(by_store: Iterable[Sequence[StoredPair]]) -> list[StoredPair]:
+            ranked = self._ranked(by_store, context, count)
+            return [pair for pair in ranked if any_form or pair.plural_count is not None]
+
         text = source.strip()
-        if exact := self._ranked([store.with_source(text) for store in self._stores], context):
-            targets = dict.fromkeys(entry.target for entry in exact)
+        if exact := usable(store.with_source(text) for store in self._stores):
+            targets = dict.fromkeys(pair.target for pair in exact)
             texts = [source.replace(text, target, 1) for target in targets]
             return Reuse(texts, Match(text, exact[0].target, 1.0, "exact"))
-        for entry in self._ranked([store.with_template(text) for store in self._stores], context):
-            adapted = adapt(entry.source, entry.target, source)
-            if adapted is not None and self._best_version(entry.source, context) == entry:
-                return Reuse([adapted], Match(*entry[:2], similarity(text, entry.source), "adapted"))
+        for pair in usable(store.with_template(text) for store in self._stores):
+            adapted = adapt(pair.source, pair.target, source)
+            if adapted is not None and self._best_version(pair.source, context, count) == pair:
+                return Reuse([adapted], Match(*pair[:2], similarity(text, pair.source), "adapted"))
         return None
 
     def close(self, source: str, count: int, context: str | None = None) -> list[Match]:
         """Up to `count` matches that cover the words of `source` between them, the most similar first."""
-        found = self._ranked([store.near(source, _CANDIDATES) for store in self._stores], context)
-        similarities = {entry.source: similarity(source.strip(), entry.source) for entry in found}
+        found = self._ranked((store.near(source, _CANDIDATES) for store in self._stores), context)
+        similarities = {pair.source: similarity(source.strip(), pair.source) for pair in found}
         matches = [
-            Match(stored, entry.target, similarities[stored])
+            Match(stored, pair.target, similarities[stored])
             for stored in _covering(source, similarities, count)
-            if (entry := self._best_version(stored, context))
+            if (pair := self._best_version(stored, context))
         ]
         return sorted(matches, key=lambda match: -match.similarity)
 
-    def _best_version(self, source: str, context: str | None) -> Entry | None:
+    def _best_version(self, source: str, context: str | None, count: int | None = None) -> StoredPair | None:
         """A pair that was corrected guides no longer."""
-        return next(iter(self._ranked([store.with_source(source) for store in self._stores], context)), None)
+        versions = (store.with_source(source) for store in self._stores)
+        return next(iter(self._ranked(versions, context, count)), None)
 
-    def _ranked(self, by_store: Sequence[Sequence[Entry]], context: str | None) -> list[Entry]:
-        """Those that fit the context come first; among equals, corrections and then the newest."""
-
-        def rank(number: int, entry: Entry) -> tuple[bool, int, str, int, int]:
-            # A correction without a context is meant for all.
-            fits = not context or entry.context == context or (entry.learnt > 0 and not entry.context)
-            return fits, entry.learnt, entry.date, number, entry.position
-
+    def _ranked(
+        self, by_store: Iterable[Sequence[StoredPair]], context: str | None, count: int | None = None
+    ) -> list[StoredPair]:
+        """Those that fit the context best come first; among equals, corrections and then the newest."""
         ranked = {
-            rank(number, entry): entry
-            for number, entries in enumerate(by_store)
-            for entry in entries
-            if entry[:2] not in self._hidden
+            (_fit(pair, context), pair.learnt, pair.date, number, pair.position): pair
+            for number, pairs in enumerate(by_store)
+            for pair in pairs
+            if pair[:2] not in self._hidden and not self._is_other_form(pair, count)
         }
         return [ranked[key] for key in sorted(ranked, reverse=True)]
+
+    def _is_other_form(self, pair: StoredPair, count: int | None) -> bool:
+        if count is None or pair.plural_count is None or pair.plural_count == count:
+            return False
+        category = cldr_rule(self._target_lang)
+        return category is None or category(pair.plural_count) != category(count)
+
+
+def _fit(pair: StoredPair, context: str | None) -> int:
+    """2 for a pair that is meant for the context, 1 for one that names no other sense, and else 0."""
+    if pair.is_for_all_contexts or (pair.context == context if context else pair.sense is None):
+        return 2
+    return 1 if pair.sense is None else 0
 
 
 def _covering(source: str, similarities: dict[str, float], count: int) -> Iterator[str]:

@@ -1,72 +1,62 @@
-"""A translation memory in one SQLite file.
-
-Every change is one transaction, so a kill leaves the old memory or the new one, and writers take
-turns. A reader connects for each batch, and so sees what was learnt up to that moment.
-
-The index holds a hash of each word and pair of words. A look-up reads a bounded number of entries
-for each, the newest first, so its cost does not grow with the memory.
-"""
+"""A translation memory in one SQLite file. A reader connects for each batch, and so sees all that was learnt."""
 
 import hashlib
-import math
 import sqlite3
-import threading
 import time
 import unicodedata
-import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from itertools import pairwise
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import Self
 
 from bleuprint.errors import InputError
-from bleuprint.languages.tags import matching
+from bleuprint.formats.examples import Example
+from bleuprint.languages.tags import differ_in_region, language_of, matching
+from bleuprint.memory import index
 from bleuprint.memory.adaptation import template
-from bleuprint.memory.similarity import words
+from bleuprint.memory.pair import StoredPair, stored_pairs
+from bleuprint.stored import Database, DatabaseFormat
 
-FORMAT = 1
 MEMORY_FILE = "memory.sqlite"
 """In a run folder, beside the model."""
 
 Languages = tuple[str | None, str | None]
 
-_APPLICATION_ID = int.from_bytes(b"BLEU")
-_WAIT_SECONDS = 3600  # for another process's transaction
-_WRITE_CACHE_KIB = 96 << 10  # readers wait only for a transaction that outgrows this, or commits
-_HITS_PER_KEY = 200
-_MAX_KEYS = 160  # of one look-up
 _MAX_VERSIONS = 200  # of one source or template
-_LENGTHS = 256  # an index entry is id × this + words, so that ranking needs no pair to be read
-
+_NEWEST = "ORDER BY learnt DESC, date DESC, position DESC"
+_COLUMNS = (*StoredPair._fields, "source_hash", "version_hash", "template_hash")
+_INSERT = f"INSERT INTO pairs ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+# How often each file, by the hash of its name, held a pair when it was last learnt
+_FILES = (
+    "CREATE TABLE files (file INTEGER, pair INTEGER, count INTEGER, PRIMARY KEY (file, pair)) WITHOUT ROWID"
+)
 _SCHEMA = (
     """CREATE TABLE pairs (
         id INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT NOT NULL, target TEXT NOT NULL, context TEXT,
         date TEXT NOT NULL, learnt INTEGER NOT NULL, position INTEGER NOT NULL,
         source_hash INTEGER NOT NULL, version_hash INTEGER NOT NULL, template_hash INTEGER NOT NULL,
+        is_key INTEGER NOT NULL DEFAULT 0, plural_count INTEGER,
         UNIQUE (source_hash, version_hash))""",
     "CREATE INDEX templates ON pairs (template_hash, learnt, date, position)",
-    "CREATE VIRTUAL TABLE keys USING fts5(hashes, content='', detail=none, columnsize=0, tokenize=ascii)",
     "CREATE TABLE properties (name TEXT PRIMARY KEY, value)",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
+    index.SCHEMA,
+    _FILES,
 )
-_ENTRIES = "SELECT source, target, context, date, learnt, position FROM pairs"
-_NEWEST = f"ORDER BY learnt DESC, date DESC, position DESC LIMIT {_MAX_VERSIONS}"
 
 
-class Entry(NamedTuple):
-    source: str
-    target: str
-    context: str | None = None
-    date: str = ""
-    """In UTC, as TMX writes it: 20240131T120000Z. Empty if the data gave none."""
-    learnt: int = 0
-    """For a correction, when it was added, in nanoseconds."""
-    position: int = 0
-    """In the order of adding."""
+def _to_format_2(database: sqlite3.Connection) -> None:
+    """Format 1 knew neither keys, plural forms nor files, and found words and placeholders by other rules."""
+    database.execute("ALTER TABLE pairs ADD is_key INTEGER NOT NULL DEFAULT 0")
+    database.execute("ALTER TABLE pairs ADD plural_count INTEGER")
+    database.execute(_FILES)
+    database.create_function("template_hash", 1, lambda source: _hash(template(source)))
+    database.execute("UPDATE pairs SET template_hash = template_hash(source)")
+    database.execute("INSERT INTO keys (keys) VALUES ('delete-all')")
+    index.add(database, database.execute("SELECT id, source FROM pairs"))
+
+
+_FORMAT = DatabaseFormat("memory", _SCHEMA, _to_format_2, application_id=int.from_bytes(b"BLEU"))
 
 
 class Transaction:
@@ -81,9 +71,9 @@ class Transaction:
     def __bool__(self) -> bool:
         return self._last_id() > 0
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[StoredPair]:
         """Oldest first."""
-        return self._entries("ORDER BY learnt, date, position")
+        return self._pairs("ORDER BY learnt, date, position")
 
     def get(self, name: str) -> str | None:
         row = self._database.execute("SELECT value FROM properties WHERE name = ?", (name,)).fetchone()
@@ -98,9 +88,14 @@ class Transaction:
 
     def require(self, languages: Languages) -> None:
         sides = list(zip(self.languages, languages, strict=True))
+        ours, theirs = (" to ".join(tag or "?" for tag in pair) for pair in zip(*sides, strict=True))
+        cause = f"this memory translates {ours}, not {theirs}"
         if any(stored and wanted and not matching(wanted, [stored]) for stored, wanted in sides):
-            ours, theirs = (" to ".join(tag or "?" for tag in pair) for pair in zip(*sides, strict=True))
-            raise InputError(str(self._path), f"this memory translates {ours}, not {theirs}")
+            raise InputError(str(self._path), cause)
+        stored, wanted = sides[1]
+        if stored and wanted and differ_in_region(stored, wanted):
+            advice = f"to mix the regions, give the target language as {language_of(wanted)}"
+            raise InputError(str(self._path), f"{cause}; {advice}")
 
     def claim(self, languages: Languages) -> None:
         """Record the languages of pairs that are to be added. They must be the memory's, if it has any."""
@@ -108,69 +103,116 @@ class Transaction:
         for name, language in zip(("source_lang", "target_lang"), languages, strict=True):
             self.set(name, self.get(name) or language)
 
-    def with_source(self, source: str) -> list[Entry]:
-        entries = self._entries(f"WHERE source_hash = ? {_NEWEST}", _hash(source))
-        return [entry for entry in entries if entry.source == source]
+    def with_source(self, source: str) -> list[StoredPair]:
+        pairs = self._pairs(f"WHERE source_hash = ? {_NEWEST} LIMIT {_MAX_VERSIONS}", _hash(source))
+        return [pair for pair in pairs if pair.source == source]
 
-    def with_template(self, source: str) -> list[Entry]:
-        return list(self._entries(f"WHERE template_hash = ? {_NEWEST}", _hash(template(source))))
+    def with_template(self, source: str) -> list[StoredPair]:
+        clauses = f"WHERE template_hash = ? {_NEWEST} LIMIT {_MAX_VERSIONS}"
+        return list(self._pairs(clauses, _hash(template(source))))
 
-    def near(self, source: str, count: int) -> list[Entry]:
-        """The `count` pairs that share the most and the rarest words with `source`, for their length."""
-        last = self._last_id()
-        source_words, hits, weights = words(source), [], []
-        for key in _keys(source_words)[:_MAX_KEYS]:
-            query = "SELECT group_concat(rowid) FROM (SELECT rowid FROM keys(?) ORDER BY rowid DESC LIMIT ?)"
-            if listed := self._database.execute(query, (key, _HITS_PER_KEY)).fetchone()[0]:
-                found = np.fromstring(listed, np.int64, sep=",")
-                searched = last if len(found) < _HITS_PER_KEY else last + 1 - found.min() // _LENGTHS
-                hits.append(found)
-                weights.append(math.log(1 + searched / len(found)))
-        if not hits:
-            return []
-        rows, owners = np.unique(np.concatenate(hits), return_inverse=True)
-        shared = np.bincount(owners, np.repeat(weights, list(map(len, hits))))
-        scores = shared / (rows % _LENGTHS + len(source_words) + 2)
-        ids = (rows[scores.argsort(kind="stable")[-count:]] // _LENGTHS).tolist()
-        return list(self._entries(f"WHERE id IN ({','.join(map(str, ids))})"))
+    def near(self, source: str, count: int) -> list[StoredPair]:
+        ids = index.nearest(self._database, source, count, self._last_id())
+        return list(self._pairs(f"WHERE id IN ({','.join(map(str, ids))})"))
 
-    def add(self, entries: Iterable[Entry], corrections: bool = False) -> int:
+    def corrections(self) -> Iterator[StoredPair]:
+        """Newest first."""
+        return self._pairs(f"WHERE learnt > 0 {_NEWEST}")
+
+    def add(self, pairs: Iterable[StoredPair]) -> int:
         """Returns how many were given. A pair that is stored already becomes the newest."""
-        last, first = self._last_id(), int(self.get("position") or 0)
+        ids, repeated = self._insert(pairs)
+        self._renew(repeated)
+        return len(ids)
+
+    def correct(self, examples: Iterable[Example], file: str | None = None) -> tuple[int, list[StoredPair]]:
+        """Add corrections; but a pair that their `file` held last time too is no new correction.
+
+        Returns how many were given, and the later corrections of unchanged pairs, which stay in force.
+        """
         # Later than every earlier correction, even if the clock was set back.
-        learnt = max(time.time_ns(), int(self.get("learnt") or 0) + 1) if corrections else 0
-        rows = (_row(entry, learnt, position) for position, entry in enumerate(entries, first))
-        count = self._database.executemany(
-            """INSERT INTO pairs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-            date = max(date, excluded.date), learnt = max(learnt, excluded.learnt), position = excluded.position""",
-            rows,
-        ).rowcount
-        added = self._database.execute("SELECT id, source FROM pairs WHERE id > ?", (last,))
-        self._database.executemany("INSERT INTO keys (rowid, hashes) VALUES (?, ?)", map(_indexed, added))
-        self.set("position", str(first + count))
-        if corrections:
-            self.set("learnt", str(learnt))
-        return count
+        now = max(time.time_ns(), int(self.get("learnt") or 0) + 1)
+        ids, repeated = self._insert(stored_pairs(examples, now))
+        later = {row: found for row, _ in repeated if file and (found := self._correction_of(row))}
+        before = self._replace_record(file, ids) if file else Counter[int]()
+        if not before and 2 * sum(row not in later for row, _ in repeated) > len(ids):
+            # Nobody writes corrections that mostly say what the memory says: this is an old file by a new name.
+            before = Counter(row for row, _ in repeated if row in later)
+        changed, in_force = [], []
+        for row, pair in repeated:
+            before[row] -= 1
+            if before[row] < 0 or pair.learnt != now:
+                changed.append((row, pair))
+            elif row in later:
+                in_force.append(later[row])
+        self._renew(changed)
+        self._keep_contexts_apart(ids, now)
+        return len(ids), in_force
 
-    def forget(self, entries: Iterable[Entry]) -> tuple[int, list[Entry]]:
+    def forget(self, pairs: Iterable[StoredPair]) -> tuple[int, list[StoredPair]]:
         """Remove pairs with these sources and targets, in any context. Returns how many went, and those not found."""
-        removed, strangers = [], []
-        for entry in {entry[:2]: entry for entry in entries}.values():
-            source, target = _composed(entry.source), _composed(entry.target)
-            query = (
-                "DELETE FROM pairs WHERE source_hash = ? AND source = ? AND target = ? RETURNING id, source"
-            )
-            found = self._database.execute(query, (_hash(source), source, target)).fetchall()
-            removed += found
-            strangers += [] if found else [entry]
+        removed, not_found = [], []
+        query = "SELECT id FROM pairs WHERE source_hash = ? AND source = ? AND target = ?"
+        for pair in {pair[:2]: pair for pair in map(_composed, pairs)}.values():
+            if found := self._database.execute(query, (_hash(pair.source), *pair[:2])).fetchall():
+                removed += found
+            else:
+                not_found.append(pair)
         if removed:
-            query = "INSERT INTO keys (keys, rowid, hashes) VALUES ('delete', ?, ?)"
-            self._database.executemany(query, map(_indexed, sorted(removed)))
-            self._database.execute("INSERT INTO keys (keys) VALUES ('optimize')")  # or the hashes would stay
-        return len(removed), strangers
+            self._database.executemany("DELETE FROM pairs WHERE id = ?", removed)
+            index.remove(self._database, [row for (row,) in removed])
+        return len(removed), not_found
 
-    def _entries(self, clauses: str, *values: object) -> Iterator[Entry]:
-        return map(Entry._make, self._database.execute(f"{_ENTRIES} {clauses}", values))
+    def _insert(self, pairs: Iterable[StoredPair]) -> tuple[list[int], list[tuple[int, StoredPair]]]:
+        """Stores the new pairs. Returns the ids of all, and the others with theirs."""
+        last, first = self._last_id(), int(self.get("position") or 0)
+        ids, repeated, latest = [], [], int(self.get("learnt") or 0)
+        find = "SELECT id FROM pairs WHERE source_hash = ? AND version_hash = ?"
+        for position, given in enumerate(pairs, first):
+            pair = _composed(given)._replace(position=position)
+            hashes, latest = (_hash(pair.source), _version_hash(pair)), max(latest, pair.learnt)
+            if stored := self._database.execute(find, hashes).fetchone():
+                ids.append(stored[0])
+                repeated.append((stored[0], pair))
+            else:
+                values = (*pair, *hashes, _hash(template(pair.source)))
+                ids.append(self._database.execute(_INSERT, values).lastrowid)
+        index.add(
+            self._database, self._database.execute("SELECT id, source FROM pairs WHERE id > ?", (last,))
+        )
+        self.set("position", str(first + len(ids)))
+        self.set("learnt", str(latest))
+        return ids, repeated
+
+    def _renew(self, pairs: Iterable[tuple[int, StoredPair]]) -> None:
+        query = """UPDATE pairs SET context = :context, is_key = :is_key, date = max(date, :date),
+            learnt = :learnt, position = :position WHERE id = :id AND learnt <= :learnt"""
+        self._database.executemany(query, ({"id": row, **pair._asdict()} for row, pair in pairs))
+
+    def _replace_record(self, file: str, ids: list[int]) -> Counter[int]:
+        """Notes which pairs a file holds, and returns those that it held."""
+        key = _hash(file)
+        before = Counter(dict(self._database.execute("SELECT pair, count FROM files WHERE file = ?", (key,))))
+        self._database.execute("DELETE FROM files WHERE file = ?", (key,))
+        self._database.executemany(f"INSERT INTO files VALUES ({key}, ?, ?)", Counter(ids).items())
+        return before
+
+    def _keep_contexts_apart(self, ids: list[int], now: int) -> None:
+        """A correction without a context is not for all, if its source came with a context too."""
+        query = """SELECT other.id FROM pairs AS own JOIN pairs AS other USING (source_hash)
+            WHERE own.id = ? AND own.learnt = ? AND own.context IS NULL AND other.context != ''"""
+        given = set(ids)
+        for row in given:
+            if any(other in given for (other,) in self._database.execute(query, (row, now)).fetchall()):
+                self._database.execute("UPDATE pairs SET context = '' WHERE id = ?", (row,))
+
+    def _correction_of(self, row: int) -> StoredPair | None:
+        pair = next(self._pairs("WHERE id = ?", row))
+        return next((other for other in self.with_source(pair.source) if other.corrects(pair)), None)
+
+    def _pairs(self, clauses: str, *values: object) -> Iterator[StoredPair]:
+        query = f"SELECT {', '.join(StoredPair._fields)} FROM pairs {clauses}"
+        return map(StoredPair._make, self._database.execute(query, values))
 
     def _last_id(self) -> int:
         return int(self._database.execute("SELECT max(id) FROM pairs").fetchone()[0] or 0)
@@ -180,20 +222,21 @@ class Store:
     """Safe to share between threads. Without a `path`, it is temporary."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self.path = path
-        self._lock = threading.Lock()
-        # SQLite keeps a nameless database in a file that no other process can open.
-        self._temporary = None if path else sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        self.path, self._database = path, Database(_FORMAT, path)
 
-    def __getstate__(self) -> tuple[Path | None, bytes | None]:
+    @classmethod
+    def of(cls, pairs: Iterable[StoredPair]) -> Self:
+        """A temporary memory."""
+        with (store := cls()).writing() as memory:
+            memory.add(pairs)
+        return store
+
+    def __reduce__(self) -> tuple[object, tuple[object]]:
         """For copying or pickling a model. A temporary memory travels whole."""
-        with self._lock:
-            return self.path, self._temporary.serialize() if self._temporary else None
-
-    def __setstate__(self, state: tuple[Path | None, bytes | None]) -> None:
-        Store.__init__(self, state[0])
-        if self._temporary and state[1]:
-            self._temporary.deserialize(state[1])
+        if self.path:
+            return Store, (self.path,)
+        with self.reading() as memory:
+            return Store.of, (list(memory),)
 
     @staticmethod
     def is_at(path: Path) -> bool:
@@ -203,76 +246,26 @@ class Store:
             return file.read(16) == b"SQLite format 3\0"
 
     @contextmanager
-    def reading(self) -> Iterator[Transaction | None]:
-        """None while nothing was ever stored."""
-        if self.path is not None and not self.path.exists():
-            yield None
-            return
-        with self._connection("rw") as database:  # after a writer was killed, a reader rolls back
-            database.execute("BEGIN")
-            yield Transaction(database, self.path) if self._has_schema(database) else None
-
-    @contextmanager
-    def writing(self) -> Iterator[Transaction]:
-        with self._connection("rwc") as database:
-            database.execute("PRAGMA secure_delete = ON")
-            database.execute(f"PRAGMA cache_size = -{_WRITE_CACHE_KIB}")
-            database.execute("BEGIN IMMEDIATE")
-            for statement in () if self._has_schema(database) else _SCHEMA:
-                database.execute(statement)
+    def reading(self) -> Iterator[Transaction]:
+        with self._database.reading() as database:
             yield Transaction(database, self.path)
 
     @contextmanager
-    def _connection(self, mode: str) -> Iterator[sqlite3.Connection]:
-        """Commits when the block succeeds, and rolls back otherwise."""
-        try:
-            if self.path is None:
-                assert self._temporary is not None
-                with self._lock, self._temporary:
-                    yield self._temporary
-            else:
-                address = f"{self.path.absolute().as_uri()}?mode={mode}"
-                database = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
-                with closing(database), database:
-                    yield database
-        except sqlite3.DatabaseError as error:
-            raise InputError(
-                self.path or "the temporary folder", f"the memory cannot be used: {error}"
-            ) from None
-
-    def _has_schema(self, database: sqlite3.Connection) -> bool:
-        if database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0] == 0:
-            return False
-        if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise InputError(str(self.path), "this SQLite file is not a bleuprint memory")
-        if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-            cause = (
-                f"this memory has format {version}, and this release reads up to {FORMAT}; upgrade bleuprint"
-            )
-            raise InputError(str(self.path), cause)
-        return True
+    def writing(self) -> Iterator[Transaction]:
+        with self._database.writing() as database:
+            yield Transaction(database, self.path)
 
 
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+def _composed(pair: StoredPair) -> StoredPair:
+    source, target = (unicodedata.normalize("NFC", text) for text in pair[:2])
+    return pair._replace(source=source, target=target)
 
 
 def _hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
+    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
 
 
-def _row(entry: Entry, learnt: int, position: int) -> tuple[object, ...]:
-    source, target = _composed(entry.source), _composed(entry.target)
-    hashes = map(_hash, (source, f"{target}\0{entry.context or ''}", template(source)))
-    return source, target, entry.context, entry.date, learnt, position, *hashes
-
-
-def _keys(source_words: list[str]) -> list[str]:
-    """The first and the last word pair up with the edges, so that a short source finds its like."""
-    texts = (text for pair in pairwise(["", *source_words, ""]) for text in (" ".join(pair), pair[1]) if text)
-    return [f"{zlib.crc32(text.encode()):x}" for text in dict.fromkeys(texts)]
-
-
-def _indexed(pair: tuple[int, str]) -> tuple[int, str]:
-    source_words = words(pair[1])
-    return pair[0] * _LENGTHS + min(len(source_words), _LENGTHS - 1), " ".join(_keys(source_words))
+def _version_hash(pair: StoredPair) -> int:
+    form = "" if pair.plural_count is None else f"\0{pair.plural_count}"
+    return _hash(f"{pair.target}\0{pair.context or ''}{form}")

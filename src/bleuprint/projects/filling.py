@@ -15,7 +15,7 @@ from bleuprint.formats.catalogs.pairs import approved_pairs
 from bleuprint.formats.catalogs.state import StateFiles
 from bleuprint.formats.examples import ReadReport
 from bleuprint.languages.tags import matching
-from bleuprint.memory.files import entries_of
+from bleuprint.memory.pair import stored_pairs
 from bleuprint.memory.retrieval import Memory
 from bleuprint.memory.store import Store
 from bleuprint.projects.reports import FileReport, problem_at, stale_entries
@@ -45,15 +45,15 @@ class Filler:
 
     def with_memory_of(self, catalogs: Iterable[TrackedCatalog]) -> "Filler":
         """Their approved translations join the model's memory."""
-        pairs = approved_pairs(chain.from_iterable(one.entries for one in catalogs), ReadReport())
-        with (store := Store()).writing() as added:
-            if not added.add(
-                entries_of(pair for pair in pairs if pair.source.strip() and pair.targets[0].strip())
-            ):
-                return self
+        entries = chain.from_iterable(one.entries for one in catalogs)
+        examples = approved_pairs(entries, ReadReport(), every_form=True)
+        if not (
+            pairs := [pair for pair in stored_pairs(examples) if pair.source.strip() and pair.target.strip()]
+        ):
+            return self
         config, memory = self.translator.config, self.translator.memory
         memory = memory or Memory([], (config.source_lang, config.target_lang))
-        memory = replace(memory, stores=[*memory.stores, store])
+        memory = replace(memory, stores=[*memory.stores, Store.of(pairs)])
         return replace(self, translator=replace(self.translator, memory=memory))
 
     def drafts(

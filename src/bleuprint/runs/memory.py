@@ -7,8 +7,8 @@ from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.console import Console
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.formats.examples import Example
-from bleuprint.formats.reading import open_data
-from bleuprint.memory.files import entries_of
+from bleuprint.memory.files import read_for_memory
+from bleuprint.memory.pair import stored_pairs
 from bleuprint.memory.retrieval import Memory
 from bleuprint.memory.store import Store
 from bleuprint.recipes.schema import DataSettings
@@ -34,10 +34,10 @@ def fill_memory(run: Run, data: DataSettings, set_aside: Sequence[Example], cons
     keys = {TRANSLATION.key(example.source) for example in set_aside}
     with Store(run.memory).writing() as memory, console.progress("filling the memory"):
         if memory.get(_STAGE) is None:
-            examples, report = open_data(data.train, data.options("train"))
+            examples, report = read_for_memory(data.train, data.options("train"))
             memory.claim((report.source_lang, report.target_lang))
             memory.add(
-                entries_of(example for example in examples if TRANSLATION.key(example.source) not in keys)
+                stored_pairs(example for example in examples if TRANSLATION.key(example.source) not in keys)
             )
             memory.set(_STAGE, "in part" if keys else "whole")
 
@@ -47,8 +47,10 @@ def complete_memory(run: Run, data: DataSettings, set_aside: Sequence[Example], 
     keys = {TRANSLATION.key(example.source) for example in set_aside}
     with Store(run.memory).writing() as memory:
         if memory.get(_STAGE) == "in part":
-            examples, _ = open_data(data.train, data.options("train"))
-            memory.add(entries_of(example for example in examples if TRANSLATION.key(example.source) in keys))
+            examples, _ = read_for_memory(data.train, data.options("train"))
+            memory.add(
+                stored_pairs(example for example in examples if TRANSLATION.key(example.source) in keys)
+            )
             memory.set(_STAGE, "whole")
         console.info(f"The run's memory holds {len(memory):,} pairs: {run.memory}")
 

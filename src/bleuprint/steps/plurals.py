@@ -4,14 +4,13 @@
 and for Russian also "There are 22 files". The choice is written back around the whole sentences.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import count
 
 import regex
 
-from bleuprint.languages.tags import language_of
+from bleuprint.languages.plurals import CATEGORIES, cldr_rule
 from bleuprint.markup import icu
 from bleuprint.markup.icu import Choice, Count, Message, Quoted, Variable
 from bleuprint.markup.placeholders import COUNT_MARK, marked_with_count
@@ -19,7 +18,6 @@ from bleuprint.markup.sentences import find_sentences
 from bleuprint.markup.spans import find_placeholders
 from bleuprint.steps.base import Skipped, StepContext, TextStep, Unchanged
 
-_CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 # Models spell small numbers out, so larger ones come first. Forms for millions alone are left to `other`.
 _NUMBERS = (1, *range(25, 100), *range(2, 25), *range(100, 200), 0)
 _MOST_BRANCHES = 300
@@ -207,7 +205,7 @@ def _cases(choices: Sequence[Choice], context: StepContext) -> Iterator[_Case]:
         yield from (_Case(key, key) for key in keys)
         return
     source_form, target_form = (
-        _plural_rule(tag, variable.kind) for tag in (context.source_lang, context.target_lang)
+        cldr_rule(tag, variable.kind) for tag in (context.source_lang, context.target_lang)
     )
     source_form = source_form or (lambda number: "one" if number == 1 else "other")
     exact = {int(key[1:]) - variable.offset: key for key in keys if regex.fullmatch(r"=\d{1,18}", key)}
@@ -221,7 +219,7 @@ def _cases(choices: Sequence[Choice], context: StepContext) -> Iterator[_Case]:
     for number, key in exact.items():
         yield _Case(key, f"{key} {source_form(abs(number))}", number if number >= 0 else None)
     yield from (_Case(key, key) for key in keys if key[0] == "=" and key not in exact.values())
-    for form in _CATEGORIES:
+    for form in CATEGORIES:
         numbers = [number for number in _NUMBERS if target_form(number) == form and number not in exact]
         if form == "other":
             number = next((number for number in numbers if source_form(number) == "other"), 22)
@@ -242,14 +240,3 @@ def _spells_out_one(choices: Sequence[Choice]) -> bool:
         )
 
     return any(shows_number(choice.branch()) and not shows_number(choice.branch("one")) for choice in choices)
-
-
-@cache
-def _plural_rule(language: str | None, kind: str) -> Callable[[int], str] | None:
-    from babel import Locale, UnknownLocaleError
-
-    try:
-        locale = Locale.parse(language_of(language or "") or "und-unknown")
-    except (UnknownLocaleError, ValueError):
-        return None
-    return locale.plural_form if kind == "plural" else locale.ordinal_form

@@ -19,7 +19,7 @@ def look_up(memory: Memory, jobs: Sequence[Job]) -> None:
             return
         for job in jobs:
             text, context = job.segment.text, job.segment.context
-            if job.segment.reusable and (reuse := lookup.reuse(text, context)):
+            if reuse := lookup.reuse(text, context, job.segment.count, any_form=job.segment.reusable):
                 job.candidates = [Candidate(target, match=reuse.match) for target in reuse.texts]
             else:
                 job.matches = lookup.close(text, MATCHES, context)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import polib
@@ -26,7 +27,10 @@ def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[E
     header = Header(messages, report.target_lang)
     flipped = is_flipped(file.path, *header.languages, options, report)
     entries = (entry_of(message, header) for message in messages if not message.is_header)
-    return approved_pairs(entries, report, flipped, parse_date(header.fields.get("po-revision-date")))
+    # Having no msgctxt is a context too: such a translation is not meant for the others.
+    entries = (replace(entry, context=entry.context or "") for entry in entries)
+    date = parse_date(header.fields.get("po-revision-date"))
+    return approved_pairs(entries, report, flipped, date, options.every_plural_form)
 
 
 def _parse_mo(path: Path, report: ReadReport) -> list[po.Message]:

@@ -18,16 +18,22 @@ LEFT_OUT = {
 
 
 def approved_pairs(
-    entries: Iterable[Entry], report: ReadReport, flipped: bool = False, date: datetime | None = None
+    entries: Iterable[Entry],
+    report: ReadReport,
+    flipped: bool = False,
+    date: datetime | None = None,
+    every_form: bool = False,
 ) -> Iterator[Example]:
-    """A missing translation is a blank target, which the caller counts."""
+    """A missing translation is a blank target, which the caller counts. A memory takes `every_form` of a plural."""
     for entry in entries:
         if entry.state in LEFT_OUT:
             report.left_out[LEFT_OUT[entry.state]] += 1
             continue
-        for form in entry.forms if len(entry.forms) == 1 else _plainest_forms(entry):
+        takes_all = len(entry.forms) == 1 or (every_form and not flipped)
+        for form in entry.forms if takes_all else _plainest_forms(entry):
             source, target = (form.target, form.source) if flipped else (form.source, form.target)
-            yield Example(SourceText(source, entry.context, date), (target,))
+            count = None if flipped else form.count
+            yield Example(SourceText(source, entry.context, date, plural_count=count), (target,))
 
 
 def _plainest_forms(entry: Entry) -> Iterator[Form]:

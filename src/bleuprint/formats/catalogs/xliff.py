@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bleuprint.formats.catalogs.entries import State
 from bleuprint.formats.catalogs.pairs import LEFT_OUT
-from bleuprint.formats.direction import OtherRegionError, is_flipped, preferring_region
+from bleuprint.formats.direction import OtherRegionError, is_flipped
 from bleuprint.formats.examples import Example, NotThereError, ReadOptions, ReadReport, SourceText, parse_date
-from bleuprint.formats.inline import Segment
+from bleuprint.formats.inline import Segment, texts_of
 from bleuprint.formats.io.lines import DataFile
 from bleuprint.formats.safe_xml import attribute, children, elements, local_name
 
@@ -105,10 +104,6 @@ class SegmentPair:
         return "".join(attribute(element, name) or "" for element in holders).lower()
 
 
-def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
-    return preferring_region(partial(_read, file, report=report), options)
-
-
 def pairs_of(path: Path, unit: Any) -> list[SegmentPair]:
     """Segments pair by their `mid`. A target that has text outside any segment pairs with the whole source."""
     source, segmented, target = (
@@ -147,7 +142,7 @@ def languages_of(unit: Any) -> tuple[str | None, str | None]:
     return inherited(unit, "source-language", "srclang"), inherited(unit, "target-language", "trglang")
 
 
-def _read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
+def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
     """Each `<file>` has its own languages. Those in others than the wanted are counted."""
     directions: dict[tuple[str | None, str | None], bool | NotThereError] = {}
     passed_over, parent = 0, None
@@ -166,7 +161,7 @@ def _read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[
         if isinstance(flipped := directions[languages], NotThereError):
             passed_over += 1
         else:
-            yield from _approved_pairs(file.path, unit, flipped, date, report)
+            yield from _approved_pairs(file.path, unit, flipped, date, options, report)
     faults = [fault for fault in directions.values() if isinstance(fault, NotThereError)]
     if faults and len(faults) == len(directions):
         raise max(faults, key=lambda fault: isinstance(fault, OtherRegionError))
@@ -175,7 +170,7 @@ def _read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[
 
 
 def _approved_pairs(
-    path: Path, unit: Any, flipped: bool, date: datetime | None, report: ReadReport
+    path: Path, unit: Any, flipped: bool, date: datetime | None, options: ReadOptions, report: ReadReport
 ) -> Iterator[Example]:
     for pair in pairs_of(path, unit):
         source, target = Segment(path, pair.source), Segment(path, pair.target)
@@ -187,7 +182,5 @@ def _approved_pairs(
             continue
         if flipped:
             source, target = target, source
-        if source.words and target.words:
-            yield Example(SourceText(source.text, pair.context, date), (target.text_beside(source),))
-        else:
-            yield Example(SourceText(source.words, pair.context, date), (target.words,))
+        text, translation = texts_of(source, target, options.inline_tags)
+        yield Example(SourceText(text, pair.context, date, is_key=True), (translation,))

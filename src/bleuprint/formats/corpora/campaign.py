@@ -53,7 +53,7 @@ def read(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[E
         sides: dict[str, list[dict[str | None, str]]] = {}
         for side in children(document, "src") + children(document, "ref"):
             texts = {
-                attribute(segment, "id"): text_of(file.path, segment, ())
+                attribute(segment, "id"): text_of(file.path, segment)
                 for segment in side.iter()
                 if local_name(segment) == "seg"
             }

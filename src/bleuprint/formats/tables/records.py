@@ -33,7 +33,7 @@ def read_records(
         text = (
             "".join(sources)
             if context is None
-            else SourceText("".join(sources), _sample(fields.get(context)))
+            else SourceText("".join(sources), _sample(fields.get(context)) or None)
         )
         yield Example(text, tuple(text for texts in rest for text in texts))
 

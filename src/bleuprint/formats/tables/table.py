@@ -44,6 +44,6 @@ def read_table(
             text = (
                 row.cell(source)
                 if context is None
-                else SourceText(row.cell(source), row.cell(context).strip())
+                else SourceText(row.cell(source), row.cell(context).strip() or None)
             )
             yield Example(text, tuple(map(row.cell, targets)))
