@@ -41,10 +41,10 @@ def tuned_settings(model, valid, minutes):
     settings = {PLAIN: {}}
     for name, (start, space) in rows.items():
         dev_sets = DevSet(tuner.encoded(model, seen), "bleu"), DevSet(tuner.encoded(model, unseen), "bleu")
-        tuned = tune_search(start, space, dev_sets, 60 * minutes, lambda *_: None)
+        tuned = tune_search(start, space, dev_sets, 60 * minutes)
         settings[name] = tuned.search.model_dump(exclude_unset=True)
         print(
-            f"{name}: {tuned.trials} trials, {tuned.start_score:.2f} to {tuned.winner_score:.2f} on the unseen part of valid; {settings[name]}",
+            f"{name}: {tuned.trials} trials, {tuned.start.score:.2f} to {tuned.winner.score:.2f} on the unseen part of valid; {settings[name]}",
             flush=True,
         )
     settings["SQD without PG"] = settings["SQD with PG"] | {"alpha": 0}
@@ -114,11 +114,13 @@ def main():
     model = load_generator(arguments.run)
     model = replace(model, config=model.config.replace(tokenize=arguments.tokenize or model.config.tokenize))
     languages = {"source_lang": model.config.source_lang, "target_lang": model.config.target_lang}
-    valid = tuner.usable(model, list(bleuprint.read(arguments.valid, **languages)))
+    valid = tuner.tuning_examples(model, list(bleuprint.read(arguments.valid, **languages)))
     test = list(model.prepare(bleuprint.read(arguments.test, **languages)))
     if model.predictor is None:
         corpus = Corpus.open(Run(arguments.run).corpus)
-        model = replace(model, predictor=tuner.fitted(model, corpus, tuner.split(valid)[0], 30))
+        model = replace(
+            model, predictor=tuner.fit_length_predictors(model, corpus, tuner.split(valid)[0], 30)
+        )
 
     path = arguments.results or arguments.run / "searches.json"
     results = (

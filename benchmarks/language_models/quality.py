@@ -150,7 +150,7 @@ def tuned_beam(model, options):
     from bleuprint.tuning.speed import with_best_exponent
 
     valid = list(bleuprint.read(options.data / "valid", source_lang="fr", target_lang="en"))
-    parts = tuner.split(tuner.usable(model, valid)[:TUNED_ON])
+    parts = tuner.split(tuner.tuning_examples(model, valid)[:TUNED_ON])
     return with_best_exponent(
         model.search("beam"), tuple(DevSet(tuner.encoded(model, part), "bleu") for part in parts)
     )

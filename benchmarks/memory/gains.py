@@ -33,6 +33,7 @@ def gains(setting):
     """BLEU on test sources that are not stored. Variants differ from a stored one only in case, accelerator or closing punctuation"""
     from bleuprint.metrics.significance import p_in_words
     from bleuprint.report.memory_gain import gain_by_band
+    from bleuprint.runs.scoring import scorer_for
 
     rows = []
     for corpus, tuned, share in CASES:
@@ -41,7 +42,7 @@ def gains(setting):
         for variants in (False, True):
             if not (places := [place for place, found in enumerate(is_variant) if found == variants]):
                 continue
-            metric = t5(CORPORA[corpus][1]).scorer(examples[place] for place in places).metrics["bleu"]
+            metric = scorer_for(t5(CORPORA[corpus][1]), (examples[place] for place in places)).metrics["bleu"]
             columns = (
                 [column[place] for place in places]
                 for column in (alone["texts"], guided["texts"], guided["bands"])

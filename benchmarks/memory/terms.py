@@ -7,6 +7,7 @@ from setting import T5, t5
 from turns import table
 
 import bleuprint
+from bleuprint.runs.scoring import scorer_for
 
 HEADER = ("Sentences", "Targets found", "Or inflected", "BLEU", "chrF")
 
@@ -61,7 +62,7 @@ def searches(setting):
             f"searches-memory-{len(sources)}-{search}",
             lambda: _counting_nodes(lambda: model.translate(sources, search=search)),  # noqa: B023
         )
-        bleu = model.scorer(examples).scores(found["texts"])["bleu"]
+        bleu = scorer_for(model, examples).scores(found["texts"])["bleu"]
         lines.append(("PostgreSQL's memory", search, len(sources), f"{found['nodes']:,}", f"{bleu:.2f}", ""))
     table(("Guide", "Search", "Sentences", "Nodes", "BLEU", "Targets found"), *lines)
 

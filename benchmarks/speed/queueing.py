@@ -21,14 +21,14 @@ def searcher(options, name, source_lang, target_lang, sentences):
     languages = {"source_lang": source_lang, "target_lang": target_lang}
     model = load_generator(name, **languages)
     train, valid = (list(bleuprint.read(options.data / part, **languages)) for part in ("train", "valid"))
-    seen, unseen = tuner.split(tuner.usable(model, valid)[:sentences])
+    seen, unseen = tuner.split(tuner.tuning_examples(model, valid)[:sentences])
     corpus = tuner.corpus_for(model, train[::5])
-    model = replace(model, predictor=tuner.fitted(model, corpus, seen, TUNING_SECONDS / 2))
+    model = replace(model, predictor=tuner.fit_length_predictors(model, corpus, seen, TUNING_SECONDS / 2))
     searches = {"beam": Beam()}
     for title, start in (("PG", Sqd()), ("PG and LMP", Sqd(beta=-0.04))):
         space = spaces.sqd_space(model.predictor.quantiles.tolist(), matching=bool(start.beta), beyond=False)
         dev_sets = DevSet(tuner.encoded(model, seen), "bleu"), DevSet(tuner.encoded(model, unseen), "bleu")
-        tuned = tune_search(start, space, dev_sets, TUNING_SECONDS, lambda *_: None)
+        tuned = tune_search(start, space, dev_sets, TUNING_SECONDS)
         searches[title] = tuned.search
         print(
             f"{name}, {title}: {tuned.trials} trials, {tuned.search.model_dump(exclude_defaults=True)}\n",

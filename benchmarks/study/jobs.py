@@ -15,6 +15,7 @@ from tracking import tracking
 import bleuprint
 from bleuprint.console import Console
 from bleuprint.metrics.significance import p_value
+from bleuprint.runs.scoring import scorer_for
 from bleuprint.stored import write_json
 from bleuprint.translation.loading import load_generator
 
@@ -132,7 +133,7 @@ class _TaskJobs:
         texts, tests, metric = {}, {}, self.task.metric
         for name, files in self.task.tests.items():
             examples = self._examples(files, "test")
-            scorer, sources = model.scorer(examples), [example.source for example in examples]
+            scorer, sources = scorer_for(model, examples), [example.source for example in examples]
             model.preload(sources, Console())
             texts[name], tests[name] = {}, {}
             for search in searches:

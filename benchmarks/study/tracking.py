@@ -14,7 +14,7 @@ from bleuprint.chunks import in_chunks
 from bleuprint.metrics.corpus import Scorer
 from bleuprint.objectives import Debleu, Step
 from bleuprint.objectives.rollout import Feed
-from bleuprint.tuning.tuner import corpus_for, usable
+from bleuprint.tuning.tuner import corpus_for, tuning_examples
 
 GROUPS, GROUP_SIZE, SAMPLES = 24, 8, 8
 
@@ -23,7 +23,7 @@ GROUPS, GROUP_SIZE, SAMPLES = 24, 8, 8
 def tracking(model, examples):
     """The means over the groups, and each feed's correlation with expected BLEU among them."""
     torch.manual_seed(0)
-    groups = list(in_chunks(usable(model, examples)[: GROUPS * GROUP_SIZE], GROUP_SIZE))
+    groups = list(in_chunks(tuning_examples(model, examples)[: GROUPS * GROUP_SIZE], GROUP_SIZE))
     expected = [_expected_bleu(model, group) for group in groups]
     estimates = {feed: [_estimate(model, group, feed) for group in groups] for feed in get_args(Feed)}
     return {

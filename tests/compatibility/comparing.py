@@ -52,10 +52,10 @@ def figures(report):
     return set(re.findall(r"\b\d+\.\d\d\b", body))
 
 
-def validations(folder):
+def validations(folder, scores):
     events = map(json.loads, Path(folder, "log.jsonl").read_text().splitlines())
     return [
-        {key: event.get(key) for key in ("phase", "step", "loss", "bleu", "chrf")}
+        {key: event.get(key) for key in ("phase", "step", "loss", *scores)}
         for event in events
         if event["event"] == "validation"
     ]
@@ -63,7 +63,10 @@ def validations(folder):
 
 def assert_ended_as_recorded(run, weights="model.safetensors"):
     """`resumed` holds what became of the run when its own release resumed it."""
-    assert validations(run) == [pytest.approx(event, abs=1e-3) for event in validations(f"resumed/{run}")]
+    # Release 1 read a TMX without its inline tags, so it scored that run on other references.
+    scores = () if run == "interrupted-tmx" else ("bleu", "chrf")
+    expected = validations(f"resumed/{run}", scores)
+    assert validations(run, scores) == [pytest.approx(event, abs=1e-3) for event in expected]
     ours = load_file(f"{run}/phases/2-debleu/{weights}")
     theirs = load_file(f"resumed/{run}/{Path(weights).name}")
     for tensors in (ours, theirs):

@@ -73,7 +73,7 @@ def interrupted(options, tmp_path_factory):
 
 @pytest.mark.parametrize("damage", ["cut", "emptied", "missing"])
 def test_resuming(damage, interrupted, options, tmp_path, monkeypatch):
-    monkeypatch.setattr("bleuprint.runs.pipeline.save_report", lambda *_: None)  # it takes most of the time
+    monkeypatch.setattr("bleuprint.runs.evaluation.save_report", lambda *_: None)  # it takes most of the time
 
     def resume(folder):
         return bleuprint.load(bleuprint.train(out=folder, **options)).translate(["hund"], max_length=3)

@@ -90,7 +90,7 @@ def test_a_phase_that_does_harm_stops_early_and_the_starting_model_is_kept(
     )
     assert events(run, "phase")[0]["ended"] == "patience"
     assert weights(run.model) == weights(lstm_run.model) != weights(run.phases["harm"])
-    assert "The model of start is at least as good, and is kept" in capsys.readouterr().err
+    assert "The starting model is at least as good, and is kept" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("recipe", [None, "compare"])
@@ -215,6 +215,38 @@ def test_pairs_are_set_aside_by_source_and_seen_test_sources_are_scored_apart(co
         "seen": seen,
     }
     assert "--from" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("given", [True, False])
+def test_without_test_data_the_report_rests_on_sources_that_chose_nothing(
+    given, corpus, tmp_path, monkeypatch
+):
+    from bleuprint.runs import training
+
+    pairs, chose = list(dict(toy.pairs(2000, 6)).items())[:1800], set()
+    data = (
+        {"train": pairs[200:] + pairs[:20], "valid": pairs[:200] * 2}
+        if given
+        else {"train": pairs, "valid": None}
+    )
+
+    def tune(generator, valid, *_):
+        chose.update(example.source for example in valid)
+        raise training.TooLittleError
+
+    monkeypatch.setattr(training, "tune_generator", tune)
+    options = short(corpus, 2, **{"tuning.minutes": 1}) | data
+    run = bleuprint.train(out=tmp_path / "run", with_memory=True, **options)
+    outputs = json.loads(run.outputs.read_text())
+    scored = set(outputs["sources"])
+    assert (outputs["split"], len(scored), len(chose)) == (
+        ("held back", 67, 133) if given else ("held back", 60, 120)
+    )
+    assert not scored & chose
+    if given:
+        assert not scored & set(dict(data["train"]))
+    assert run.log[0]["train"]["kept"] == 1620
+    assert "exact" not in outputs["memory"]["bands"]
 
 
 @pytest.mark.parametrize("name", ["paper-de-en", "paper-en-fr"])

@@ -9,14 +9,18 @@ from support import checkpoints, toy
 
 import bleuprint
 from bleuprint.recipes.loading import BUILT_IN, load_recipe
-from bleuprint.runs.pipeline import Pipeline
 from bleuprint.translation.loading import load_generator
+
+
+def stop_before_training(monkeypatch):
+    for step in ("train", "evaluate"):
+        monkeypatch.setattr(f"bleuprint.runs.pipeline.{step}", lambda *_: None)
 
 
 @pytest.fixture
 def prepare(monkeypatch, corpus, tmp_path):
     """`train`, as far as its first step."""
-    monkeypatch.setattr(Pipeline, "_carry_out", lambda *_: None)
+    stop_before_training(monkeypatch)
     options = {"train": corpus / "test", "valid": corpus / "valid", "out": tmp_path / "run", "quiet": True}
     return lambda recipe=None, **more: bleuprint.train(recipe, **options | more)
 
@@ -63,7 +67,7 @@ def test_other_processes_wait_for_a_long_preparation_and_the_recipe_decides_the_
     prepare, monkeypatch
 ):
     seen = []
-    monkeypatch.setattr(Pipeline, "__call__", lambda self: seen.append(self.accelerator))
+    monkeypatch.setattr("bleuprint.runs.pipeline.train", lambda call, *_: seen.append(call.accelerator))
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "fp16")
     prepare(source_lang="de", target_lang="en")
     assert seen[0].init_handler.timeout.days >= 1
@@ -78,11 +82,11 @@ def test_the_same_command_resumes_without_reading_the_data_or_the_built_in_recip
         "out": tmp_path / "run",
     }
     with monkeypatch.context() as patch:
-        patch.setattr(Pipeline, "_carry_out", lambda *_: None)
+        stop_before_training(patch)
         bleuprint.train(**options)
     (tmp_path / "lstm.toml").write_text(BUILT_IN["lstm"].read_text().replace("clip = 1.0", "clip = 2.0"))
     monkeypatch.setitem(BUILT_IN, "lstm", tmp_path / "lstm.toml")
-    monkeypatch.setattr("bleuprint.runs.pipeline.open_data", None)
+    monkeypatch.setattr("bleuprint.runs.splits.open_data", None)
     run = bleuprint.train(**options)
     assert run.finished
     assert load_recipe(run.recipe, {}).phases[0].clip == 1 != load_recipe("lstm", {}).phases[0].clip

@@ -26,7 +26,7 @@ class Curve:
     def result(self, search):
         margin = 4 if search.margin is None else search.margin
         lost = (margin < self.enough[type(search).__name__]) + (0 < search.shortlist < 200)
-        return Result(30 - lost, 1 + margin)
+        return Result(30 - lost, 1 + margin, None)
 
 
 @pytest.mark.parametrize(
@@ -61,8 +61,8 @@ def test_a_search_with_fewer_nodes_is_passed_over_if_it_takes_longer():
 def test_a_wider_margin_is_chosen_only_if_its_shortlist_makes_up_for_it(spared, expected):
     class NeedsRoom(Curve):
         def result(self, search):
-            score, work = super().result(search)
-            return Result(score - (search.shortlist > 0 and search.margin < 1.5), work)
+            score, work, _ = super().result(search)
+            return Result(score - (search.shortlist > 0 and search.margin < 1.5), work, None)
 
     def seconds(search):
         return (1 + search.margin) * (1 - spared if search.shortlist else 1)

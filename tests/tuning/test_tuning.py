@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -10,10 +11,11 @@ from bleuprint.data.corpus import Corpus
 from bleuprint.formats.examples import Example
 from bleuprint.interface import IGNORE, pad
 from bleuprint.search import Beam, Sqd
+from bleuprint.search.tree import SearchContext
 from bleuprint.translation.loading import load_generator
 from bleuprint.translation.model import Model
 from bleuprint.tuning import spaces, study, tuner
-from bleuprint.tuning.dev_set import DevSet, Result
+from bleuprint.tuning.dev_set import DevSet, EncodedBatch, Result
 
 
 def examples(count, seed):
@@ -29,7 +31,7 @@ def _few_trials(monkeypatch):
 def test_the_predictors_beat_the_mean_length_on_sentences_they_were_not_fitted_on(name, request):
     run = request.getfixturevalue(name)
     model, new = load_generator(run), examples(200, 11)
-    heads = tuner.fitted(model, Corpus.open(run.corpus), examples(60, 12), seconds=600)
+    heads = tuner.fit_length_predictors(model, Corpus.open(run.corpus), examples(60, 12), seconds=600)
     network, (places, source) = (
         model.checkpoint.network,
         next(model.engine.batches(model.encode([each.source for each in new]), 200)),
@@ -84,14 +86,33 @@ class Peaked:
         self.peak = peak
 
     def result(self, search):
-        return Result(30 - abs(search.length_exponent - self.peak), 5.0)
+        return Result(30 - abs(search.length_exponent - self.peak), 5.0, None)
+
+    def beats(self, result, other):
+        return result.score > other.score
 
 
 @pytest.mark.parametrize(("unseen_peak", "improved"), [(2.0, True), (1.0, False)])
 def test_a_winner_is_kept_only_if_it_wins_on_unseen_sentences(unseen_peak, improved):
-    tuned = study.tune_search(Beam(), spaces.BEAM, (Peaked(2.0), Peaked(unseen_peak)), 600, lambda *_: None)
+    tuned = study.tune_search(Beam(), spaces.BEAM, (Peaked(2.0), Peaked(unseen_peak)), 600)
     assert tuned.improved is improved
     assert tuned.search.length_exponent > 1.2 if improved else tuned.search == Beam()
+
+
+@pytest.mark.parametrize(
+    ("mended", "spoilt", "beats"), [(2, 0, False), (12, 9, False), (8, 0, True), (0, 8, False)]
+)
+def test_a_higher_score_wins_only_by_more_than_chance(mended, spoilt, beats):
+    right = [target for _, target in toy.pairs(40, 5)]
+    wrong = [f"{text} wrong" for text in right]
+    dev_set = DevSet([EncodedBatch(None, None, None, SearchContext(str), [[text] for text in right])], "bleu")
+    before = wrong[:20] + right[20:]
+    after = right[:mended] + before[mended : 40 - spoilt] + wrong[40 - spoilt :]
+    old, new = (
+        dev_set.result_of([SimpleNamespace(tokens=text) for text in texts]) for texts in (before, after)
+    )
+    assert (new.score > old.score) is (mended > spoilt)
+    assert bool(dev_set.beats(new, old)) is beats
 
 
 def test_tune_saves_the_winner_and_the_predictors_with_the_model(lstm_run, corpus, tmp_path):

@@ -17,6 +17,7 @@ from bleuprint.files import text_output
 from bleuprint.formats.examples import Example
 from bleuprint.hub import UnavailableError
 from bleuprint.runs.folder import Run
+from bleuprint.runs.scoring import scorer_for
 from bleuprint.translation.loading import load, load_generator
 
 _STARTING_MODEL = "google-t5/t5-small"
@@ -89,7 +90,7 @@ def _print_scores(run: Run, test: list[Example], console: Console) -> None:
     print(f"{'phase':<16}" + "".join(f"{search:>14}" for search in _SEARCHES), flush=True)
     for name, folder in (*run.phases.items(), ("best + memory", run.folder)):
         generator = load_generator(folder)
-        scorer = generator.scorer(test)
+        scorer = scorer_for(generator, test)
         outputs = (generator.generate(sources, search) for search in _SEARCHES)
         scores = [scorer.scores([output.text for output in found]) for found in outputs]
         print(

@@ -18,6 +18,7 @@ from bleuprint.metrics.corpus import Scorer
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.report.memory_gain import gain_by_band
 from bleuprint.runs.memory import match_band
+from bleuprint.runs.scoring import references_for, usual_metrics
 from bleuprint.translation.choosing import judge_terms
 from bleuprint.translation.generator import Generator
 from bleuprint.translation.loading import Memories, load_generator
@@ -91,12 +92,14 @@ def evaluate(
     )
     first = opened(names[0])
     config, examples = first.config, first.task.collect(as_names(test), found, report)
-    references = first.references(examples)
+    references = references_for(first, examples)
     tokenize = (
         tokenize or config.tokenize or tokenizer_for(config.target_lang, [texts[0] for texts in references])
     )
     scorer = Scorer(
-        references, Scoring(tokenize, lowercase or config.lowercase), metrics or first.metrics(testing=True)
+        references,
+        Scoring(tokenize, lowercase or config.lowercase),
+        metrics or usual_metrics(first, testing=True),
     )
     console.summarize("test", report)
     console.warn(*first.task.language_warnings("test", examples, config.source_lang, config.target_lang))

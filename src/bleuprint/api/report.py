@@ -7,7 +7,7 @@ from bleuprint.api.arguments import Data, as_names
 from bleuprint.errors import BleuprintError
 from bleuprint.files import check_output
 from bleuprint.runs.folder import Run
-from bleuprint.runs.results import save_report
+from bleuprint.runs.results import results_of, save_report
 
 
 def write_report(runs: Data, out: str | os.PathLike[str] | None = None) -> Path:
@@ -22,5 +22,5 @@ def write_report(runs: Data, out: str | os.PathLike[str] | None = None) -> Path:
         raise BleuprintError("name at least one run")
     path = Path(out or (folders[0].report if len(folders) == 1 else "report.html"))
     check_output(path, [file for run in folders for file in run.files()])
-    save_report(folders, path)
+    save_report(list(map(results_of, folders)), path)
     return path

@@ -22,9 +22,9 @@ from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction
 from bleuprint.recipes.schema import Recipe
-from bleuprint.runs.command import Command
+from bleuprint.runs.command import Command, Invocation
 from bleuprint.runs.folder import Run, claimed
-from bleuprint.runs.pipeline import Pipeline
+from bleuprint.runs.pipeline import run_pipeline
 from bleuprint.training.budget import Clock
 
 
@@ -93,23 +93,16 @@ def train(
     with tempfile.TemporaryDirectory() as scratch:
         splits = _named({"train": train, "valid": valid, "test": test}, Path(scratch), run)
         command = Command(
-            as_name(recipe), {**(settings or {}), **splits, **given}, objective, metric_function
+            as_name(recipe), {**(settings or {}), **splits, **given}, objective, metric_function, with_memory
         )
         if not command.outline.data.train:
             raise BleuprintError("give the training data with --train")
         accelerator = _accelerator(command.outline, run.folder, device)
-        with claimed(run) if accelerator.is_main_process else nullcontext():
-            for rows in Path(scratch).iterdir() if accelerator.is_main_process else ():
-                with atomic_file(run.state / rows.name) as draft:
-                    shutil.copyfile(rows, draft)
-            Pipeline(
-                run,
-                command,
-                accelerator,
-                Console(quiet or not accelerator.is_main_process),
-                clock,
-                with_memory,
-            )()
+        is_main = accelerator.is_main_process
+        with claimed(run) if is_main else nullcontext():
+            if is_main:
+                _keep_rows(Path(scratch), run)
+            run_pipeline(Invocation(run, command, accelerator, Console(quiet or not is_main), clock))
     return run
 
 
@@ -122,6 +115,12 @@ def _named(splits: Mapping[str, Data | Rows | None], scratch: Path, run: Run) ->
         if data:
             names[f"data.{split}"] = as_names(cast(Data, data))
     return names
+
+
+def _keep_rows(scratch: Path, run: Run) -> None:
+    for rows in scratch.iterdir():
+        with atomic_file(run.state / rows.name) as draft:
+            shutil.copyfile(rows, draft)
 
 
 def _accelerator(recipe: Recipe, out: Path, device: str | None) -> Accelerator:

@@ -12,7 +12,7 @@ from bleuprint.checkpoints.loading import model_folder
 from bleuprint.checkpoints.saving import check_replaceable, save_tuning
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
-from bleuprint.errors import BleuprintError, InputError, unknown
+from bleuprint.errors import BleuprintError, InputError
 from bleuprint.formats.examples import Example, ReadOptions, Split
 from bleuprint.formats.reading import open_data
 from bleuprint.metrics.corpus import named_metric
@@ -20,11 +20,9 @@ from bleuprint.metrics.scoring import Reward
 from bleuprint.runs.folder import Run
 from bleuprint.translation.loading import load_generator
 from bleuprint.translation.translator import Translator
+from bleuprint.tuning.driver import Tuning, goal_named
 from bleuprint.tuning.memory import fit_memory
-from bleuprint.tuning.speed_tuner import tune_for_speed
-from bleuprint.tuning.tuner import Tuning, corpus_for, tune_generator
-
-_TUNERS = {"quality": tune_generator, "speed": tune_for_speed}
+from bleuprint.tuning.tuner import corpus_for, tune_generator
 
 
 def tune(
@@ -63,8 +61,7 @@ def tune(
         device, quiet: As for `bleuprint.train`.
     """
     console, folder = Console(quiet), model_folder(model)
-    if goal not in _TUNERS:
-        raise BleuprintError(unknown("goal", goal, _TUNERS))
+    chosen_goal = goal_named(goal)
     metric_name, metric_function = named_metric(metric)
     if minutes <= 0:
         raise BleuprintError(f"--minutes must be above 0, not {minutes}")
@@ -79,9 +76,7 @@ def tune(
         model, source_lang=source_lang, target_lang=target_lang, device=device, memory=memory, prompt=prompt
     )
     generator = replace(
-        generator,
-        config=generator.config.replace(metric=metric_name or generator.config.metric),
-        metric_function=metric_function,
+        generator, config=generator.config.replace(metric=metric_name or generator.config.metric)
     )
     config, task = generator.config, generator.task
 
@@ -112,7 +107,9 @@ def tune(
     else:
         corpus = corpus_for(generator, list(generator.prepare(examples[2::3])))
         examples = examples[0::3] + examples[1::3]
-    tuned, tuning = _TUNERS[goal](generator, examples, corpus, deadline - time.monotonic(), console)
+    tuned, tuning = tune_generator(
+        generator, examples, corpus, chosen_goal, deadline - time.monotonic(), console, metric_function
+    )
     if out is not None:
         tuned.save(out)
     elif folder is not None:

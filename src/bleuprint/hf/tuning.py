@@ -11,18 +11,18 @@ import torch
 from torch import Tensor
 
 from bleuprint.chunks import in_chunks
-from bleuprint.errors import BleuprintError, unknown
+from bleuprint.errors import BleuprintError
 from bleuprint.hf.call import GenerateCall, prepare_call, task_prefixes
 from bleuprint.hf.generation import SQD
 from bleuprint.interface import IGNORE, Batch, Tokens, pad
 from bleuprint.metrics.scoring import References, Scoring, tokenizer_for
+from bleuprint.models.length import LengthHeads
 from bleuprint.models.wrapped.model import WrappedModel
 from bleuprint.models.wrapped.probing import can_cache_a_tree
-from bleuprint.search import Beam, Sqd
-from bleuprint.tuning.dev_set import DevSet, EncodedBatch
+from bleuprint.search import Sqd
+from bleuprint.tuning.dev_set import EncodedBatch
+from bleuprint.tuning.driver import Problem, Tuning, goal_named
 from bleuprint.tuning.predictors import fit_predictors
-from bleuprint.tuning.speed import find_pruning
-from bleuprint.tuning.study import tune_searches
 
 _FEWEST = 12
 
@@ -39,7 +39,7 @@ def tune(
     goal: str = "quality",
     **generate_options: Any,
 ) -> SQD:
-    """The `SQD` with the best BLEU, or the defaults if nothing beats them on sentences kept aside.
+    """The `SQD` with the best BLEU, or the defaults if nothing beats them by more than chance on sentences kept aside.
 
     A quarter of the pairs fits the length predictors, half goes to the trials, and a quarter checks.
 
@@ -56,11 +56,9 @@ def tune(
     """
     if len(sources) != len(references) or len(sources) < _FEWEST:
         raise BleuprintError(f"tuning needs one reference for each source, and at least {_FEWEST} pairs")
-    if goal not in ("quality", "speed"):
-        raise BleuprintError(unknown("goal", goal, ["quality", "speed"]))
+    tune_for = goal_named(goal).tune
     deadline, quarter = time.monotonic() + 60 * minutes, len(sources) // 4
     pairs = random.Random(0).sample(list(zip(sources, references, strict=True)), len(sources))
-    scoring = Scoring(tokenize or tokenizer_for(None, references))
     detokenize = partial(tokenizer.decode, skip_special_tokens=True)
     calls: list[GenerateCall] = []
 
@@ -68,11 +66,18 @@ def tune(
         for batch in in_chunks(sorted(part, key=lambda pair: len(pair[0])), batch_size):
             call = _prepared_call(model, tokenizer, [source for source, _ in batch], generate_options)
             calls.append(call)
-            context = replace(call.context, detokenize=detokenize, scoring=scoring)
+            context = replace(call.context, detokenize=detokenize)
             yield EncodedBatch(call.model, call.source, call.state, context, [[text] for _, text in batch])
 
     def labelled(part: Sequence[EncodedBatch]) -> list[Batch]:
         return [Batch(batch.source, _labels(tokenizer, batch.references).to(model.device)) for batch in part]
+
+    def fit(seconds: float) -> LengthHeads:
+        network = WrappedModel(
+            model, _tokens(calls[0]), can_cache_a_tree(model), None, task_prefixes(model, tokenizer)
+        )
+        context = replace(calls[0].context, stops=None)  # its criteria know one batch's prompts
+        return fit_predictors(network, labelled(fitting), labelled(trials), context, seconds)
 
     was_training = model.training
     model.eval()
@@ -80,26 +85,32 @@ def tune(
         fitting, trials, checks = (
             list(encoded(part)) for part in (pairs[:quarter], pairs[quarter:-quarter], pairs[-quarter:])
         )
-        if goal == "speed":
-            return _narrowest(
-                calls[0].settings, (DevSet(fitting + trials, "bleu"), DevSet(checks, "bleu")), deadline
-            )
-        network = WrappedModel(
-            model, _tokens(calls[0]), can_cache_a_tree(model), None, task_prefixes(model, tokenizer)
+        problem = Problem(
+            trials=fitting + trials if goal == "speed" else trials,
+            checks=checks,
+            scoring=Scoring(tokenize or tokenizer_for(None, references)),
+            preferred_metric="bleu",
+            searches={"sqd": Sqd.parse(calls[0].settings)},
+            default="sqd",
+            fit_predictors=fit,
         )
-        context = replace(calls[0].context, stops=None)  # its criteria know one batch's prompts
-        fit = partial(fit_predictors, network, labelled(fitting), labelled(trials), context)
-        starts, seconds = {"sqd": Sqd.parse(calls[0].settings)}, max(deadline - time.monotonic(), 1e-3)
-        predictor, tuned = tune_searches(starts, fit, (trials, checks), "bleu", seconds)
+        return _as_drop_in(
+            tune_for(problem, max(deadline - time.monotonic(), 1e-3), lambda *_: None), problem
+        )
     finally:
         model.train(was_training)
-    found = tuned["sqd"].search.model_dump(exclude_unset=True, exclude={"early_stopping", "min_length"})
-    return SQD._fitted(found, predictor) if tuned["sqd"].improved else SQD()
 
 
-def _narrowest(settings: dict[str, Any], dev_sets: tuple[DevSet, DevSet], deadline: float) -> SQD:
-    found = find_pruning(Beam.parse(settings), {"sqd": Sqd.parse(settings)}, (), dev_sets, deadline)
-    return SQD(margin=found.search.margin, recombine=found.search.recombine) if found else SQD()
+def _as_drop_in(tuning: Tuning, problem: Problem) -> SQD:
+    if tuning.pruned is not None:
+        start = dict(problem.searches["sqd"])
+        return SQD(**{key: value for key, value in tuning.pruned if value != start[key]})
+    if tuning.predictor is None or not tuning.searches["sqd"].improved:
+        return SQD()
+    settings = tuning.searches["sqd"].search.model_dump(
+        exclude_unset=True, exclude={"early_stopping", "min_length"}
+    )
+    return SQD._fitted(settings, tuning.predictor)
 
 
 def _prepared_call(model: Any, tokenizer: Any, texts: list[str], options: dict[str, Any]) -> GenerateCall:

@@ -65,6 +65,8 @@ class TokenizerSettings(Settings):
 class ValidationSettings(Settings):
     set_aside: PositiveInt = 1000
     """Sources taken from the training data when there is no validation data; at most a tenth."""
+    hold_back: float = Field(0.333, ge=0, le=0.5)
+    """Without test data, the share of the validation sources that choose nothing, for the report's verdict."""
     most: PositiveInt = 2000
     """Sentences translated at each validation, spread evenly over a larger set."""
     search: Literal["greedy", "beam"] = "greedy"
@@ -210,8 +212,10 @@ class Recipe(TrainingSettings):
 
     def for_metric(self) -> "Recipe":
         """This recipe with its `metric` in the place of BLEU, in each loss and reward."""
+        if self.metric == "bleu":
+            return self
         phases = [phase.model_dump() for phase in self.phases]
-        for phase in phases if self.metric != "bleu" else ():
+        for phase in phases:
             for name in phase.keys() & {"policy_gradient", "minimum_risk"}:
                 phase[name]["reward"] = self.metric
             if "debleu" in phase and self.metric == "rouge_l":

@@ -43,6 +43,7 @@ class Outputs:
     """`outputs.json` in a run folder."""
 
     split: str
+    """One of "test", "valid", or "held back": validation data that chose nothing."""
     photos: bool
     tokenize: str
     lowercase: bool
@@ -63,9 +64,11 @@ class Outputs:
         if function is None:
             return
         metric = METRICS["custom"](self.references, Scoring(function=function))
-        self.custom_scores = self.custom_scores or [{} for _ in self.sources]
+        self.custom_scores = [{} for _ in self.sources]
         every = [texts for by_search in self.texts.values() for texts in by_search.values()]
-        for texts in [self.memory["texts"]] if self.memory else every:
+        if self.memory:
+            every.append(self.memory["texts"])
+        for texts in every:
             for scores, text, (score, _) in zip(
                 self.custom_scores, texts, metric.statistics(texts), strict=True
             ):
@@ -84,7 +87,7 @@ class Outputs:
 
     @property
     def described(self) -> str:
-        split = "test" if self.split == "test" else "validation"
+        split = {"test": "test", "valid": "validation", "held back": "held-back"}[self.split]
         return f"{len(self.sources):,} {split} {'photos' if self.photos else 'sentences'}"
 
     def statistics(self, texts: Sequence[str]) -> Statistics:

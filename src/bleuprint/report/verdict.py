@@ -6,6 +6,7 @@ from bleuprint.metrics.significance import NOISE, p_in_words
 from bleuprint.report.results import SEARCHES, Estimate, RunResults
 
 _LARGE_DIFFERENCE = 3
+_SPELLINGS = {"debleu": "DEBLEU", "chrf": "chrF", "cider": "CIDEr"}
 
 
 def verdict(run: RunResults) -> list[str]:
@@ -47,6 +48,14 @@ def other_metrics(run: RunResults) -> Iterator[str]:
         yield f"By other metrics: {', '.join(rest)}."
 
 
+def phase_title(phase: str) -> str:
+    return "-".join(_SPELLINGS.get(word, word) for word in phase.split("-"))
+
+
+def capitalized(words: str) -> str:
+    return words if words.startswith("chrF") else words[0].upper() + words[1:]
+
+
 def named(phase: str) -> str:
     return "the starting model" if phase == "start" else f"phase {phase}"
 
@@ -82,7 +91,7 @@ def _reservations(run: RunResults) -> Iterator[str]:
     if controls and run.challenger and controls[0] not in (run.baseline, run.challenger):
         yield _comparison(run, run.challenger, controls[0])
     yield f"Validation {run.metric_title} chose to keep {named(run.kept)}."
-    if run.outputs.split != "test":
+    if run.outputs.split == "valid":
         yield "The same data made that choice, so the figures lean high; --test gives fair ones."
     if run.challenger and not controls and run.baseline != "start":
         yield "No control went on with cross-entropy for the same time, so a gain may be that of more training."

@@ -9,14 +9,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bleuprint.data.tasks import TRANSLATION, Task
+from accelerate import Accelerator
+
+from bleuprint.console import Console
+from bleuprint.data.tasks import TRANSLATION, task_of
 from bleuprint.errors import BleuprintError
+from bleuprint.formats.examples import ReadReport
 from bleuprint.formats.reading import files_of
 from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction
 from bleuprint.recipes.loading import BUILT_IN, load_recipe
 from bleuprint.recipes.schema import Recipe
+from bleuprint.runs.folder import Run
+from bleuprint.training.budget import Clock
 
 _WARMUP_SHARE = 0.1  # a family's published warm-up is for runs of days
 
@@ -28,6 +34,7 @@ class Command:
     """To the recipe, by dotted key."""
     objective: Objective | LossFunction | None
     metric_function: Reward | None = None
+    with_memory: bool = False
 
     @property
     def is_built_in(self) -> bool:
@@ -51,9 +58,16 @@ class Command:
             "lstm", {key: value for key, value in self.changes.items() if key.split(".")[0] in early}
         )
 
-    def recipe(self, task: Task) -> Recipe:
-        return self.applied_to(
+    def recipe(self, report: ReadReport) -> Recipe:
+        """For the task and the languages of the training data."""
+        if self.with_memory and report.photos:
+            raise BleuprintError("--with-memory is for pairs of texts, and these are captions of photos")
+        task = task_of(report)
+        recipe = self.applied_to(
             self.recipe_name or (task.fine_tuning_recipe if self.outline.start_from else task.recipe)
+        )
+        return recipe.replace(
+            data=recipe.data.replace(source_lang=report.source_lang, target_lang=report.target_lang)
         )
 
     def for_family(self, recipe: Recipe, learning_rate: float, warmup_steps: int) -> Recipe:
@@ -61,10 +75,10 @@ class Command:
         if not self.is_built_in or self.recipe_name not in (None, TRANSLATION.fine_tuning_recipe):
             return recipe
         first, *_ = phases = load_recipe(TRANSLATION.fine_tuning_recipe, {}).phases
+        if (learning_rate, warmup_steps) == (first.learning_rate, first.warmup_steps):
+            return recipe
         defaults: dict[str, Any] = {}
-        for phase in (
-            phases if (learning_rate, warmup_steps) != (first.learning_rate, first.warmup_steps) else ()
-        ):
+        for phase in phases:
             defaults[f"phases.{phase.name}.learning_rate"] = learning_rate * (
                 phase.learning_rate / first.learning_rate
             )
@@ -85,7 +99,9 @@ class Command:
     def digest(self, more_files: Iterable[Path]) -> str | None:
         """Of the arguments and the bytes of every file that they name. None if a file is a pipe, or is gone."""
         data, asked = self.outline.data, [self.recipe_name, self.changes, self.objective is None]
-        names = [*data.train, *data.valid, *data.test, *([] if self.is_built_in else [str(self.recipe_name)])]
+        names = [*data.train, *data.valid, *data.test]
+        if not self.is_built_in:
+            names.append(str(self.recipe_name))
         digest = hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode())
         for path in [*(file for name in names for file in files_of(name)), *more_files]:
             if not path.is_file():
@@ -93,3 +109,14 @@ class Command:
             with path.open("rb") as file:
                 digest.update(os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """One process of one call of `train`."""
+
+    run: Run
+    command: Command
+    accelerator: Accelerator
+    console: Console
+    clock: Clock

@@ -20,7 +20,10 @@ from bleuprint.stored import Format
 _PREPARING = re.compile(
     r"lock|corpus|\.corpus\.\w+|\.?(train|valid|test)-\w+\.jsonl[.\w]*"
 )  # what a run that was killed while tokenizing leaves in state/
-FORMAT = Format(lambda first_event: first_event | {"format": 1, "metric": "bleu"})
+FORMAT = Format(
+    lambda first_event: first_event | {"format": 1, "metric": "bleu"},
+    lambda first_event: first_event | {"held_back": []},
+)
 """Of the log. Its first event keeps the version that the run began under."""
 
 
@@ -63,6 +66,15 @@ class Run:
         return self.state / "corpus"
 
     @property
+    def start(self) -> Path:
+        """The model before its first step."""
+        return self.state / "start"
+
+    @property
+    def training_state(self) -> Path:
+        return self.state / "state.safetensors"
+
+    @property
     def inputs(self) -> Path:
         return self.state / "inputs.json"
 
@@ -79,10 +91,8 @@ class Run:
 
     @property
     def log(self) -> list[dict[str, Any]]:
-        events = []
-        for number, line in enumerate(
-            self.log_file.read_bytes().splitlines() if self.log_file.exists() else (), start=1
-        ):
+        events, lines = [], self.log_file.read_bytes().splitlines() if self.log_file.exists() else []
+        for number, line in enumerate(lines, start=1):
             try:
                 events.append(json.loads(line))
                 events[-1]["event"]

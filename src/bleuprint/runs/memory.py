@@ -15,6 +15,7 @@ from bleuprint.recipes.schema import DataSettings
 from bleuprint.report.memory_gain import band_of
 from bleuprint.report.results import OWN, MemoryOutputs, Outputs
 from bleuprint.runs.folder import Run
+from bleuprint.runs.resuming import Inputs
 from bleuprint.translation.generator import Generator
 from bleuprint.translation.translation import Translation
 from bleuprint.translation.translator import Translator
@@ -26,12 +27,12 @@ MEMORY_COST = 6
 _STAGE = "training data"
 
 
-def fill_memory(run: Run, data: DataSettings, set_aside: Sequence[Example], console: Console) -> None:
-    """Store the training pairs, however long, but for the sources that were `set_aside` for validation.
+def fill_memory(run: Run, data: DataSettings, inputs: Inputs, console: Console) -> None:
+    """Store the training pairs, however long, but for the sources that were set aside for validation.
 
     This happens once, so that a pair that the user has had forgotten does not come back.
     """
-    keys = {TRANSLATION.key(example.source) for example in set_aside}
+    keys = set() if run.finished else _set_aside(run, inputs)
     with Store(run.memory).writing() as memory, console.progress("filling the memory"):
         if memory.get(_STAGE) is None:
             examples, report = read_for_memory(data.train, data.options("train"))
@@ -42,9 +43,9 @@ def fill_memory(run: Run, data: DataSettings, set_aside: Sequence[Example], cons
             memory.set(_STAGE, "in part" if keys else "whole")
 
 
-def complete_memory(run: Run, data: DataSettings, set_aside: Sequence[Example], console: Console) -> None:
-    """Add the training pairs that were `set_aside`, once they have been scored."""
-    keys = {TRANSLATION.key(example.source) for example in set_aside}
+def complete_memory(run: Run, data: DataSettings, inputs: Inputs, console: Console) -> None:
+    """Add the training pairs that were set aside, once they have been scored."""
+    keys = _set_aside(run, inputs)
     with Store(run.memory).writing() as memory:
         if memory.get(_STAGE) == "in part":
             examples, _ = read_for_memory(data.train, data.options("train"))
@@ -53,6 +54,12 @@ def complete_memory(run: Run, data: DataSettings, set_aside: Sequence[Example], 
             )
             memory.set(_STAGE, "whole")
         console.info(f"The run's memory holds {len(memory):,} pairs: {run.memory}")
+
+
+def _set_aside(run: Run, inputs: Inputs) -> set[int]:
+    if "valid" in run.log[0]:
+        return set()
+    return {TRANSLATION.key(example.source) for example in inputs.valid + inputs.held_back}
 
 
 def with_fitted_memory(

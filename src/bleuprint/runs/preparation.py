@@ -1,61 +1,86 @@
-"""From a recipe's data to what training needs: a model to start from, and a tokenized corpus."""
+"""The first step of a run: from its data to a model to start from, a tokenized corpus and held-out examples."""
 
 from dataclasses import replace
 from typing import Any
 
+from bleuprint.checkpoints.loading import trained_languages
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
 from bleuprint.errors import InputError
 from bleuprint.files import atomic_file
 from bleuprint.formats.examples import ReadReport
-from bleuprint.recipes.loading import as_toml
-from bleuprint.runs.command import Command
+from bleuprint.recipes.loading import as_toml, load_recipe
+from bleuprint.recipes.schema import Recipe
+from bleuprint.runs.command import Command, Invocation
 from bleuprint.runs.folder import FORMAT, Run, write_log
-from bleuprint.runs.resuming import Inputs
+from bleuprint.runs.memory import fill_memory
+from bleuprint.runs.resuming import Inputs, resumed_inputs
 from bleuprint.runs.splits import Splits
 from bleuprint.runs.starting_model import starting_model, with_every_character
+from bleuprint.training.corpora import tokenized
+from bleuprint.translation.generator import Generator
 
 _LONGEST_DOCUMENT = 1024  # tokens, for a prompted model that reads its sources whole
 _LORA_FACTOR, _MOST_LORA_RATE = 10, 1e-3  # adapters start from zero, and need a higher learning rate
 
 
-def prepare_run(run: Run, command: Command, splits: Splits, console: Console) -> None:
+def prepare(call: Invocation) -> tuple[Recipe, Inputs]:
+    """Begin the run, or check that the command may resume it. The recipe has the command's names for the data."""
+    run, accelerator, is_new = call.run, call.accelerator, not call.run.log
+    accelerator.wait_for_everyone()  # all have looked at the folder before the first writes to it
+    if is_new and accelerator.is_main_process:
+        _begin(call)
+    accelerator.wait_for_everyone()
+    recipe = load_recipe(run.recipe, {})
+    inputs = Inputs.load(run)[0] if is_new else resumed_inputs(call, recipe)
+    languages = recipe.data.model_dump(include={"source_lang", "target_lang"})
+    recipe = recipe.replace(data=call.command.outline.data.replace(**languages))
+    if call.command.with_memory and accelerator.is_main_process:
+        fill_memory(run, recipe.data, inputs, call.console)
+    accelerator.wait_for_everyone()
+    if not is_new and not run.finished:
+        if len(run.log) > 1 and not run.training_state.exists():
+            raise InputError(run.training_state, f"this file is missing, or else {run.log_file} is cut short")
+        call.console.info(f"Resuming {run.folder} from its last validation.")
+    return recipe, inputs
+
+
+def _begin(call: Invocation) -> None:
+    outline = call.command.outline
+    languages = trained_languages(outline.start_from) if outline.start_from else (None, None)
+    with call.console.progress("reading the data"):
+        splits = Splits.read(outline.data, languages, call.command.recipe)
+    with call.console.progress("preparing"):
+        _store(call.run, call.command, splits, call.console)
+
+
+def _store(run: Run, command: Command, splits: Splits, console: Console) -> None:
     """Store all that training needs. The log comes last, so it means that the rest is whole."""
     generator, overlap = starting_model(splits, console), set[int]()
-    languages = generator.config.source_lang, generator.config.target_lang
+    config, data, unextended = generator.config, splits.recipe.data, generator.checkpoint
     samples = {"train": splits.survey.sample, "valid": splits.valid, "test": splits.test}
     for split in splits.reports:
-        console.warn(*splits.task.language_warnings(split, samples[split], *languages))
-    unextended = generator.checkpoint
+        console.warn(
+            *splits.task.language_warnings(split, samples[split], config.source_lang, config.target_lang)
+        )
     if splits.recipe.start_from is not None:
         generator = with_every_character(generator, splits, console)
-        if usual := generator.checkpoint.fine_tuning:
-            rate = (
-                min(_LORA_FACTOR * usual.learning_rate, _MOST_LORA_RATE)
-                if splits.recipe.lora
-                else usual.learning_rate
-            )
-            splits = replace(splits, recipe=command.for_family(splits.recipe, rate, usual.warmup_steps))
-    cleaning, config = splits.recipe.cleaning, generator.config
-    if config.prompt and config.longest_source is None and "max_length" not in cleaning.model_fields_set:
-        splits = replace(
-            splits, recipe=splits.recipe.replace(cleaning=cleaning.replace(max_length=_LONGEST_DOCUMENT))
-        )
-    data = splits.recipe.data
+    splits = replace(splits, recipe=_recipe_for_model(splits.recipe, command, generator))
     for names, examples in ((data.valid or data.train, splits.valid), (data.test or data.train, splits.test)):
         generator.check_lengths([example.source for example in examples], ", ".join(names))
     read = splits.reports["train"]
     report = replace(read, kept=0, left_out=read.left_out.copy())
-    prepared = generator.prepare(splits.training_examples(overlap))
-    corpus = Corpus.write(run.corpus, generator.tokenize(prepared, splits.recipe.cleaning, report))
-    if not len(corpus):
-        raise InputError(", ".join(splits.recipe.data.train), f"nothing to train on: {report.summary()}")
+    prepared = generator.prepare(splits.training_examples(overlap), report)
+    pairs = tokenized(splits.task, generator.checkpoint, prepared, splits.recipe.cleaning, report)
+    if not len(corpus := Corpus.write(run.corpus, pairs)):
+        raise InputError(", ".join(data.train), f"nothing to train on: {report.summary()}")
     if config.longest_source is not None:
         config = config.replace(longest_source=max(config.longest_source, int(corpus.lengths[:, 0].max())))
-    replace(generator, config=config).save(run.state / "start")
+    replace(generator, config=config).save(run.start)
     with atomic_file(run.recipe) as draft:
         draft.write_text(as_toml(splits.recipe), encoding="utf-8")
-    Inputs.of(splits).save(run, command)
+    held_back = splits.held_back(overlap)
+    Inputs.of(splits, held_back).save(run, command)
     event = {
         "event": "data",
         "format": FORMAT.version,
@@ -63,8 +88,27 @@ def prepare_run(run: Run, command: Command, splits: Splits, console: Console) ->
         "metric": config.metric,
         "digests": splits.digests,
         "extended": generator.checkpoint is not unextended,
+        **_summary(splits, report, overlap, console),
+        "held_back": held_back,
     }
-    write_log(run, [event | _summary(splits, report, overlap, console)])
+    if held_back:
+        console.info(
+            f"There is no --test, so {len(held_back):,} validation examples are held back for the report."
+        )
+    write_log(run, [event])
+
+
+def _recipe_for_model(recipe: Recipe, command: Command, generator: Generator) -> Recipe:
+    """With the defaults that depend on the starting model."""
+    if recipe.start_from is not None and (usual := generator.checkpoint.fine_tuning):
+        rate = (
+            min(_LORA_FACTOR * usual.learning_rate, _MOST_LORA_RATE) if recipe.lora else usual.learning_rate
+        )
+        recipe = command.for_family(recipe, rate, usual.warmup_steps)
+    reads_documents = generator.config.prompt and generator.config.longest_source is None
+    if reads_documents and "max_length" not in recipe.cleaning.model_fields_set:
+        recipe = recipe.replace(cleaning=recipe.cleaning.replace(max_length=_LONGEST_DOCUMENT))
+    return recipe
 
 
 def _summary(splits: Splits, train: ReadReport, overlap: set[int], console: Console) -> dict[str, Any]:

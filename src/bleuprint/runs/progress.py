@@ -10,16 +10,27 @@ from typing import Any
 from bleuprint.console import Console, Show
 from bleuprint.metrics import METRICS
 from bleuprint.metrics.corpus import scores_line
+from bleuprint.report.verdict import capitalized, named, phase_title
+from bleuprint.training.phase import TrainingSettings
 from bleuprint.training.state import PhaseRecord
 
 
 class TrainingMonitor:
     """Shows loss, speed, score and time left, and passes each validation on to the trackers."""
 
-    def __init__(self, console: Console, show: Show, track: Callable[..., None], metric: str) -> None:
+    def __init__(
+        self,
+        console: Console,
+        show: Show,
+        track: Callable[..., None],
+        metric: str,
+        settings: TrainingSettings,
+    ) -> None:
         self._console, self._show, self._track = console, show, track
         self._recent: deque[tuple[float, float, int, float]] = deque(maxlen=50)
         self._metric, self._score = metric, "-"
+        limits = {"time": settings.minutes, "step": settings.steps}
+        self._limit = " or ".join(name for name in limits if limits[name]) + " limit"
 
     def stepped(
         self, phase: PhaseRecord, loss: float, tokens: int, spent: float, seconds_left: float
@@ -43,24 +54,24 @@ class TrainingMonitor:
             self._score = f"{event[self._metric]:.1f}"
             curves = {name: event[name] for name in ("loss", *METRICS) if event.get(name) is not None}
             self._track(curves, step=event["step"])
-        self._console.info(_describe(event, self._metric))
+        self._console.info(_describe(event, self._metric, self._limit))
 
 
-def _describe(event: dict[str, Any], metric: str) -> str:
+def _describe(event: dict[str, Any], metric: str, limit: str) -> str:
     name, title = event["phase"], METRICS[metric].title
     if event["event"] == "skipped":
-        return f"Phase {name} is skipped: no time or steps are left."
+        return f"{capitalized(phase_title(name))} phase skipped ({limit})."
     if event["event"] == "validation":
         loss = "" if event.get("loss") is None else f"  loss {event['loss']:.3f}"
         scores = f"{scores_line(event)}  length {event['length_ratio']:.2f}"
         skipped = f"  ({event['skipped_steps']} steps skipped: not finite)" if event["skipped_steps"] else ""
         return f"{_clock(event['seconds'])}  {name}  step {event['step']}{loss}  {scores}{skipped}"
-    why = f"{title} stopped rising" if event["ended"] == "patience" else "its share is spent"
-    message = f"Phase {name} ended ({why}): best validation {title} {event[metric]:.2f}"
+    why = f"{title} stopped rising" if event["ended"] == "patience" else limit
+    message = f"{capitalized(phase_title(name))} phase finished ({why}): best validation {title} {event[metric]:.2f}"
     if "gain" in event:
-        message += f", {event['gain']:+.2f} against {event['before']}"
+        message += f", {event['gain']:+.2f} against {named(event['before'])}"
     if event["best_phase"] != name:
-        message += f". The model of {event['best_phase']} is at least as good, and is kept"
+        message += f". {capitalized(named(event['best_phase']))} is at least as good, and is kept"
     return message + "."
 
 

@@ -17,8 +17,8 @@ from bleuprint.vision.decoding import thumbnail
 _FORMAT = Format(lambda outputs: outputs | {"metric": "bleu"})
 
 
-def save_report(runs: list[Run], path: Path) -> None:
-    page = report(list(map(results_of, runs)), thumbnail)
+def save_report(runs: list[RunResults], path: Path) -> None:
+    page = report(runs, thumbnail)
     with text_output(path) as file:
         file.write(page)
 
@@ -31,20 +31,13 @@ def results_of(run: Run) -> RunResults:
     if not run.log:
         raise InputError(run.folder, "this is not a run folder" if run.folder.exists() else "no such folder")
     recipe = load_recipe(run.recipe, {})
-    phases = recipe.phases
+    phases, options = recipe.phases, ["--with-memory"] if run.memory.exists() else []
     results = RunResults(
         name=str(run.folder),
         log=run.log,
         recipe=run.recipe.read_text(encoding="utf-8"),
         command=shlex.join(
-            [
-                "bleuprint",
-                "train",
-                f"--out={run.folder}-again",
-                *["--with-memory"] * run.memory.exists(),
-                "--",
-                str(run.recipe),
-            ]
+            ["bleuprint", "train", f"--out={run.folder}-again", *options, "--", str(run.recipe)]
         ),
         notes={phase.name: _note(phase) for phase in phases},
         parents={phase.name: phase.branch_from for phase in phases if phase.branch_from},

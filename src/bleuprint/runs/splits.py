@@ -1,14 +1,17 @@
 """A recipe's data: read, checked, and divided for training, validation and testing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from bleuprint.checkpoints.loading import Languages
 from bleuprint.data.survey import Survey
 from bleuprint.data.tasks import Task, task_of
 from bleuprint.errors import InputError
 from bleuprint.formats.examples import Example, ReadOptions, ReadReport, Split
 from bleuprint.formats.reading import open_data
-from bleuprint.recipes.schema import Recipe
+from bleuprint.recipes.schema import DataSettings, Recipe
+
+_FEWEST_TO_HOLD_BACK, _MOST_HELD_BACK = 50, 1000
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,12 @@ class Splits:
 
     @classmethod
     def read(
-        cls, recipe: Recipe, options: ReadOptions, examples: Iterator[Example], report: ReadReport
+        cls, data: DataSettings, default_langs: Languages, recipe_for: Callable[[ReadReport], Recipe]
     ) -> "Splits":
-        """Takes the training data as `open_data` has opened it."""
+        """The recipe depends on the task and the languages, which are known once the training data is opened."""
+        options = replace(data.options("train"), default_langs=default_langs)
+        examples, report = open_data(data.train, options)
+        recipe = recipe_for(report)
         task, data, cleaning = task_of(report), recipe.data, recipe.cleaning
         train = task.load(examples, report, cleaning)
         held = list(train) if task.sources_are_files else []
@@ -55,6 +61,18 @@ class Splits:
     @property
     def digests(self) -> dict[str, str]:
         return {"train": self.survey.digest, "valid": Survey.of(self.valid, self.task).digest}
+
+    def held_back(self, overlap: set[int]) -> list[int]:
+        """Without test data: the places of validation examples that are kept for the verdict, in random order.
+
+        No source among them is trained on (`overlap`), or stays in the validation data.
+        """
+        keys = self.keys(self.valid)
+        count = min(round(len(set(keys)) * self.recipe.validation.hold_back), _MOST_HELD_BACK)
+        chosen = set(sorted(set(keys) - overlap)[:count])
+        if self.test or len(chosen) < _FEWEST_TO_HOLD_BACK:
+            return []
+        return sorted((place for place, key in enumerate(keys) if key in chosen), key=keys.__getitem__)
 
     def keys(self, examples: list[Example]) -> list[int]:
         return [self.task.key(example.source) for example in examples]

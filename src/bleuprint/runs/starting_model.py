@@ -140,7 +140,9 @@ def _learnt_tokenizer(splits: Splits, config: ModelConfig) -> Subwords | Words:
 def with_every_character(generator: Generator, splits: Splits, console: Console) -> Generator:
     config, reads_text = generator.config, not splits.task.sources_are_files
     examples = generator.prepare(splits.training_examples(set()))
-    pairs = ((example.source * reads_text, target) for example in examples for target in example.targets)
+    pairs = (
+        (example.source if reads_text else "", target) for example in examples for target in example.targets
+    )
     try:
         checkpoint, added = extend_vocabulary(
             generator.checkpoint, pairs, (config.source_lang, config.target_lang), config.prompt
@@ -150,7 +152,8 @@ def with_every_character(generator: Generator, splits: Splits, console: Console)
         return generator
     if added:
         shown = " ".join(text if text.isprintable() else f"U+{ord(text):04X}" for text in added[:30])
-        console.info(f"added {len(added):,} characters to the vocabulary: {shown}{' …' * (len(added) > 30)}")
+        more = " …" if len(added) > 30 else ""
+        console.info(f"added {len(added):,} characters to the vocabulary: {shown}{more}")
     return replace(generator, checkpoint=checkpoint)
 
 

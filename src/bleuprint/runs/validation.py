@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from accelerate import Accelerator
 from accelerate.utils import gather_object
 
 from bleuprint.errors import BleuprintError
 from bleuprint.formats.examples import Example
-from bleuprint.runs.folder import Run, write_log
+from bleuprint.recipes.schema import ValidationSettings
+from bleuprint.runs.command import Invocation
+from bleuprint.runs.folder import write_log
+from bleuprint.runs.scoring import scorer_for
 from bleuprint.training.state import PhaseRecord
 from bleuprint.translation.generator import Generator
 from bleuprint.translation.translation import Translation
@@ -17,12 +19,13 @@ from bleuprint.translation.translation import Translation
 
 class RunValidator:
     def __init__(
-        self, run: Run, generator: Generator, valid: Sequence[Example], search: str, accelerator: Accelerator
+        self, call: Invocation, generator: Generator, valid: Sequence[Example], settings: ValidationSettings
     ) -> None:
-        self._run, self._generator, self._accelerator = run, generator, accelerator
-        self._search = search
-        self._scorer = generator.scorer(valid)
-        self._sources = list(enumerate(example.source for example in valid))
+        self._run, self._generator, self._accelerator = call.run, generator, call.accelerator
+        self._search, count = settings.search, min(len(valid), settings.most)
+        self.examples = [valid[place * len(valid) // count] for place in range(count)]
+        self._scorer = scorer_for(generator, self.examples, function=call.command.metric_function)
+        self._sources = list(enumerate(example.source for example in self.examples))
         self._latest: list[Translation] = []
         self.outputs: dict[str, list[Translation]] = {}
         """Each phase's best validation outputs, as far as they were made since this process started."""
@@ -35,8 +38,8 @@ class RunValidator:
         gathered = dict(gather_object(list(zip(share, outputs, strict=True))))
         self._latest = [gathered[place] for place in sorted(gathered)]
         texts = [output.text for output in self._latest]
-        commonest = max(Counter(texts).values())
-        return self._scorer.scores(texts) | {"commonest": commonest / len(texts) * (commonest > 1)}
+        count = max(Counter(texts).values())
+        return self._scorer.scores(texts) | {"commonest": count / len(texts) if count > 1 else 0.0}
 
     def save(self, phase: PhaseRecord, best_of_run: bool) -> None:
         if not all(weight.isfinite().all() for weight in self._generator.checkpoint.network.parameters()):

@@ -1,15 +1,12 @@
 """A loaded model whose sources are photos."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bleuprint.checkpoints.lstm import CaptionerCheckpoint
 from bleuprint.checks import CUT
 from bleuprint.console import Console
-from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.corpus import Collate, Pair
 from bleuprint.data.tasks import CAPTIONING
-from bleuprint.formats.examples import Example, ReadReport
 from bleuprint.interface import Source
 from bleuprint.translation.generator import Generator
 from bleuprint.translation.request import TranslationRequest
@@ -36,18 +33,6 @@ class Captioner(Generator):
 
     def collate(self, encoded: Sequence[Features]) -> Source:
         return Source.of_features(encoded)
-
-    def tokenize(self, prepared: Iterable[Example], cleaning: Cleaning, report: ReadReport) -> Iterator[Pair]:
-        """A pair holds its photo's index, so that a run survives the loss of the feature cache."""
-        tokenizer = self.checkpoint.tokenizer
-        for index, example in enumerate(prepared):
-            for target in tokenizer.encode_targets(example.targets):
-                if cleaning.admits([len(target) - 1], tokenizer.unknown in target, report):
-                    yield [index], target
-
-    def corpus_collate(self, sources: Iterable[str]) -> Collate:
-        features = self.encode(list(sources))
-        return lambda rows: self.collate([features[index] for (index,) in rows])
 
     def preload(self, sources: Sequence[str], console: Console) -> None:
         with console.progress("features", echo=True) as show:

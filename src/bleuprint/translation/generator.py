@@ -4,7 +4,7 @@ import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -15,8 +15,6 @@ from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checkpoints.saving import save_model
 from bleuprint.console import Console
-from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.corpus import Collate, Pair
 from bleuprint.data.tasks import Task
 from bleuprint.errors import BleuprintError
 from bleuprint.formats.examples import Example, ReadReport
@@ -24,8 +22,6 @@ from bleuprint.glossary.files import Glossaries, load_glossary
 from bleuprint.glossary.glossary import Glossary
 from bleuprint.interface import Source
 from bleuprint.memory.retrieval import Memory
-from bleuprint.metrics.corpus import Scorer
-from bleuprint.metrics.scoring import Reward, Scoring
 from bleuprint.models.ensemble import Ensemble
 from bleuprint.models.length import LengthHeads
 from bleuprint.models.packing import Packer
@@ -49,7 +45,6 @@ class Generator(ABC):
     memory: Memory | None = None
     glossary: Glossary | None = None
     lexicon: Lexicon | None = None
-    metric_function: Reward | None = None
 
     task: ClassVar[Task]
 
@@ -115,31 +110,11 @@ class Generator(ABC):
     def search(self, name: str | Search | None = None, **settings: Any) -> Search:
         return search_for(self.config, name, settings)
 
-    def prepare(self, examples: Iterable[Example]) -> Iterator[Example]:
+    def prepare(self, examples: Iterable[Example], report: ReadReport | None = None) -> Iterator[Example]:
         """Examples as the network sees them."""
         return self.task.prepare(
-            examples, self.config.text_steps, self.config.training_context, self.config.rewriting
+            examples, self.config.text_steps, self.config.training_context, self.config.rewriting, report
         )
-
-    def references(self, examples: Iterable[Example]) -> list[list[str]]:
-        """As written, unless the model rewrites all text."""
-        return [list(map(self.config.rewriting.rewrite, example.targets)) for example in examples]
-
-    @property
-    def scoring(self) -> Scoring:
-        return replace(self.config.scoring, function=self.metric_function)
-
-    def metrics(self, testing: bool = False) -> list[str]:
-        """Those of each validation, or of a test. A model that reads whole texts and does not translate may summarize."""
-        names, config = list(self.task.test_metrics if testing else self.task.metrics), self.config
-        if not (self.task.sources_are_files or config.translates or config.longest_source):
-            names += ["rouge_l", "rouge_1", "rouge_2", "rouge_l_f1"] if testing else ["rouge_l"]
-        return list(
-            dict.fromkeys(names + [config.metric] * (config.metric != "custom" or bool(self.metric_function)))
-        )
-
-    def scorer(self, examples: Iterable[Example], names: Sequence[str] | None = None) -> Scorer:
-        return Scorer(self.references(examples), self.scoring, names or self.metrics())
 
     def to(self, device: torch.device) -> Self:
         for module in (self.checkpoint.network, self.predictor):
@@ -152,7 +127,7 @@ class Generator(ABC):
         checkpoint = self.checkpoint
         context = SearchContext(
             checkpoint.tokenizer.decode,
-            self.scoring,
+            self.config.scoring,
             self.predictor,
             max_positions=checkpoint.positions,
             shortlists=shortlists(checkpoint.network, self.packer, self.lexicon) if self.lexicon else None,
@@ -168,14 +143,6 @@ class Generator(ABC):
 
     @abstractmethod
     def collate(self, encoded: Sequence[Any]) -> Source: ...
-
-    @abstractmethod
-    def tokenize(self, prepared: Iterable[Example], cleaning: Cleaning, report: ReadReport) -> Iterator[Pair]:
-        """The pairs of a corpus. What the network cannot learn from is left out and counted."""
-
-    @abstractmethod
-    def corpus_collate(self, sources: Iterable[str]) -> Collate:
-        """For a corpus that was made from the examples with these `sources`."""
 
     def check_lengths(self, sources: Sequence[str], data: str) -> None:  # noqa: B027
         """Refuse, before any work, a source of `data` that the model cannot read."""

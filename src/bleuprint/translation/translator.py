@@ -1,17 +1,13 @@
 """A loaded model whose sources are texts, and the one path from a request to its translations."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import count
 from textwrap import shorten
 
-from bleuprint.chunks import in_chunks
-from bleuprint.data.cleaning import Cleaning
-from bleuprint.data.corpus import Collate, Pair
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.formats.examples import Example, ReadReport
 from bleuprint.interface import Source
 from bleuprint.steps import StepContext
 from bleuprint.tokenization.alphabet import Alphabet
@@ -101,22 +97,3 @@ class Translator(Generator):
 
     def collate(self, encoded: Sequence[list[int]]) -> Source:
         return Source.of_ids(encoded)
-
-    def tokenize(self, prepared: Iterable[Example], cleaning: Cleaning, report: ReadReport) -> Iterator[Pair]:
-        tokenizer = self.checkpoint.tokenizer
-        source_overhead = len(tokenizer.encode_sources([""])[0])
-        if self.checkpoint.positions is not None:
-            room = self.checkpoint.positions - source_overhead
-            cleaning = cleaning.replace(max_length=min(cleaning.max_length, room))
-        pairs = ((example.source, target) for example in prepared for target in example.targets)
-        for chunk in in_chunks(pairs, 2000):
-            sources, targets = zip(*chunk, strict=True)
-            for source, target in zip(
-                tokenizer.encode_sources(sources), tokenizer.encode_targets(targets), strict=True
-            ):
-                lengths = len(source) - source_overhead, len(target) - 1
-                if cleaning.admits(lengths, tokenizer.unknown in target, report):
-                    yield source, target
-
-    def corpus_collate(self, sources: Iterable[str]) -> Collate:
-        return self.collate

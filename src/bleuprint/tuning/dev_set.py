@@ -11,8 +11,10 @@ import torch
 from torch import Tensor
 
 from bleuprint.interface import ROOT, Hypothesis, Model, Source, State
+from bleuprint.metrics.base import Statistics
 from bleuprint.metrics.corpus import Scorer
 from bleuprint.metrics.scoring import References, Scoring
+from bleuprint.metrics.significance import NOISE, p_value
 from bleuprint.search import Beam
 from bleuprint.search.nodes import Nodes
 from bleuprint.search.outcome import Outcome
@@ -35,6 +37,7 @@ class Result(NamedTuple):
     score: float
     work: float
     """Nodes expanded for each token of output."""
+    statistics: Statistics
 
 
 class _PrefixCache:
@@ -81,11 +84,11 @@ class _CachedTree(Tree):
 
 class DevSet:
     def __init__(self, batches: Sequence[EncodedBatch], metric: str) -> None:
-        self._batches, self._metric = batches, metric
+        self._batches = batches
         self._caches: dict[tuple[object, ...], _PrefixCache] = {}
         self._results: dict[Beam, Result] = {}
         references = [texts for batch in batches for texts in batch.references]
-        self._scorer = Scorer(references, batches[0].context.scoring or Scoring(), [metric])
+        self._metric = Scorer(references, batches[0].context.scoring or Scoring(), [metric]).metrics[metric]
 
     def __len__(self) -> int:
         return sum(len(batch.references) for batch in self._batches)
@@ -99,10 +102,7 @@ class DevSet:
                 _CachedTree(self._caches.setdefault(key, _PrefixCache()), batch, search)
             )
         best = [outcome.hypotheses[0] for outcome in outcomes]
-        tokens = sum(len(hypothesis.tokens) + 1 for hypothesis in best)
-        self._results[search] = Result(
-            self.score(best), sum(outcome.trace.work for outcome in outcomes) / tokens
-        )
+        self._results[search] = self.result_of(best, sum(outcome.trace.work for outcome in outcomes))
         return outcomes
 
     def result(self, search: Beam) -> Result:
@@ -110,7 +110,16 @@ class DevSet:
             self.outcomes(search)
         return self._results[search]
 
-    def score(self, hypotheses: Sequence[Hypothesis]) -> float:
+    def result_of(self, hypotheses: Sequence[Hypothesis], nodes: int = 0) -> Result:
         detokenize = self._batches[0].context.detokenize
         assert detokenize is not None
-        return self._scorer.scores([detokenize(hypothesis.tokens) for hypothesis in hypotheses])[self._metric]
+        statistics = self._metric.statistics([detokenize(hypothesis.tokens) for hypothesis in hypotheses])
+        tokens = sum(len(hypothesis.tokens) + 1 for hypothesis in hypotheses)
+        return Result(self._metric.score(statistics.sum(0)), nodes / tokens, statistics)
+
+    def beats(self, result: Result, other: Result) -> bool:
+        """By more than chance. The test is one-sided, since other sentences have chosen `result`."""
+        return (
+            result.score > other.score
+            and p_value(self._metric, result.statistics, other.statistics) / 2 < NOISE
+        )

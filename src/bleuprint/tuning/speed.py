@@ -6,15 +6,11 @@ Margins are tried from narrow to wide, so the cheapest trials come first and the
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import takewhile
 
 from bleuprint.interface import Hypothesis
 from bleuprint.search import Beam
-from bleuprint.tuning.dev_set import DevSet
-
-PASSES = 6
-"""What all trials cost, in passes of beam search over the sentences."""
+from bleuprint.tuning.dev_set import DevSet, Result
 
 _MARGINS: tuple[float, ...] = (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3)
 _EXPONENTS = (0.6, 0.8, 1.0, 1.3, 1.7)
@@ -35,18 +31,19 @@ class PrunedSearch:
 
 
 def with_best_exponent(beam: Beam, dev_sets: tuple[DevSet, DevSet]) -> Beam:
-    """Tunes λ without another search, by ranking the outputs of one anew. A change must win on both sets."""
+    """Tunes λ without another search, by ranking the outputs of one anew. The first set chooses, and the second checks."""
     found = [dev_set.outcomes(beam) for dev_set in dev_sets]
 
-    def score(part: int, exponent: float) -> float:
+    def reranked(part: int, exponent: float) -> Result:
         def rank(output: Hypothesis) -> tuple[bool, float]:
             return not output.cut, output.log_prob / (len(output.tokens) + 1) ** exponent
 
-        return dev_sets[part].score([max(outcome.hypotheses, key=rank) for outcome in found[part]])
+        return dev_sets[part].result_of([max(outcome.hypotheses, key=rank) for outcome in found[part]])
 
-    best = max((beam.length_exponent, *_EXPONENTS), key=partial(score, 0))
-    wins = all(score(part, best) > score(part, beam.length_exponent) + _TOLERANCE / 2 for part in (0, 1))
-    return beam.replace(length_exponent=best) if wins else beam
+    best = max((beam.length_exponent, *_EXPONENTS), key=lambda exponent: reranked(0, exponent).score)
+    if dev_sets[1].beats(reranked(1, best), reranked(1, beam.length_exponent)):
+        return beam.replace(length_exponent=best)
+    return beam
 
 
 def find_pruning(

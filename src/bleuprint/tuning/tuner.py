@@ -1,9 +1,9 @@
-"""Tuning a loaded model within a time limit: its length predictors, then beam search and SQD alike."""
+"""Tuning a model of ours within a time limit, and applying the result to it."""
 
 import random
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -17,75 +17,81 @@ from bleuprint.data.corpus import Corpus
 from bleuprint.errors import BleuprintError
 from bleuprint.formats.examples import Example, ReadReport
 from bleuprint.interface import Batch
-from bleuprint.metrics import METRICS
-from bleuprint.metrics.corpus import selection_metric
+from bleuprint.metrics.scoring import Reward
 from bleuprint.models.length import LengthHeads
-from bleuprint.search import Beam
+from bleuprint.search import Beam, Search
+from bleuprint.training.corpora import collate_for, tokenized
 from bleuprint.translation.generator import Generator
 from bleuprint.tuning.dev_set import EncodedBatch
+from bleuprint.tuning.driver import QUALITY, SPEED, Goal, Problem, Tuning
+from bleuprint.tuning.lexicon import learn_lexicon
 from bleuprint.tuning.predictors import fit_predictors
-from bleuprint.tuning.study import Tuned, tune_searches
+from bleuprint.tuning.study import in_words
 
 _FEWEST_SENTENCES, _MOST_SENTENCES = 50, 2000
-_LEAST_PASSES = 17.5  # over the sentences, that the time must allow at an unshared pace
 _CHECK_SHARE = 0.35
 _BATCH_TOKENS = 2000
 _MOST_PAIRS = 30_000
+_BASELINE_BEAM_SIZE = 5  # whose score tuning for speed keeps
+_SHORTLISTS = (1000, 3000, 9000)
+_TIMED_SENTENCES = 256
 
 
 class TooLittleError(BleuprintError):
     """There are too few sentences, or too little time, to tell settings apart."""
 
 
-@dataclass(frozen=True)
-class Tuning:
-    searches: dict[str, Tuned]
-    chosen: str
-    """The model's default search from now on."""
-    speed: float = 1.0
-    nodes: float = 1.0
-    """After tuning for speed, both as a ratio to beam search's."""
-
-
 def tune_generator(
-    generator: Generator, valid: Sequence[Example], corpus: Corpus, seconds: float, console: Console
+    generator: Generator,
+    valid: Sequence[Example],
+    corpus: Corpus,
+    goal: Goal,
+    seconds: float,
+    console: Console,
+    metric_function: Reward | None = None,
 ) -> tuple[Generator, Tuning]:
-    """The model with predictors fitted on `corpus`, and with the search that does best on `valid`."""
+    """Settings are compared on `valid`. The length predictors, or the shortlist, learn from `corpus`."""
     deadline, config = time.monotonic() + seconds, generator.config
-    examples = usable(generator, valid)
-    trial_part, check_part = split(examples[: affordable(generator, examples, seconds)])
-    starts = {name: cast(Beam, generator.search(name, n_best=1)) for name in ("beam", "sqd")}
+    examples = tuning_examples(generator, valid)
+    trials, checks = split(examples[: sentences_within_budget(generator, examples, seconds, goal)])
+    fixed: dict[str, int] = {"n_best": 1}
+    if goal is SPEED:
+        generator = replace(generator, lexicon=learn_lexicon(generator, corpus))
+        fixed["beam_size"] = _BASELINE_BEAM_SIZE
+    timed = generator.encode([example.source for example in checks[:_TIMED_SENTENCES]])
     with console.progress("tuning", echo=True) as show:
-        fit = partial(fitted, generator, corpus, trial_part)
-        parts = encoded(generator, trial_part), encoded(generator, check_part)
-        predictor, searches = tune_searches(
-            starts, fit, parts, config.metric, deadline - time.monotonic(), show
+        problem = Problem(
+            trials=encoded(generator, trials),
+            checks=encoded(generator, checks),
+            scoring=replace(config.scoring, function=metric_function),
+            preferred_metric=config.metric,
+            searches={name: cast(Beam, generator.search(name, **fixed)) for name in ("beam", "sqd")},
+            default="beam" if config.search == "beam" else "sqd",
+            fit_predictors=partial(fit_length_predictors, generator, corpus, trials),
+            shortlists=_shortlist_sizes(generator),
+            time_search=partial(_search_seconds, generator, timed),
         )
-    # The present default stays, unless the other search is better on both parts.
-    usual, other = ("beam", "sqd") if config.search == "beam" else ("sqd", "beam")
-    better = (
-        searches[other].score > searches[usual].score
-        and searches[other].trial_score > searches[usual].trial_score
-    )
-    metric = selection_metric(
-        config.metric, [example.targets for example in (*trial_part, *check_part)], generator.scoring
-    )
-    chosen, title = other if better else usual, METRICS[metric].title
-    console.info(
-        f"Trials saw {len(trial_part):,} sentences. {title} on the {len(check_part):,} that they did not see:"
-    )
-    for name, tuned in searches.items():
-        console.info(f"  {name}: {tuned}")
-    console.info(f"The model's default search is {chosen}.")
-    settings = {
-        name: tuned.search.model_dump(exclude_unset=True, exclude={"n_best"})
-        for name, tuned in searches.items()
-    }
-    config = config.replace(search=chosen, searches=config.searches | settings, pruning={})
-    return replace(generator, config=config, predictor=predictor), Tuning(searches, chosen)
+        tuning = goal.tune(problem, max(deadline - time.monotonic(), 1e-3), show)
+    tuned = _applied(generator, tuning)
+    pruning = f", with {in_words(tuned.config.pruning)}" if tuned.config.pruning else ""
+    console.info("\n".join([*tuning.summary, f"The model's default search is {tuning.chosen}{pruning}."]))
+    return tuned, tuning
 
 
-def usable(generator: Generator, valid: Sequence[Example]) -> list[Example]:
+def _applied(generator: Generator, tuning: Tuning) -> Generator:
+    searches = dict(generator.config.searches)
+    for name, settings in tuning.settings.items():
+        searches[name] = searches.get(name, {}) | {key: settings[key] for key in settings if key != "n_best"}
+    config = generator.config.replace(search=tuning.chosen, searches=searches, pruning={})
+    tuned = replace(generator, config=config, predictor=tuning.predictor or generator.predictor)
+    if tuning.pruned is None:
+        return tuned
+    unpruned = dict(tuned.search(tuning.chosen))
+    pruning = {key: value for key, value in tuning.pruned if value != unpruned[key]}
+    return replace(tuned, config=config.replace(pruning=pruning))
+
+
+def tuning_examples(generator: Generator, valid: Sequence[Example]) -> list[Example]:
     """The examples that the model can read whole, as it sees them, in a fixed random order."""
     examples = list(generator.prepare(valid))
     random.Random(0).shuffle(examples)
@@ -116,13 +122,16 @@ def encoded(generator: Generator, examples: Sequence[Example]) -> list[EncodedBa
 def corpus_for(generator: Generator, prepared: Sequence[Example]) -> Corpus:
     """For the length predictors to learn from."""
     report = ReadReport()
-    pairs = generator.tokenize(prepared, Cleaning(max_length=1024), report)
-    if not len(corpus := Corpus.of(pairs, generator.corpus_collate(example.source for example in prepared))):
+    pairs = tokenized(generator.task, generator.checkpoint, prepared, Cleaning(max_length=1024), report)
+    photos = [example.source for example in prepared] if generator.task.sources_are_files else []
+    if not len(corpus := Corpus.of(pairs, collate_for(generator.encode(photos)))):
         raise TooLittleError(f"nothing to fit the length predictors on: {report.summary()}")
     return corpus
 
 
-def fitted(generator: Generator, corpus: Corpus, valid: Sequence[Example], seconds: float) -> LengthHeads:
+def fit_length_predictors(
+    generator: Generator, corpus: Corpus, valid: Sequence[Example], seconds: float
+) -> LengthHeads:
     engine = generator.engine
 
     def batches(pairs: Corpus) -> Iterator[Batch]:
@@ -134,21 +143,41 @@ def fitted(generator: Generator, corpus: Corpus, valid: Sequence[Example], secon
     return fit_predictors(engine.network.eval(), batches(corpus), held_out, engine.context, seconds)
 
 
-def affordable(
-    generator: Generator, examples: Sequence[Example], seconds: float, passes: float = _LEAST_PASSES
+def sentences_within_budget(
+    generator: Generator,
+    examples: Sequence[Example],
+    seconds: float,
+    goal: Goal = QUALITY,
+    fewest: int = _FEWEST_SENTENCES,
 ) -> int:
-    """How many sentences leave time for so many `passes` of beam search, by the pace of a first few."""
+    """How many of `examples` leave time to reach `goal`, by the pace of a first few."""
     if len(examples) < _FEWEST_SENTENCES:
         raise TooLittleError(
             f"tuning needs {_FEWEST_SENTENCES} validation sentences, and has {len(examples)}"
         )
     sources = generator.encode([example.source for example in examples[: Beam.usual_batch_size]])
-    probe = sorted(sources, key=len)[len(sources) // 2 - 8 : len(sources) // 2 + 8]
-    generator.engine.search(probe[:1], generator.search("beam"))  # the first search also packs the weights
-    started = time.monotonic()
-    generator.engine.search(probe, generator.search("beam"))
-    count = int(seconds / passes / (time.monotonic() - started) * len(probe))
-    if count < _FEWEST_SENTENCES:
-        factor = _FEWEST_SENTENCES / max(count, 1) + 0.1  # with room for the pace to vary
+    probe, beam = (
+        sorted(sources, key=len)[len(sources) // 2 - 8 : len(sources) // 2 + 8],
+        generator.search("beam"),
+    )
+    generator.engine.search(probe[:1], beam)  # the first search also packs the weights
+    count = int(seconds / goal.passes / _search_seconds(generator, probe, beam) * len(probe))
+    if count < (needed := min(fewest, len(examples))):
+        factor = needed / max(count, 1) + 0.1  # with room for the pace to vary
         raise TooLittleError(f"tuning this model needs about {factor:.1f} times as many minutes")
     return count
+
+
+def _search_seconds(generator: Generator, sources: Sequence[object], search: Search) -> float:
+    started = time.perf_counter()
+    generator.engine.search(sources, search)
+    return time.perf_counter() - started
+
+
+def _shortlist_sizes(generator: Generator) -> list[int]:
+    """One above half of the vocabulary would spare little."""
+    layer, lexicon = generator.checkpoint.network.output_layer, generator.lexicon
+    if layer is None or lexicon is None:
+        return []
+    sizes = dict.fromkeys(min(size, len(lexicon.ranked)) for size in _SHORTLISTS)
+    return [size for size in sizes if 2 * size <= len(layer[0])]
