@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: install demo test
+.PHONY: install demo lint quick test
 
 install: .venv/installed
 
@@ -13,9 +14,14 @@ install: .venv/installed
 demo: install
 	$(BIN)/bleuprint demo
 
-test: install
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest --numprocesses 2
+
+quick: lint
+	$(PYTEST) --quick
+
+test: lint
+	$(PYTEST)

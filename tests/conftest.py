@@ -1,15 +1,20 @@
+import gc
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 from support import album, checkpoints, toy
 
 import bleuprint
 from bleuprint.cli.main import main
+
+pytest_plugins = ["support.quick"]
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -23,6 +28,13 @@ def _seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _cheap_collections():
+    """accelerate collects garbage after each phase of training. Walking the libraries takes half a second."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Public corpora and reference values, which are kept beside the checkout and not in it."""
@@ -33,51 +45,79 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def corpus(tmp_path_factory):
-    return toy.write_corpus(tmp_path_factory.mktemp("corpus"))
+def _common_folder(tmp_path_factory):
+    """The same for all of xdist's workers, and new in each run."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
 
 
 @pytest.fixture(scope="session")
-def lstm_run(corpus, tmp_path_factory):
-    return bleuprint.train(out=tmp_path_factory.mktemp("lstm") / "run", **toy.options(corpus, steps=300))
+def once(_common_folder, tmp_path_factory):
+    """`once(name, make)` is `make(new_folder)`, called by the first worker that asks. Tests must not change it."""
 
+    def result(name, make):
+        kept = _common_folder / f"{name}.pickle"
+        with FileLock(kept.with_suffix(".lock")):
+            if not kept.exists():
+                torch.manual_seed(0)
+                kept.write_bytes(pickle.dumps(make(tmp_path_factory.mktemp(name))))
+            return pickle.loads(kept.read_bytes())
 
-@pytest.fixture(scope="session")
-def transformer_run(corpus, tmp_path_factory):
-    options = toy.options(corpus, steps=400, kind="transformer")
-    return bleuprint.train(out=tmp_path_factory.mktemp("transformer") / "run", **options)
-
-
-@pytest.fixture(scope="session")
-def causal_run(corpus, tmp_path_factory):
-    folder, size = (
-        tmp_path_factory.mktemp("causal"),
-        {"hidden_size": 64, "intermediate_size": 96, "head_dim": 32},
-    )
-    start = checkpoints.write_causal(folder / "start", initializer_range=0.05, **size)
-    settings = {"phases.1.learning_rate": 0.006, "phases.1.share": 15, "phases.1.batch_tokens": 600}
-    settings |= {"phases.2.learning_rate": 2e-4, "precision": "float32", "tuning.minutes": 0}
-    options = toy.options(corpus, 450) | {"recipe": None, "settings": settings}
-    return bleuprint.train(start_from=start, out=folder / "run", **options)
+    return result
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
-    os.environ["BLEUPRINT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+def _own_cache(_common_folder):
+    os.environ["BLEUPRINT_CACHE"] = str(_common_folder / "cache")
 
 
 @pytest.fixture(scope="session")
-def encoder(tmp_path_factory):
-    return album.write_encoder(tmp_path_factory.mktemp("encoder"))
+def corpus(once):
+    return once("corpus", toy.write_corpus)
 
 
 @pytest.fixture(scope="session")
-def photo_run(encoder, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("photos")
-    album.write_photos(folder / "album", 120, seed=1)
-    return bleuprint.train(
-        train=folder / "album", out=folder / "run", steps=200, settings=album.settings(encoder), quiet=True
-    )
+def lstm_run(corpus, once):
+    return once("lstm", lambda folder: bleuprint.train(out=folder / "run", **toy.options(corpus, steps=300)))
+
+
+@pytest.fixture(scope="session")
+def transformer_run(corpus, once):
+    options = toy.options(corpus, steps=400, kind="transformer")
+    return once("transformer", lambda folder: bleuprint.train(out=folder / "run", **options))
+
+
+@pytest.fixture(scope="session")
+def causal_run(corpus, once):
+    def train(folder):
+        size = {"hidden_size": 64, "intermediate_size": 96, "head_dim": 32}
+        start = checkpoints.write_causal(folder / "start", initializer_range=0.05, **size)
+        settings = {"phases.1.learning_rate": 0.006, "phases.1.share": 15, "phases.1.batch_tokens": 600}
+        settings |= {"phases.2.learning_rate": 2e-4, "precision": "float32", "tuning.minutes": 0}
+        options = toy.options(corpus, 450) | {"recipe": None, "settings": settings}
+        return bleuprint.train(start_from=start, out=folder / "run", **options)
+
+    return once("causal", train)
+
+
+@pytest.fixture(scope="session")
+def encoder(once):
+    return once("encoder", album.write_encoder)
+
+
+@pytest.fixture(scope="session")
+def photo_run(encoder, once):
+    def train(folder):
+        album.write_photos(folder / "album", 120, seed=1)
+        return bleuprint.train(
+            train=folder / "album",
+            out=folder / "run",
+            steps=200,
+            settings=album.settings(encoder),
+            quiet=True,
+        )
+
+    return once("photos", train)
 
 
 @pytest.fixture

@@ -1,18 +1,19 @@
 import re
 import runpy
-import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import sacrebleu
+import tokenizers
+import torch
+import transformers
 from safetensors.torch import load_file
-from support import checkpoints, toy
-
-CHECKS = """
-assert trainer.state.global_step == 3 and loss.requires_grad and loss > 0
-assert outputs.shape[1] > inputs["input_ids"].shape[1]
-assert list(run.phases) == ["start", "cross-entropy", "custom"] and log_probs[0] < 0
-"""
+from support import checkpoints, networks, toy
+from tokenizers.models import WordLevel
+from tokenizers.pre_tokenizers import WhitespaceSplit
+from tokenizers.processors import TemplateProcessing
 
 
 @pytest.fixture
@@ -38,13 +39,39 @@ def test_the_search_prints_the_models_translation(example, transformer_run):
     ]
 
 
+def write_memorizer(folder, pairs):
+    """A model that has learnt these pairs by heart."""
+    words = ["<pad>", "</s>", "<unk>", *sorted(set(" ".join([*pairs, *pairs.values()]).split()))]
+    splitter = tokenizers.Tokenizer(WordLevel({word: place for place, word in enumerate(words)}, "<unk>"))
+    splitter.pre_tokenizer = WhitespaceSplit()
+    splitter.post_processor = TemplateProcessing("$A </s>", special_tokens=[("</s>", 1)])
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=splitter, pad_token="<pad>", eos_token="</s>", unk_token="<unk>"
+    )
+    model = networks.transformers_model("t5", spread=0, vocab_size=len(words))
+    batch = tokenizer(list(pairs), text_target=list(pairs.values()), padding=True, return_tensors="pt")
+    optimizer = torch.optim.Adam(model.parameters(), 0.02)
+    for _ in range(60):
+        optimizer.zero_grad()
+        model(**batch).loss.backward()
+        optimizer.step()
+    model.config.dropout_rate = 0
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def test_the_trainer_lowers_the_loss_and_scores_its_search(example, tmp_path):
-    lines = example("trainer.py", checkpoints.write("t5", tmp_path / "model"))
+    sources = ["A dog runs across the field.", "The old man reads a book."]
+    references = ["Ein Hund rennt über das Feld.", "Der alte Mann liest ein Buch."]
+    outputs = ["Ein Hund rennt über das Feld.", "Der alte Mann liest das Buch."]
+    pairs = {f"translate English to German: {s}": output for s, output in zip(sources, outputs, strict=True)}
+    lines = example("trainer.py", write_memorizer(tmp_path, pairs))
     (before, _), (after, bleu) = (
         map(float, re.findall(r"\d+\.\d+", line)) for line in lines if "BLEU" in line
     )
     assert after < before
-    assert 0 <= bleu < 100
+    assert bleu == pytest.approx(sacrebleu.corpus_bleu(outputs, [references]).score, abs=0.05)
 
 
 def test_an_objective_of_ones_own_trains_the_second_phase(example, tmp_path):
@@ -79,10 +106,17 @@ def test_a_model_in_an_ensemble_with_itself_gives_its_own_output_and_score(examp
     )
 
 
-def test_the_researchers_guide_runs_as_printed(tmp_path):
+def test_the_researchers_guide_runs_as_printed(tmp_path, monkeypatch):
     """A folder of the same name takes the place of the model on the Hub."""
-    guide = (Path(__file__).parents[1] / "docs/guide-researchers.md").read_text()
+    guide = (Path(__file__).parents[1] / "docs/guide-researchers.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
     checkpoints.write_causal(tmp_path / "HuggingFaceTB/SmolLM2-135M-Instruct")
-    (tmp_path / "guide.py").write_text("".join(re.findall(r"(?s)```python\n(.*?)```", guide)) + CHECKS)
-    done = subprocess.run([sys.executable, "guide.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    Path("guide.py").write_text("".join(re.findall(r"(?s)```python\n(.*?)```", guide)))
+    made = SimpleNamespace(**runpy.run_path("guide.py"))
+    assert made.trainer.state.global_step == 3
+    assert torch.autograd.grad(made.loss, made.logits)[0].any()
+    prompt = made.inputs["input_ids"]
+    assert made.outputs[:, : prompt.shape[1]].equal(prompt)
+    assert prompt.shape[1] < made.outputs.shape[1] <= prompt.shape[1] + 20
+    assert list(made.run.phases) == ["start", "cross-entropy", "custom"]
+    assert made.log_probs[0] < 0
