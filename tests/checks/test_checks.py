@@ -32,6 +32,47 @@ from bleuprint.tokenization.subwords import Subwords
         ("Take 2 tablets", "Prenez 3 comprimés", "numbers", "2"),
         ("Take 2.5 mg", "Prenez 5,2 mg", "numbers", "2.5"),
         ("Wait 30 days", "Attendez des jours", "numbers", "30"),
+        ("Wait 3 days", "Attendez pendant des jours", "numbers", "3"),
+        ("Take 2.5 mg", "Prenez 25 mg", "numbers", "2.5"),
+        ("Page 5 of 5", "Page 5 sur 7", "numbers", "5"),
+        ("Open the port", "Ouvrez le port 8080", "numbers", "8080"),
+        ("It closes at 4 PM", "Il ferme à 17 h", "numbers", "4"),
+        ("It opens at 4 AM", "Il ouvre à 16 h", "numbers", "4"),
+        ("It closes at 4:30 PM", "Il ferme à 16 h", "numbers", "30"),
+        ("It is 8 feet high", "Il mesure 8 mètres", "units", "`8 mètres` for `8 feet`"),
+        ("An 8-foot wall", "Un mur de 8 m", "units", "8 m"),
+        ("Wait %d minutes", "Attendez %d secondes", "units", "%d secondes"),
+        ("Keep at 70 °F", "Gardez à 70 degrés Celsius", "units", "70 °F"),
+        ("Mix 5 mg in 10 ml", "Mêlez 5 ml dans 10 mg", "units", "5 mg"),
+        ("It costs $25", "Il coûte 25 €", "units", "$25"),
+        ("{now}% of {most}% charged", "{now} % sur {most} chargés", "units", "%"),
+        (
+            "Hi {name}, it has shipped",
+            "Hallo {name}, c'est parti",
+            "language",
+            "`Hallo`, which seems not to be French",
+        ),
+        ("The size", "La Größe", "language", "Größe"),
+        ("%1$s of %2$s", "%1$s sur %1$s", "placeholders", "numbers"),
+        (
+            "{n, plural, one {{who} has one} other {{who} has #}}",
+            "{n, plural, one {Un} other {{who} en a #}}",
+            "icu",
+            "`one` lacks `{who}`",
+        ),
+        (
+            "{n, plural, one {# cat} other {# cats}}",
+            "{n, plural, one {{m} chat} other {# chats}}",
+            "icu",
+            "{m}",
+        ),
+        ("{g, select, f {<b>She</b>} other {He}}", "{g, select, f {<b>Elle} other {Il}}", "tags", "</b>"),
+        (
+            "See {0,choice,0#no files|1#one file}",
+            "Voir {0,choice,0#no files|1#one file}",
+            "untranslated",
+            "no files",
+        ),
         (
             "The update failed. Contact your administrator.",
             "Contactez votre administrateur.",
@@ -72,11 +113,68 @@ def test_a_fault_is_named(source, output, kind, named):
             "{n, plural, one {A cat} other {# cats}}",
             "{n, plural, =1 {Un chat} many {# de chats} other {# chats}}",
         ),
+        ("No more than 8 characters", "Huit caractères maximum"),
+        ("It closes at 4:30 p.m.", "Il ferme à 16h30."),
+        ("Open from 2-4 PM", "Ouvert de 14 h à 16 h"),
+        ("It closes at 12 AM", "Il ferme à minuit"),
+        ("Twenty cats", "20 chats"),
+        ("It is 8 feet high and has 10 MB", "Il mesure 8 pieds et a 10 Mo"),
+        ("In %dm", "Dans %d min"),
+        ("It has 5 in all", "Il en a 5 mètres plus loin"),
+        ("It is 50% full", "Il est plein à 50 pour cent"),
+        ("Fly to Malmo or Sao Paulo", "Volez vers Malmö ou São Paulo"),
+        ("Hello {{ name }}", "Bonjour {{name}}"),
+        ('A<br/><a title="Help">link</a>', 'Un<br><a title="Aide">lien</a>'),
+        ("On {0,date,MM/dd}: {1,choice,0#none|1#one}", "Le {0,date,dd/MM} : {1,choice,0#aucun|1#un}"),
+        ("{n, plural, =1 {1 item} other {{n} items}}", "{n, plural, one {# article} other {# articles}}"),
+        ("Machu Picchu, Peru", "Machu Picchu, Peru"),
         ("", ""),
     ],
 )
 def test_what_a_translator_writes_passes(source, output):
     assert check(source, output, "en", "fr") == []
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "languages", "kinds"),
+    [
+        ("The wall is 8 feet high.", "Die Mauer ist 8 Meter hoch.", "en de", ["units"]),
+        ("After 8 miles", "Nach 8 Kilometern", "en de", ["units"]),
+        ("The wall is 8 feet high.", "Die Mauer ist 8 Fuß hoch.", "en de", []),
+        ("It is 8 feet", "Это 8 метров", "en ru", ["units"]),
+        ("The shop closes at 4 PM.", "Der Laden schließt um 16.00 Uhr.", "en de", []),
+        ("Der Laden schließt um 16.30 Uhr.", "The shop closes at 4:30 PM.", "de en", []),
+        ("On 03/25/2020", "Am 25.03.2020", "en de", []),
+        ("10,000 people", "1万人", "en ja", []),
+        ("Debug info", "Debug-Info", "en de", []),
+        ("Hi there", "Hallo zusammen", "en de", []),
+    ],
+)
+def test_each_language_has_its_own_units_times_and_words(source, output, languages, kinds):
+    assert [finding.kind for finding in check(source, output, *languages.split())] == kinds
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "language", "count", "passes"),
+    [
+        ("%1$s with %2$d error", "%1$s mit einem Fehler", "de", 1, True),
+        ("%1$s with %2$d error", "%1$s mit einem Fehler", "de", 25, False),
+        ("%1$s with %2$d error", "Mit %2$d Fehler", "de", 1, False),
+        ("%d error in %s", "Ein Fehler in %s", "de", 1, False),  # %s would get the number
+        ("%d error", "Одна ошибка", "ru", 1, False),  # also the form for 21
+        ("One error", "%d ошибка", "ru", 1, True),
+        ("1 error", "%{count} Fehler", "de", 1, True),
+    ],
+)
+def test_the_plural_form_for_one_may_spell_its_count_out(source, output, language, count, passes):
+    assert (not check(source, output, "en", language, count=count)) == passes
+
+
+def test_a_name_that_the_glossary_keeps_is_not_untranslated():
+    name = "Lisbon Harbour Night Market"
+    assert [finding.kind for finding in check(name, name, "en", "de")] == ["untranslated"]
+    assert check(name, name, "en", "de", kept=[name]) == []
+    assert check(f"Go to the {name}", f"Go to the {name}", "en", "de", kept=[name]) != []
 
 
 def test_a_lost_letter_is_shown_in_its_word():

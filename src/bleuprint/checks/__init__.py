@@ -1,9 +1,10 @@
 """Checks on a translation, from its text alone: it is mechanically sound, or each fault is named."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
-from bleuprint.checks import syntax, wording
-from bleuprint.checks.base import Comparison, Finding, listed
+from bleuprint.checks import numbers, syntax, wording
+from bleuprint.checks.base import Comparison, Finding, Side, listed
 from bleuprint.tokenization.tokenizer import Tokenizer
 
 __all__ = ["CUT", "Finding", "check", "damaged_words"]
@@ -15,11 +16,15 @@ _CHECKS = (
     syntax.check_addresses,
     syntax.check_symbols,
     syntax.check_accelerator,
-    wording.check_numbers,
+    numbers.check_numbers,
+    numbers.check_units,
+    numbers.check_percent_signs,
     wording.check_omission,
     wording.check_repetition,
     wording.check_untranslated,
+    wording.check_third_language,
 )
+_source_side = lru_cache(maxsize=2048)(Side)  # a source comes with each candidate, and with each language
 CUT = Finding("cut", "the model reached the length limit without ending")
 _FINDINGS_OF_FLAGS = {
     "cut": CUT,
@@ -36,12 +41,18 @@ def check(
     *,
     flags: Collection[str] = (),
     damaged: Sequence[str] = (),
+    kept: Collection[str] = (),
+    count: int | None = None,
 ) -> list[Finding]:
-    """`flags` are the translation's, and `damaged` its `damaged_words`: what the text itself cannot show."""
+    """`flags` are the translation's, and `damaged` its `damaged_words`: what the text itself cannot show.
+
+    `kept` are the names that a glossary keeps as they are. `count` is a number that takes this plural form.
+    """
     findings = [finding for flag, finding in _FINDINGS_OF_FLAGS.items() if flag in flags]
     if damaged:
         findings.append(Finding("characters", f"the model cannot write a character of {listed(damaged)}"))
-    texts = Comparison(source, output, source_lang, target_lang)
+    ours = _source_side(source)
+    texts = Comparison(ours, Side(output, ours), source_lang, target_lang, kept, count)
     return findings + [finding for check_one in _CHECKS for finding in check_one(texts)]
 
 

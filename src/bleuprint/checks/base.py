@@ -1,8 +1,7 @@
 """What each check takes and gives."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import regex
 
@@ -43,10 +42,7 @@ class Side:
         self.spans: tuple[Span, ...] = find_spans(self.text)
         self.language = mask_markup(self.text)
         self.words: list[str] = _WORD.findall(self.language)
-
-    @cached_property
-    def folded(self) -> list[str]:
-        return [word.casefold() for word in self.words]
+        self.folded = [word.casefold() for word in self.words]
 
     def texts_of(self, *kinds: str) -> list[str]:
         return [span.text for span in self.spans if span.kind in kinds]
@@ -63,11 +59,16 @@ def _accelerator_places(text: str, source: Side | None) -> list[int]:
     return find_markers(text, source.accelerators[0]) or found
 
 
+@dataclass(frozen=True)
 class Comparison:
-    def __init__(self, source: str, output: str, source_lang: str | None, target_lang: str | None) -> None:
-        self.source_lang, self.target_lang = source_lang, target_lang
-        self.source = Side(source)
-        self.output = Side(output, self.source)
+    source: Side
+    output: Side
+    source_lang: str | None
+    target_lang: str | None
+    kept: Collection[str] = ()
+    """Names that a glossary keeps as they are."""
+    count: int | None = None
+    """For one plural form of a message: a number that takes this form."""
 
 
 def listed(texts: Iterable[str]) -> str:

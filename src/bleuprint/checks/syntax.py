@@ -2,22 +2,30 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 
 import regex
 
-from bleuprint.checks.base import Comparison, Finding, listed
+from bleuprint.checks.base import Comparison, Finding, Side, listed
+from bleuprint.checks.numbers import check_numbers
+from bleuprint.languages.plurals import cldr_rule
 from bleuprint.markup import icu
-from bleuprint.markup.placeholders import POSITION
+from bleuprint.markup.placeholders import NUMERIC, POSITION
 from bleuprint.markup.spans import (
     Span,
     empty_pairs,
     find_identifiers,
-    find_placeholders,
-    position_of,
     tag_structure,
 )
 
 _DELIMITERS = regex.compile(r"^(?:`+|<\w+(?:\s[^<>]*)?>|<)|(?:[`']+|</\w+>|>)$")
+_LOCAL_STYLE = regex.compile(r",number(?=\})|(?<=^\{\w+,(?:date|time|choice)),.*(?=\})")
+_FREE_IN_TAG = regex.compile(r"""(?<=\s(?:alt|aria-label|placeholder|title)=")[^"]*|(?<=^<[bh]r)\s?/""")
+_ALIKE_KEYS = {"one": ("one", "=1"), "=1": ("=1", "one"), "zero": ("zero", "=0"), "=0": ("=0", "zero")}
+_COUNTS = {"zero": 0, "=0": 0, "one": 1, "=1": 1, "two": 2, "=2": 2}
+_LARGEST_SPELT_COUNT = 2
+_MOST_BRANCHES_CHECKED = 30  # each takes a pass over the whole message
 
 
 def check_icu(texts: Comparison) -> Iterator[Finding]:
@@ -26,12 +34,16 @@ def check_icu(texts: Comparison) -> Iterator[Finding]:
         yield Finding("icu", f"the source is not a valid ICU message: {source.error}")
     elif source.message is not None and output.message is None:
         yield Finding("icu", f"the ICU message is broken: {output.error or 'its choices are gone'}")
-    elif source.message and (missing := _structure(source.message) - _structure(output.message or [])):
+    elif source.message and (
+        missing := _structure(source.message) - _structure(output.message or [], is_output=True)
+    ):
         yield Finding("icu", f"the ICU message lacks {listed(sorted(missing))}")
+    elif source.message and output.message:
+        yield from _branch_faults(texts, source.message, output.message)
 
 
-def _structure(message: icu.Message) -> set[str]:
-    """Plural categories are left out, since each language has its own."""
+def _structure(message: icu.Message, is_output: bool = False) -> set[str]:
+    """Plural categories are left out, since each language has its own. An output's `one` will do for `=1`."""
     names = set()
     for node in icu.walk(message):
         if isinstance(node, icu.Choice):
@@ -40,42 +52,102 @@ def _structure(message: icu.Message) -> set[str]:
                 for key in node.branches
                 if node.variable.kind == "select" or key[0] == "=" or key == "other"
             ]
+            if is_output:
+                keys += [alike for key in node.branches for alike in _ALIKE_KEYS.get(key, ())]
             names |= {f"{node.variable.name}, {node.variable.kind}, {key}" for key in keys}
-        elif isinstance(node, str):
-            names |= {span.text for span in find_placeholders(node)}
     return names
+
+
+def _branch_faults(texts: Comparison, source: icu.Message, output: icu.Message) -> Iterator[Finding]:
+    """In the branches but `other`, which is what all other checks read."""
+    choices = [node for node in icu.walk(output) if isinstance(node, icu.Choice)]
+    keys = dict.fromkeys(key for choice in choices for key in choice.branches if key != "other")
+    names = {choice.variable.name for choice in choices if choice.variable.kind != "select"}
+    counts = {f"{{{name}}}" for name in names}  # a branch may show its count, or say it in words
+    for key in islice(keys, _MOST_BRANCHES_CHECKED):
+        branch = Side(icu.general_form(output, key))
+        faults = []
+        # Russian's `one` is for 21 too, and may follow the source's `other`.
+        for alike in (_ALIKE_KEYS.get(key, (key,)), () if names else (key,)):
+            pair = replace(
+                texts, source=Side(icu.general_form(source, *alike)), output=branch, count=_COUNTS.get(key)
+            )
+            ours, theirs = (
+                [text for text in _placeholders(side) if text not in counts] for side in (pair.source, branch)
+            )
+            faults.append([*_differences("icu", ours, theirs), *check_tags(pair), *check_numbers(pair)])
+        if all(faults):
+            yield Finding(faults[0][0].kind, f"the branch `{key}` {faults[0][0].message}")
 
 
 def check_placeholders(texts: Comparison) -> Iterator[Finding]:
     if not (texts.source.spans or texts.output.spans):
         return
-    ours, theirs = _in_order_of_values(texts.source.spans), _in_order_of_values(texts.output.spans)
-    if findings := list(
-        _differences("placeholders", [span.text for span in ours], [span.text for span in theirs])
-    ):
-        yield from findings
-    elif [span.text for span in ours if span.takes_next_value] != [
-        span.text for span in theirs if span.takes_next_value
-    ]:
-        yield Finding("placeholders", "the placeholders take their values in order, and that has changed")
+    if texts.source.texts_of("placeholder") == texts.output.texts_of("placeholder"):
+        return
+    ours, theirs = _placeholders(texts.source), _placeholders(texts.output)
+    if sorted(ours) == sorted(theirs) or _differ_in_count_alone(texts, ours, theirs):
+        return
+    if sorted(map(_without_position, ours)) == sorted(map(_without_position, theirs)):
+        yield Finding(
+            "placeholders", "the placeholders take other values: their order or their numbers have changed"
+        )
+        return
+    # Where one of several `%s` is lost, each later one takes another value, and only the first is worth naming.
+    written = (
+        [_without_position(text) for text in side.texts_of("placeholder")]
+        for side in (texts.source, texts.output)
+    )
+    yield from _differences("placeholders", *written)
 
 
-def _in_order_of_values(spans: Sequence[Span]) -> list[Span]:
-    """`%2$s %1$d` as `%d %s`."""
-    placeholders = sorted((span for span in spans if span.kind == "placeholder"), key=position_of)
-    return [Span(span.start, span.end, POSITION.sub("", span.text), span.kind) for span in placeholders]
+def _placeholders(side: Side) -> list[str]:
+    """As a program reads them: `%s %d` as `%1$s %2$d`, `{{ name }}` as `{{name}}`, and `{n, number}` as `{n}`."""
+    placeholders, position = [], 0
+    for span in side.spans:
+        if span.takes_next_value:
+            position += 1
+            placeholders.append(f"%{position}${span.text.removeprefix('%')}")
+        elif span.kind == "placeholder":
+            placeholders.append(_LOCAL_STYLE.sub("", span.text.replace(" ", "")))
+    return placeholders
+
+
+def _without_position(placeholder: str) -> str:
+    return POSITION.sub("", placeholder)
+
+
+def _differ_in_count_alone(texts: Comparison, ours: list[str], theirs: list[str]) -> bool:
+    """The plural form for 1 may say it in words, and may show a count that the source says in words."""
+    if texts.count is None or texts.count > _LARGEST_SPELT_COUNT:
+        return False
+    lost, added = Counter(ours) - Counter(theirs), Counter(theirs) - Counter(ours)
+    has_number = any(span.is_number for span in texts.source.spans)
+    if not lost:
+        return added.total() == 1 and not has_number
+    if added or lost.total() > 1 or (has_number and not NUMERIC.fullmatch(next(iter(lost)))):
+        return False
+    form_of = cldr_rule(texts.target_lang, "plural")
+    # Russian's form for 1 is that for 21 too.
+    return form_of is None or all(form_of(number) != form_of(texts.count) for number in range(3, 103))
 
 
 def check_tags(texts: Comparison) -> Iterator[Finding]:
-    source, output = texts.source, texts.output
-    if not (source.spans or output.spans):
+    ours, theirs = _tags(texts.source), _tags(texts.output)
+    if not (ours or theirs):
         return
-    if findings := list(_differences("tags", source.texts_of("tag"), output.texts_of("tag"))):
+    if findings := list(_differences("tags", [tag.text for tag in ours], [tag.text for tag in theirs])):
         yield from findings
-    elif tag_structure(source.spans) != tag_structure(output.spans):
+    elif tag_structure(ours) != tag_structure(theirs):
         yield Finding("tags", "the tags are not nested as in the source")
-    elif emptied := Counter(empty_pairs(output.text)) - Counter(empty_pairs(source.text)):
+    elif emptied := Counter(empty_pairs(texts.output.text)) - Counter(empty_pairs(texts.source.text)):
         yield Finding("tags", f"no words are left inside {listed(emptied)}")
+
+
+def _tags(side: Side) -> list[Span]:
+    """Without what a translator may change in them: a `title`, or `<br>` for `<br />`."""
+    tags = (span for span in side.spans if span.kind == "tag")
+    return [replace(tag, text=_FREE_IN_TAG.sub("", tag.text)) for tag in tags]
 
 
 def _differences(kind: str, ours: Sequence[str], theirs: Sequence[str]) -> Iterator[Finding]:
@@ -88,6 +160,8 @@ def _differences(kind: str, ours: Sequence[str], theirs: Sequence[str]) -> Itera
 def check_addresses(texts: Comparison) -> Iterator[Finding]:
     """A translator may put other quotes around code, and translate the `FILE` of `--log=FILE`."""
     source = texts.source
+    if not (source.spans or "_" in source.text or "()" in source.text):
+        return
     wanted = [_DELIMITERS.sub("", text) for text in source.texts_of("address", "code")]
     wanted += [text.partition("=")[0] for text in source.texts_of("option")]
     wanted += [span.text.removesuffix("()") for span in find_identifiers(source.text)]

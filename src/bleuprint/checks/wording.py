@@ -5,53 +5,20 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from bleuprint.checks.base import Comparison, Finding, listed
+from bleuprint.checks.base import Comparison, Finding, Side, listed
+from bleuprint.languages.foreign_words import find_foreign_words
 from bleuprint.languages.function_words import telling_words
 from bleuprint.languages.scripts import CJK
-from bleuprint.languages.tags import language_of
+from bleuprint.languages.tags import english_name, language_of
 from bleuprint.markup.sentences import find_sentences
 
-_NUMBER = regex.compile(r"\d+(?:[.,'’\s]\d{3}(?!\d))*(?:[.,]\d+)?")
-_DIGITS = regex.compile(r"\d+")
-_MOST_SPELT_OUT = 12
 _DENSE = regex.compile(f"[{CJK}]")
 _STUTTER = regex.compile(r"([^\d\s]{1,12}?)\1{4}")
 _TOKEN = regex.compile(r"\w+|\S|\n|\s\s")
+_ACCENT = regex.compile(r"\p{M}")
+_JAVA_CHOICE = regex.compile(r"\{\d+, ?choice,.*\p{L}{3}")
 _LEAST_COPIED_RUN = 5  # words
-
-
-def check_numbers(texts: Comparison) -> Iterator[Finding]:
-    """Separators differ between languages, and a small number may be spelt out."""
-    ours = _NUMBER.findall(texts.source.language)
-    if not ours:
-        return
-    output = texts.output.language
-    theirs, groups = set(map(_digits, _NUMBER.findall(output))), set(map(_digits, _DIGITS.findall(output)))
-    missing = [
-        number
-        for number in ours
-        if _digits(number) not in theirs | groups
-        and not (set(map(_digits, _DIGITS.findall(number))) <= groups and _is_list(number))
-    ]
-    has_new = bool(groups - set(map(_digits, [*ours, *_DIGITS.findall(texts.source.language)])))
-    may_be_spelt_out = not has_new and len(texts.output.words) > len(texts.source.words) * 0.9
-    if missing := [number for number in missing if not (may_be_spelt_out and _is_small(number))]:
-        yield Finding("numbers", f"lacks the number {listed(missing)}")
-
-
-def _digits(number: str) -> str:
-    return "".join(str(unicodedata.digit(character)) for character in number if character.isdecimal()).lstrip(
-        "0"
-    )
-
-
-def _is_list(number: str) -> bool:
-    """`1,2` and `3 100` may be two numbers."""
-    return "." not in number
-
-
-def _is_small(number: str) -> bool:
-    return number.isdecimal() and len(number) <= 2 and int(number) <= _MOST_SPELT_OUT
+_LONGEST_REPEATED = 60  # words
 
 
 def check_omission(texts: Comparison) -> Iterator[Finding]:
@@ -105,7 +72,7 @@ def _repeated(text: str) -> str | None:
     words = _TOKEN.findall(text.casefold())
     last_seen: dict[str, int] = {}
     for place, word in enumerate(words):
-        if word in last_seen:
+        if word in last_seen and place - last_seen[word] <= _LONGEST_REPEATED:
             phrase = words[last_seen[word] : place]
             if (
                 words[place : place + len(phrase)] == phrase
@@ -124,26 +91,58 @@ def check_untranslated(texts: Comparison) -> Iterator[Finding]:
     source, output = texts.source, texts.output
     if texts.source_lang and language_of(texts.source_lang) == language_of(texts.target_lang or ""):
         return
+    if texts.kept:
+        names = "|".join(regex.escape(name) for name in sorted(texts.kept, key=len, reverse=True))
+        source, output = (
+            Side(regex.sub(rf"(?i)(?<!\w)(?:{names})(?!\w)", " ", side.text)) for side in (source, output)
+        )
     telling = telling_words(texts.source_lang, texts.target_lang)
-    if source.folded == output.folded:
-        lower = sum(word.islower() and len(word) > 2 for word in source.words)
-        is_phrase = len(source.words) > 1 and (lower or not telling.isdisjoint(source.folded))
-        if (
-            is_phrase
-            or sum(len(word) > 2 for word in source.words) > 2 - source.text.isupper()
-            or _length(source.words) > 24
-        ):
-            yield Finding("untranslated", "is the same as the source")
-    elif not telling.isdisjoint(output.folded) and (run := _copied_run(texts, telling)):
+    if source.folded == output.folded and _is_phrase(source, output, telling):
+        yield Finding("untranslated", "is the same as the source")
+    elif not telling.isdisjoint(output.folded) and (run := _copied_run(source, output, telling)):
         yield Finding("untranslated", f"leaves {listed([run])} in the source language")
+    elif choices := [text for text in output.texts_of("placeholder") if _JAVA_CHOICE.match(text)]:
+        if copied := set(choices).intersection(source.texts_of("placeholder")):
+            yield Finding(
+                "untranslated", f"leaves the words of {listed(sorted(copied))} in the source language"
+            )
 
 
-def _copied_run(texts: Comparison, telling: frozenset[str]) -> str | None:
+def _is_phrase(source: Side, copy: Side, telling: frozenset[str]) -> bool:
+    """Not a name, nor a term that the target language has borrowed."""
+    words = [word for word in source.words if len(word) > 2]
+    if not words:
+        return False
+    if len(source.words) > 1 and any(word in telling for word in source.folded if len(word) > 1):
+        return True
+    if len(words) <= 3 and copy.language.count("-") > source.language.count("-"):  # Debug info, Debug-Info
+        return False
+    if (len(source.words) > 1 and any(map(str.islower, words))) or _length(source.words) > 24:
+        return True
+    if source.text.isupper():
+        return len(words) > 1
+    return len(words) > 2 + source.language.count(",")  # Machu Picchu, Peru
+
+
+def check_third_language(texts: Comparison) -> Iterator[Finding]:
+    """A model that knows several languages may slip into another one for a word."""
+    if found := find_foreign_words(texts.output.words, texts.target_lang):
+        ours = _without_accents(texts.source.text)  # a name may get its accents back
+        if found := [word for word in dict.fromkeys(found) if _without_accents(word) not in ours]:
+            language = english_name(texts.target_lang or "")
+            yield Finding("language", f"has {listed(found)}, which seems not to be {language}")
+
+
+def _without_accents(text: str) -> str:
+    return _ACCENT.sub("", unicodedata.normalize("NFD", text.casefold()))
+
+
+def _copied_run(source: Side, output: Side, telling: frozenset[str]) -> str | None:
     def runs(words: Sequence[str]) -> list[tuple[str, ...]]:
         return list(zip(*(words[start:] for start in range(_LEAST_COPIED_RUN)), strict=False))
 
-    ours = set(runs(texts.source.words))
-    for run in runs(texts.output.words):
+    ours = set(runs(source.words))
+    for run in runs(output.words):
         # Titles, and keywords in capitals, are quoted on purpose.
         if (
             run in ours

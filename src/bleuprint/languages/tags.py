@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from iso639 import Lang, is_language
+
+if TYPE_CHECKING:
+    from babel import Locale
 
 # Spellings of OPUS, Windows and mBART that are not BCP 47, and names that ISO 639 lacks.
 _ALIASES = {
@@ -59,6 +62,17 @@ def is_common_language(tag: str) -> bool:
 def english_name(tag: str) -> str | None:
     code = language_of(tag)
     return None if code is None else re.sub(r"^Modern | \(.*", "", Lang(code).name)
+
+
+@lru_cache(maxsize=1024)
+def cldr_locale(tag: str | None) -> "Locale | None":
+    """What CLDR knows of the tag's language, if anything."""
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return Locale.parse(language_of(tag or "") or "und-unknown")
+    except (UnknownLocaleError, ValueError):
+        return None
 
 
 def standard_tag(tag: str) -> str:

@@ -73,12 +73,12 @@ def walk(message: Message) -> Iterator[str | Choice | Count | Quoted]:
                 yield from walk(branch)
 
 
-def general_form(message: Message) -> str:
-    """The text with each choice's `other` branch, and `#` as the argument that it shows."""
+def general_form(message: Message, *keys: str) -> str:
+    """The text with each choice's branch for `keys`, or else `other`, and `#` as the argument that it shows."""
 
     def shown(node: str | Choice | Count | Quoted) -> str:
         if isinstance(node, Choice):
-            return general_form(node.branch())
+            return general_form(node.branch(*keys), *keys)
         if isinstance(node, Count):
             return f"{{{node.variable.name}, number}}"
         return node if isinstance(node, str) else node.text
