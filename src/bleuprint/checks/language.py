@@ -6,6 +6,7 @@ from itertools import islice
 import regex
 
 from bleuprint.languages.function_words import telling_words
+from bleuprint.languages.identification import language_scores
 from bleuprint.languages.tags import language_of
 from bleuprint.markup.spans import mask_markup
 
@@ -26,12 +27,8 @@ def other_language(texts: Iterable[str], stated: str | None) -> str | None:
     telling = telling_words(expected)
     if sum(word in telling and len(word) > 1 for word in words) >= _LEAST_TELLING_SHARE * len(words):
         return None
-    import py3langid
-
     text = " ".join(words)
-    scores: dict[str | None, float] = {}
-    for label, score in py3langid.rank(text):
-        scores.setdefault(language_of(label), score)
+    scores = language_scores(text)
     best = next(iter(scores))
     if expected not in scores:
         return None
