@@ -58,8 +58,8 @@ def test_a_catalog_has_each_finding_beside_its_entry(strict, translate):
 
 def test_fenced_code_is_left_as_it_is(translate, tmp_path):
     code = f"```sh\n\t{SOUND}\n```\n"
-    (tmp_path / "in.md").write_text(f"{code}{SOUND}\n")
-    done = translate("in.md")
+    (tmp_path / "in.txt").write_text(f"{code}{SOUND}\n")
+    done = translate("in.txt")
     assert done.out == f"{code}dog sees cat\n"
     assert "3 of 4 lines are in Markdown code fences" in done.err
 
@@ -72,7 +72,7 @@ def test_input_in_another_language_is_warned_of(translate, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", ['{"title": "hund sieht katze"}\n', "id,text\n1,hund sieht katze\n2,rot\n"]
+    "content", ['{"title": "hund"}\n{"title": "katze"}\n', "id,text\n1,hund sieht katze\n2,rot\n"]
 )
 def test_json_and_tables_are_refused_and_prose_with_commas_is_not(content, translate, tmp_path):
     name = "in.json" if content.startswith("{") else "in.csv"

@@ -10,7 +10,6 @@ from bleuprint.formats.io import stdin
 from bleuprint.formats.io.lines import DataFile
 
 STRUCTURED = [
-    '{\n  "menu": {"open": "Open the file"}\n}\n',
     '{"en": "Open"}\n{"en": "Close"}\n',
     '["Open", "Close"]',
     "en,de\nOpen the file,\nClose it,\n",
@@ -38,7 +37,7 @@ def pipe(monkeypatch, content):
 
 @pytest.mark.parametrize("text", STRUCTURED)
 def test_json_and_tables_are_refused_whatever_their_name(text, tmp_path, monkeypatch):
-    with pytest.raises(InputError, match=r"this is (JSON|a table); translate takes plain text.* PO or XLIFF"):
+    with pytest.raises(InputError, match=r"this is (JSON|a table); translate takes plain text.*PO, XLIFF"):
         catalog_type(DataFile(written(tmp_path, "input", text)))
     pipe(monkeypatch, text.encode())
     assert not stdin.is_plain_text()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bleuprint.formats.documents.blocks import TagRules
 from bleuprint.formats.documents.document import Document, DocumentError
-from bleuprint.formats.documents.html import read_html
+from bleuprint.formats.documents.html import read_html, read_page
 from bleuprint.formats.documents.xml import read_xml
 
 NONE = TagRules()
@@ -121,6 +121,19 @@ def test_html_without_words_comes_back_as_it_was(pieces):
     with suppress(DocumentError):
         document = read_html(source := "".join(pieces), NONE)
         assert document.texts or document.assemble([]) == source
+
+
+def test_a_page_has_the_attributes_that_people_read_translated_and_names_its_language():
+    page = (
+        "<html lang={}><meta name=description content={}><meta name=viewport content=wide>"
+        "<p title={}>{} <img src=a.png alt={}><img translate=no alt=logo><input type=submit name=go value=go>"
+    )
+    document = read_page(page.format("en", "about", "'a &amp; b'", "see", '"a &amp; b"'), "en", "French")
+    assert document.texts == ["see <inline1/><inline2/><inline3/>", "about", "a & b"]
+    both = '"&quot;c&quot; &amp; d"'
+    assert document.assemble(["voir <inline1/><inline2/><inline3/>", "sur", '"c" & d']) == page.format(
+        '"fr"', '"sur"', both, "voir", both
+    )
 
 
 def test_lines():

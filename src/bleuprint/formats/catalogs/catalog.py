@@ -9,6 +9,11 @@ from bleuprint.formats.io.lines import DataFile
 from bleuprint.formats.tables.delimited import is_table
 
 _JSON_LIST = re.compile(r'\s*(\[\s*)+"(?:[^"\\]|\\.)*+"\s*(,\s*"|\]\s*([,\[\]]|\Z))')
+_ONE_OBJECT = re.compile(r"\s*+(?!\[|\{.*\}\s*\{)")
+_TAKEN = (
+    "plain text with one segment a line, a catalog (PO, XLIFF, a JSON object, ARB, Android's XML, .strings, "
+    ".xcstrings, YAML, .properties) or a document (Markdown, HTML, SRT, WebVTT)"
+)
 
 
 def input_format(file: DataFile) -> Format:
@@ -21,10 +26,9 @@ def input_format(file: DataFile) -> Format:
 def catalog_type(file: DataFile) -> type[Catalog] | None:
     """None for lines of text. Anything else is refused, since translating it as lines would break it."""
     format = input_format(file)
-    if format.catalog:
+    if format.catalog and (format is not FORMATS["json"] or _ONE_OBJECT.match(file.start)):
         catalog: type[Catalog] = imported(format.catalog)
         return catalog
     if format.side:
         return None
-    cause = f"this is {format.title}; translate takes plain text with one segment a line, PO or XLIFF"
-    raise InputError(file.path, f"{cause}. Put the texts to translate in one of those")
+    raise InputError(file.path, f"this is {format.title}; translate takes {_TAKEN}")

@@ -1,4 +1,4 @@
-"""What HTML and XML share: each block of text is translated with its inline tags, and all else is copied.
+"""What all markup shares: each block of text is translated with its inline tags, and all else is copied.
 
 Tags come back byte for byte, as clients that use them for placeholders require.
 """
@@ -6,11 +6,12 @@ Tags come back byte for byte, as clients that use them for placeholders require.
 import html
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, groupby
 
-from bleuprint.formats.documents.document import Document
+from bleuprint.formats.documents.document import Document, Place
+from bleuprint.markup.nesting import pair_tags
 
 _HTML_SPACE = re.compile(r"[ \t\r\n\f]+")
 _PLAIN_TAG = re.compile(r'</?[a-z][\w:.-]{0,40}(?: [\w:-]{1,40}="[^"<>&\n]{0,200}"){0,4} ?/?>')
@@ -43,41 +44,32 @@ class Token:
 
 def paired(tokens: Sequence[Token], rules: TagRules) -> list[Token]:
     """Tags know their partners, or else neither open nor close. A protected element becomes one token."""
-    result, unclosed, names = list[Token](), list[int](), Counter[str]()
-    for token in tokens:
+    names = [token.name if token.opens else f"/{token.name}" if token.closes else None for token in tokens]
+    closings, result, place = pair_tags(names), list[Token](), 0
+    while place < len(tokens):
+        token, closing = tokens[place], closings.get(place)
+        token.opens, token.closes = closing is not None, token.opening is not None
+        if closing is not None and (token.protected or token.name in rules.ignored or closing == place + 1):
+            raw = "".join(part.raw for part in tokens[place : closing + 1])
+            token, place = Token(raw, name=token.name, protected=token.protected), closing
+        elif closing is not None:
+            tokens[closing].opening = token
         result.append(token)
-        if token.opens:
-            token.opens = False
-            unclosed.append(len(result) - 1)
-            names[token.name] += 1
-        token.closes = token.closes and names[token.name] > 0
-        while token.closes and token.opening is None:
-            opening = result[start := unclosed.pop()]
-            names[opening.name] -= 1
-            if opening.name == token.name:
-                token.opening, opening.opens = opening, True
-                if opening.protected or token.name in rules.ignored or opening is result[-2]:
-                    result[start:] = [Token("".join(part.raw for part in result[start:]), name=token.name)]
+        place += 1
     return [token for token in result if token.raw]
 
 
 def to_document(tokens: Sequence[Token], rules: TagRules, collapse: bool) -> Document:
+    return Document.of("".join(token.raw for token in tokens), list(blocks_in(tokens, rules, collapse)))
+
+
+def blocks_in(tokens: Sequence[Token], rules: TagRules, collapse: bool, offset: int = 0) -> Iterator[Place]:
     _settle_splits(tokens, rules)
-    pieces: list[str | _Block] = []
     for splits, group in groupby(tokens, lambda token: token.splits):
         run = list(group)
+        start, offset = offset, offset + sum(len(token.raw) for token in run)
         if not splits and any(character.isalnum() for token in run for character in token.text or ""):
-            pieces.append(_Block(run, collapse))
-        else:
-            pieces.append("".join(token.raw for token in run))
-
-    def assemble(outputs: Sequence[str]) -> str:
-        translated = iter(outputs)
-        return "".join(
-            piece if isinstance(piece, str) else piece.restore(next(translated)) for piece in pieces
-        )
-
-    return Document([piece.text for piece in pieces if isinstance(piece, _Block)], assemble)
+            yield Place(start, offset, Block(run, collapse))
 
 
 def _settle_splits(tokens: Sequence[Token], rules: TagRules) -> None:
@@ -94,7 +86,7 @@ def _settle_splits(tokens: Sequence[Token], rules: TagRules) -> None:
 
 
 @dataclass
-class _Block:
+class Block:
     """Text and inline tags. A plain tag stays as it is, so that it matches a memory; others get a stand-in."""
 
     tokens: Sequence[Token]
@@ -120,15 +112,33 @@ class _Block:
         self._before, self._after = whole[: len(whole) - len(whole.lstrip())], whole[len(whole.rstrip()) :]
         self.text = _HTML_SPACE.sub(" ", whole.strip()) if self.collapse else whole.strip()
 
+    def fits(self, output: str) -> bool:
+        return self._keeps_tags(self._split(output)[1::2])
+
     def restore(self, output: str) -> str:
-        raw_of = {stand_in: tag.raw for tag, stand_in in self._stand_ins.items()}
-        pieces = re.split(f"({'|'.join(map(re.escape, raw_of))})", output) if raw_of else [output]
-        pieces[::2] = [html.escape(text, quote=False) for text in pieces[::2]]
-        if self._keeps_tags(pieces[1::2]):
-            pieces[1::2] = map(raw_of.__getitem__, pieces[1::2])
-        else:  # as a memory's translation may; the tags then follow the text, and the markup stays valid
-            pieces = [*pieces[::2], *(token.raw for token in self.tokens if token.text is None)]
-        return self._before + "".join(pieces) + self._after
+        parts = (
+            html.escape(part, quote=False) if isinstance(part, str) else part.raw
+            for part in self.parts(output)
+        )
+        return self._before + "".join(parts) + self._after
+
+    def parts(self, output: str) -> list[str | Token]:
+        """A translation as texts and tags."""
+        pieces = self._split(output)
+        if not self._keeps_tags(
+            pieces[1::2]
+        ):  # as a memory's may; the tags then follow, and the markup stays valid
+            return [*pieces[::2], *(token for token in self.tokens if token.text is None)]
+        tags = {stand_in: tag for tag, stand_in in self._stand_ins.items()}
+        return [tags[piece] if place % 2 else piece for place, piece in enumerate(pieces)]
+
+    def _split(self, output: str) -> list[str]:
+        known, pieces, position = set(self._stand_ins.values()), [], 0
+        for tag in re.finditer("<[^<>]*>", output):
+            if tag[0] in known:
+                pieces += [output[position : tag.start()], tag[0]]
+                position = tag.end()
+        return [*pieces, output[position:]]
 
     def _keeps_tags(self, written: Sequence[str]) -> bool:
         """Whether these are the block's stand-ins, in an order that nests."""
