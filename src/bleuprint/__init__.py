@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from bleuprint.errors import BleuprintError, InputError
 
 if TYPE_CHECKING:
+    from bleuprint.api.check import check
     from bleuprint.api.data import read
     from bleuprint.api.demo import demo
     from bleuprint.api.evaluate import evaluate
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from bleuprint.api.score import score
     from bleuprint.api.train import train
     from bleuprint.api.tune import tune
+    from bleuprint.api.update import update
     from bleuprint.losses.chrf import chrf_loss
     from bleuprint.losses.cider import Rarities, cider_loss
     from bleuprint.losses.debleu import debleu_loss, expected_matches
@@ -29,6 +31,7 @@ __all__ = [
     "BleuprintError",
     "InputError",
     "Rarities",
+    "check",
     "chrf_loss",
     "cider_loss",
     "debleu_loss",
@@ -43,11 +46,13 @@ __all__ = [
     "score",
     "train",
     "tune",
+    "update",
     "write_report",
 ]
 
 _HOMES = {
     "Rarities": "losses.cider",
+    "check": "api.check",
     "chrf_loss": "losses.chrf",
     "cider_loss": "losses.cider",
     "debleu_loss": "losses.debleu",
@@ -62,6 +67,7 @@ _HOMES = {
     "score": "api.score",
     "train": "api.train",
     "tune": "api.tune",
+    "update": "api.update",
     "write_report": "api.report",
 }
 

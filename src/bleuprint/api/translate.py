@@ -24,6 +24,7 @@ from bleuprint.formats.io.containers import STANDARD_INPUT
 from bleuprint.formats.io.lines import DataFile
 from bleuprint.languages.tags import english_name
 from bleuprint.projects.filling import Filler, report_on
+from bleuprint.projects.layouts import languages_in_names
 from bleuprint.projects.model_choice import ModelChoice
 from bleuprint.projects.reports import FileReport
 from bleuprint.projects.translated_file import Languages, TranslatedFile
@@ -133,9 +134,12 @@ class FileJob:
         file = TranslatedFile(
             kind, self.source, None if output.is_tmx else output.path, self.languages, self.encoding
         )
+        if output.path and not kind.is_bilingual:
+            names = languages_in_names(self.source, output.path)
+            file = replace(file, languages=(self.languages[0] or names[0], self.languages[1] or names[1]))
         tracked = file.open(states, self.report)
         named = tracked.catalog.languages
-        model = self.model.load((self.languages[0] or named[0], self.languages[1] or named[1]))
+        model = self.model.load((file.languages[0] or named[0], file.languages[1] or named[1]))
         if (languages := (model.config.source_lang, model.config.target_lang)) != file.languages:
             file = replace(file, languages=languages)
             tracked = file.open(states, self.report)

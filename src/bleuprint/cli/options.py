@@ -60,6 +60,11 @@ Glossary = Annotated[
 Strict = Annotated[
     bool, Option("--strict", help="Leave outputs with findings empty, and fail if there are any.")
 ]
+Places = Annotated[
+    list[str], Argument(metavar="PATH...", help="A project's folder, a file, or FILE:LINE for one entry.")
+]
+Keys = Annotated[list[str] | None, Option("--key", metavar="KEY", help="Only this entry. May be repeated.")]
+ProjectLang = Annotated[str | None, Option(metavar="CODE", help="The source language. By default, en.")]
 Redo = Annotated[bool, Option("--redo", help="Translate our own unreviewed drafts again.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 METRICS = "Any of bleu, chrf, ter, rouge_l, rouge_1, rouge_2, rouge_l_f1, meteor, cider and spice."

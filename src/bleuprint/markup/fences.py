@@ -56,18 +56,3 @@ def _length_of_block(opening: str, lines: Iterable[str]) -> int:
         if (fence := _FENCE.fullmatch(line)) and fence[1].startswith(opening) and not fence[2].strip():
             return length
     return 0
-
-
-class Fences:
-    def __init__(self) -> None:
-        self._opening: str | None = None
-
-    def holds(self, line: str) -> bool:
-        """Whether `line`, the next of the file, is a fence or the code between two."""
-        fence = _FENCE.fullmatch(line)
-        if self._opening is None:
-            self._opening = fence[1] if fence else None
-            return bool(fence)
-        if fence and fence[1].startswith(self._opening) and not fence[2].strip():
-            self._opening = None
-        return True

@@ -1,13 +1,17 @@
 """A model as a command names it, with the options that it is loaded with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bleuprint.checkpoints.loading import trained_languages
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.formats.reading import files_of
+from bleuprint.languages.tags import differ_in_region, matching
+from bleuprint.models.families.base import UnknownLanguageError
 from bleuprint.projects.translated_file import Languages
 from bleuprint.runs.folder import Run
 from bleuprint.translation.loading import load_generator
@@ -48,3 +52,16 @@ class ModelChoice:
         return repr(
             (self.name, languages, sorted(self.options.items()), sorted(self.settings.items()), sorted(files))
         )
+
+
+def serving(choices: Sequence[ModelChoice], languages: Languages) -> tuple[ModelChoice, Translator] | None:
+    """The model that was trained for these languages, or else the first pretrained one that knows them."""
+    source, target = (tag or "" for tag in languages)
+    trained = [(choice, *trained_languages(choice.name)) for choice in choices]
+    fitting = [(one, to) for one, of, to in trained if to and (not of or matching(source, [of]))]
+    best = matching(target, [tag for _, tag in fitting if not differ_in_region(tag, target)])
+    own = [choice for choice, tag in fitting if tag in best]
+    for choice in own or [choice for choice, _, tag in trained if not tag]:
+        with suppress(UnknownLanguageError):
+            return choice, choice.load(languages)
+    return None

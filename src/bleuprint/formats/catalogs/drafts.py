@@ -10,7 +10,8 @@ from bleuprint.formats.catalogs.state import Record, StateFiles
 
 
 def record_of(entry: Entry, drafted: Sequence[int] = ()) -> Record:
-    return Record(digest(entry.sources), digest(entry.targets), tuple(drafted))
+    """A plural form that is added empty, as when the language is first known, changes neither digest."""
+    return Record(digest(dict.fromkeys(entry.sources)), digest(filter(None, entry.targets)), tuple(drafted))
 
 
 class TrackedCatalog:
@@ -46,6 +47,11 @@ class TrackedCatalog:
         )
         return [entry for entry in self.entries if entry.state in states and entry.open_forms]
 
+    def accept(self, entry: Entry, kinds: set[str]) -> None:
+        """Findings of these kinds are to stay quiet until the entry changes."""
+        record = self.records[entry.key]
+        self.records[entry.key] = record._replace(accepted=tuple(sorted(kinds.union(record.accepted))))
+
     def remember(self) -> None:
         """Put the records in the state file, but for what the catalog says itself."""
         records = self.records
@@ -56,9 +62,10 @@ class TrackedCatalog:
     def _tracked(self, entry: Entry) -> Entry:
         if entry.state is State.UNTRANSLATABLE or not any(entry.targets):
             return entry
-        if entry.state is State.ORPHANED:  # its key may come back
-            if self._stored.get(entry.key):
-                self.records[entry.key] = max(self._stored[entry.key], key=lambda record: record.drafted)
+        if entry.state is State.ORPHANED:  # its key may come back, and it may be one form of a plural
+            for key in (entry.key, entry.key.rpartition(".")[0], entry.key.rpartition("_")[0]):
+                if self._stored.get(key):
+                    self.records.setdefault(key, max(self._stored[key], key=lambda record: record.drafted))
             return entry
         now = record_of(entry)
         record = self._drafts_in_notes(entry, now) if self.catalog.keeps_notes else self._in_file(entry, now)

@@ -124,9 +124,10 @@ class PoCatalog(Catalog):
         message = self._wanted(self._messages[entry.key])
         of_plural = declared_arguments(message.plural or message.msgid, message.flags)
         for form, target in zip(entry.forms, targets, strict=True):
-            # The singular may show its number too.
-            allowed = declared_arguments(form.source, message.flags), of_plural
-            if target != form.target and declared_arguments(target, message.flags) not in allowed:
+            wanted, found = (declared_arguments(text, message.flags) for text in (form.source, target))
+            # The singular may show its number too, and a person may spell a small one out.
+            is_spelt_out = target == form.target and form.count in (0, 1, 2) and found < wanted
+            if found not in (wanted, of_plural) and not is_spelt_out:
                 return "the translation changed a format directive"
         return None
 
