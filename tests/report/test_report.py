@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -10,10 +11,10 @@ from lxml import html
 from support import toy
 
 import bleuprint
-from bleuprint.report.analysis import by_length, changes, effort, marked
+from bleuprint.report.analysis import area_under_roc, by_confidence, by_length, effort, marked
 from bleuprint.report.curves import phase_lines
 from bleuprint.report.pages import report
-from bleuprint.report.results import Estimate, Outputs, RunResults
+from bleuprint.report.results import Comparison, Outputs, RunResults
 from bleuprint.report.verdict import against, verdict
 from bleuprint.runs.results import results_of
 
@@ -22,59 +23,162 @@ SOURCES, GOOD = map(list, zip(*toy.pairs(60, 4), strict=True))
 POOR = [text.rsplit(maxsplit=1)[0] + " wrong" for text in GOOD]
 
 
-def evidence(controls=(), sources=SOURCES, **phases):
+def evidence(controls=(), sources=SOURCES, parents=None, split="test", **phases):
     """Each phase is its validation BLEU and its outputs."""
     log = [{"event": "data", "metric": "bleu", "train": {"kept": 9, "left_out": {"duplicates": 1234}}}]
     for step, (name, (bleu, _)) in enumerate(phases.items()):
         log.append({"event": "validation", "phase": name, "step": step, "seconds": step, "bleu": bleu})
     texts = {name: {"greedy": list(own)} for name, (_, own) in phases.items()}
-    outputs = Outputs("test", False, "13a", False, "sqd", sources, [[text] for text in GOOD], texts, "bleu")
-    return RunResults("run", log, "", "", {}, {}, controls, outputs)
+    outputs = Outputs(split, False, "13a", False, "sqd", sources, [[text] for text in GOOD], texts, "bleu")
+    return RunResults("run", log, "", "", {}, parents or {}, controls, outputs)
+
+
+def mended(count):
+    return GOOD[:count] + POOR[count:]
+
+
+def bleu(texts):
+    return f"{bleuprint.score(texts, [GOOD])['bleu']:.1f}"
+
+
+def rows(page, name):
+    """Each cell's own text, without the small print under it."""
+    (table,) = page.find_class(name)
+    return [["".join(cell.xpath("text() | span/text()")).strip() for cell in row] for row in table.iter("tr")]
 
 
 @pytest.mark.parametrize(
-    ("run", "opening", "more"),
+    ("phases", "headline"),
     [
-        (evidence(ce=(1, POOR), debleu=(2, GOOD)), "Phase debleu beats phase ce: 100.00", "No control"),
-        (evidence(ce=(1, GOOD), debleu=(2, POOR)), "Phase debleu loses to phase ce", "keep phase debleu"),
         (
-            evidence(ce=(1, POOR), debleu=(2, GOOD[:2] + POOR[2:])),
-            "Phase debleu ties with",
-            "within the noise",
+            {"start": (1, 0), "plain": (2, 40), "debleu": (3, 41)},
+            "Fine-tuning raised BLEU from {0} to {41}. Plain added {0_40} and DEBLEU added {40_41} (within the noise).",
         ),
         (
-            evidence(start=(2, GOOD), ce=(1, POOR)),
-            "Phase ce loses to the starting model",
-            "keep the starting model",
+            {"start": (1, 0), "plain": (2, 40), "debleu": (3, 20)},
+            "Fine-tuning raised BLEU from {0} to {20}. Plain added {0_40} and DEBLEU lost {20_40}.",
         ),
         (
-            evidence(["on"], ce=(1, POOR), on=(2, GOOD), debleu=(3, GOOD)),
-            "Phase debleu ties with phase on",
-            "p = 1.000",
+            {"start": (1, 0), "plain": (3, 40), "debleu": (2, 60)},
+            "Fine-tuning raised BLEU from {0} to {40}, all in the plain phase.",
         ),
         (
-            evidence(["on"], start=(1, POOR), on=(2, GOOD), debleu=(3, GOOD)),
-            "Phase debleu beats the start",
-            "ties with phase on",
+            {"start": (2, 40), "plain": (1, 0), "debleu": (3, 20)},
+            "Fine-tuning lowered BLEU from {40} to {20}, all in the DEBLEU phase.",
         ),
-        (evidence(ce=(1, GOOD)), "Phase ce scores 100.00", "60 test sentences"),
-        (replace(evidence(ce=(1, GOOD)), outputs=None), "This run is not finished", "1.00"),
+        (
+            {"start": (1, 40), "plain": (2, 41)},
+            "Fine-tuning made no clear difference: it took BLEU from {40} to {41}, all in the plain phase.",
+        ),
+        ({"start": (2, 0), "plain": (1, 40)}, "Fine-tuning did not beat the starting model, which is kept."),
+        (
+            {"plain": (1, 20), "debleu": (2, 40)},
+            "Training reached {40} BLEU. Plain reached {20} and DEBLEU added {20_40}.",
+        ),
+        ({"plain": (1, 20)}, "Training reached {20} BLEU, all in the plain phase."),
     ],
 )
-def test_the_verdict_says_what_the_test_supports(run, opening, more):
+def test_the_headline_says_what_was_gained_and_by_which_phase(phases, headline):
+    """`{40}` is the score with so many outputs mended, and `{20_40}` the difference of two."""
+
+    def figure(found):
+        *low, high = (float(bleu(mended(int(count)))) for count in found[1].split("_"))
+        return f"{high - sum(low):.1f}"
+
+    run = evidence(**{name: (score, mended(count)) for name, (score, count) in phases.items()})
+    assert verdict(run)[0] == re.sub(r"\{(\w+)\}", figure, headline)
+
+
+@pytest.mark.parametrize(
+    ("run", "sentence"),
+    [
+        (evidence(ce=(1, GOOD)), "on 60 test sentences, which chose neither the model nor its search."),
+        (evidence(split="valid", ce=(1, GOOD)), "on 60 validation sentences. These also chose the model"),
+        (evidence(ce=(1, POOR), debleu=(2, GOOD)), "No control was trained"),
+        (evidence(ce=(2, POOR), debleu=(1, GOOD)), "chose the ce phase over DEBLEU."),
+        (
+            evidence(["on"], ce=(1, POOR), on=(2, GOOD), debleu=(3, GOOD)),
+            "The DEBLEU phase ties with the control",
+        ),
+        (
+            evidence(["on"], start=(1, POOR), on=(2, GOOD), debleu=(3, POOR)),
+            "DEBLEU phase loses to the control",
+        ),
+        (replace(evidence(ce=(1, GOOD)), outputs=None), "not finished; its best validation BLEU is 1.00"),
+    ],
+)
+def test_the_verdict_says_what_it_rests_on(run, sentence):
+    assert sentence in " ".join(verdict(run))
+
+
+def test_test_sources_that_were_trained_on_are_left_out_of_a_second_figure():
+    run = evidence(start=(1, POOR), ce=(2, mended(20)))
+    run.log[0]["test_seen_in_training"] = list(range(20))
+    rest = f"{bleuprint.score(POOR[20:], [GOOD[20:]])['bleu']:.1f}"
+    assert (
+        verdict(run)[-1]
+        == f"Without those, BLEU is {rest} for the starting model and {rest} for the ce phase."
+    )
+
+
+def test_every_branch_is_tested_against_the_control():
+    branches = {"control": (2, mended(20)), "risk": (3, mended(10)), "debleu": (4, mended(50))}
+    run = evidence(["control"], parents=dict.fromkeys(branches, "start"), start=(1, POOR), **branches)
     page = html.fromstring(report([run], None))
-    assert page.findtext(".//h1").startswith(opening)
-    assert more in " ".join(verdict(run))
+    assert [[row[0], *row[3:]] for row in rows(page, "control")[1:]] == [
+        ["risk", "0", "10"],
+        ["DEBLEU", "30", "0"],
+    ]
+    assert [row[3] for row in rows(page, "added")[1:]] == ["20", "10", "50"]
+    assert page.xpath("//table[@class='control']//span/@class") == ["worse", "better"]
     assert "1,234 duplicates" in page.text_content()
 
 
+def test_all_that_got_worse_are_listed_behind_a_link_with_their_wrong_words_in_red():
+    run = evidence(start=(1, mended(12)), ce=(2, POOR[:12] + GOOD[12:]))
+    page = html.fromstring(report([run], None))
+    assert "48 of them got better and 12 got worse." in page.findtext(".//p")
+    (link,) = page.iter("a")
+    heading = page.get_element_by_id(link.get("href").removeprefix("#"))
+    worse = heading.xpath("following::div[@class='change'][b/@class='worse']")
+    assert sorted(change.findtext(".//dd") for change in worse) == sorted(SOURCES[:12])
+    for change in worse:
+        assert change.xpath(".//mark/@class") == ["right", "wrong"]
+        assert change.xpath(".//mark/text()")[1] == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("text", "other", "expected"),
+    [
+        ("a big dog", "a red dog", [("a ", None), ("big", "right"), (" dog", None)]),
+        ("a red dog", "a big dog", [("a ", None), ("red", "wrong"), (" dog", None)]),
+        ("a dog dog", "a dog", [("a dog ", None), ("dog", "wrong")]),
+        ("犬が走る", "猫が走る", [("犬", "right"), ("が走る", None)]),
+    ],
+)
+def test_a_word_that_differs_is_right_if_a_reference_has_it(text, other, expected):
+    assert marked(text, other, ["a big dog", "犬が走る"]) == expected
+
+
+def test_confidence_is_set_beside_the_share_that_needs_no_edit():
+    run, confidences = evidence(ce=(1, mended(18))), [1 - place / 60 for place in range(60)]
+    run.outputs.confidence = {"search": "greedy", "values": confidences}
+    shown = rows(html.fromstring(report([run], None)), "confidence")[1:]
+    assert [row[2:4] for row in shown] == [
+        ["91%", "100%"],
+        ["71%", "50%"],
+        ["51%", "0%"],
+        ["31%", "0%"],
+        ["11%", "0%"],
+    ]
+    assert by_confidence(run.outputs, mended(18), confidences[::-1])[1] == 0
+    assert area_under_roc([3, 2, 2, 1], [True, True, False, False]) == 3.5 / 4
+    assert area_under_roc([3, 2], [True, True]) is None
+
+
 def test_a_large_difference_on_few_sentences_is_not_called_a_tie():
-    sentence = against(
-        Estimate(52.9, 30, 70, gain=28.2, p=0.12), "Phase b", "phase a", "BLEU", "on 5 test sentences"
-    )
-    assert sentence.startswith(
-        "Phase b cannot be told from phase a on so little data: 52.90 BLEU against 24.70"
-    )
+    sentence = against(Comparison(24.7, 52.9, 0.12, None), "B", "A", "BLEU")
+    assert sentence.startswith("B cannot be told from A on so little data: 52.90 BLEU against 24.70")
 
 
 def test_the_effort_that_is_left_is_counted_against_the_nearest_reference():
@@ -92,28 +196,24 @@ def test_a_report_has_each_phases_findings_and_a_table_without_holes(lstm_run, c
         "hund sieht rot katze\tdog sees red cat\nhund mag 17 und 42\tdog likes 17 and 42\n"
     )
     options = toy.options(corpus, 2, minutes=10) | {"test": tmp_path / "test.tsv"}
-    page = html.fromstring(
-        bleuprint.train(start_from=lstm_run, out=tmp_path / "run", **options).report.read_text()
-    )
-    searches, editing, *_ = (
-        [[cell.text for cell in row] for row in table.iter("tr")] for table in page.iter("table")
-    )
-    assert "Single-queue decoding" not in searches[0]
-    assert all(float(cell) >= 0 for row in searches[1:] for cell in row[2:])
-    assert [row[0] for row in editing[1:]] == ["start", "cross-entropy", "debleu"]
+    run = bleuprint.train(start_from=lstm_run, out=tmp_path / "run", **options)
+    page, references = html.fromstring(run.report.read_text()), ["dog sees red cat", "dog likes 17 and 42"]
+    searches, editing = rows(page, "searches"), rows(page, "editing")
+    assert searches[0][2] == "Greedy decoding" and "Single-queue decoding" not in searches[0]
+    for row, folder in zip(searches[1:], run.phases.values(), strict=True):
+        sources, model = ["hund sieht rot katze", "hund mag 17 und 42"], bleuprint.load(folder)
+        texts = [
+            model.translate(sources, search=search) for search in ("greedy", "beam")[: len(searches[0]) - 2]
+        ]
+        assert row[2:] == [f"{bleuprint.score(own, [references])['bleu']:.2f}" for own in texts]
+    assert [row[0] for row in editing[1:]] == ["start", "cross-entropy", "DEBLEU"]
     assert (editing[1][1], editing[1][3]) == ("50.0%", "1")
 
 
-def test_differences_are_found_by_length_by_sentence_and_by_word():
-    outputs = evidence(ce=(1, POOR)).outputs
-    before, after = [GOOD[0], *POOR[1:]], [POOR[0], GOOD[1], *POOR[2:]]
-    gained, lost = changes(outputs, before, after)
-    assert ([each.source for each in gained], [each.source for each in lost]) == ([SOURCES[1]], [SOURCES[0]])
-    bands = by_length(outputs, POOR, GOOD)
+def test_scores_are_given_by_length():
+    bands = by_length(evidence(ce=(1, POOR)).outputs, POOR, GOOD)
     assert sum(band.size for band in bands) == 60
     assert bands[0].before < bands[-1].before < bands[-1].after
-    assert marked("a red dog", "a big dog")[1] == [("a ", False), ("big", True), (" dog", False)]
-    assert marked("犬が走る", "猫が走る")[0] == [("犬", True), ("が走る", False)]
 
 
 @pytest.mark.parametrize("browser", [False, True])
@@ -139,13 +239,14 @@ def test_users_text_stays_text_and_nothing_is_fetched(browser, tmp_path):
     tree = html.fromstring(page)
     assert tree.findtext(".//title") == f"bleuprint: {MARKUP}, run"
     assert [each.text_content() for each in tree.xpath("//dd")[:2]] == [MARKUP, MARKUP]
-    assert not tree.xpath("//script | //*[@href] | //*[@src][not(starts-with(@src, 'data:'))]")
+    assert not tree.xpath("//script | //@href[not(starts-with(., '#'))]")
+    assert all(address.startswith("data:") for address in tree.xpath("//@src | //@srcset"))
     assert b"&lt;script&gt;" in base64.b64decode(tree.xpath("//img/@src")[0].partition(",")[2])
 
 
 def test_every_run_writes_a_report_whose_figures_evaluate_repeats(lstm_run, corpus, cli):
     page = html.parse(lstm_run.report)
-    shown = page.xpath("(//table)[1]/tbody/tr/td[3]/text()[1]")
+    shown = page.xpath("//table[@class='searches']/tbody/tr/td[3]/text()[1]")
     printed = cli(
         "evaluate", *lstm_run.phases.values(), "--test", corpus / "valid", "--search", "beam", "--json"
     )
@@ -157,7 +258,7 @@ def test_every_run_writes_a_report_whose_figures_evaluate_repeats(lstm_run, corp
 
 def test_runs_are_compared_only_on_the_same_data(lstm_run, transformer_run, photo_run, cli, tmp_path):
     cli("report", lstm_run.folder, transformer_run.folder, "-o", tmp_path / "a.html")
-    assert "on 90 validation sentences" in html.parse(tmp_path / "a.html").findtext(".//h1")
+    assert "on 90 validation sentences" in html.parse(tmp_path / "a.html").findtext(".//p")
     cli("report", lstm_run.folder, photo_run.folder, "-o", tmp_path / "a.html")
     assert "do not compare" in html.parse(tmp_path / "a.html").findtext(".//h1")
     assert "not a run folder" in cli("report", tmp_path, fails=True).err
@@ -201,8 +302,24 @@ def test_a_branch_does_not_start_from_a_better_sibling(corpus, tmp_path):
         },
     ]
     options = toy.options(corpus, steps=120, **{"phases": phases, "validation.most": 20})
-    bleu = results_of(bleuprint.train(out=tmp_path / "run", **options)).best_scores
-    assert bleu["idles"] == bleu["trunk"] < bleu["learns"] - 10
+    scores = results_of(bleuprint.train(out=tmp_path / "run", **options)).best_scores
+    assert scores["idles"] == scores["trunk"] < scores["learns"] - 10
+
+
+def test_annealing_goes_on_from_the_phase_before_though_an_earlier_one_is_better(lstm_run, corpus, tmp_path):
+    idle = {"learning_rate": 1e-9, "batch_tokens": 50, "debleu": {}}
+    phases = [
+        idle | {"name": "wreck", "learning_rate": 100.0, "average": 0},
+        idle | {"name": "annealed", "annealing": True},
+        idle | {"name": "other"},
+    ]
+    options = toy.options(corpus, steps=3) | {
+        "settings": {"phases": phases, "tuning.minutes": 0, "validation.most": 10}
+    }
+    found = results_of(bleuprint.train(start_from=lstm_run, out=tmp_path / "run", **options))
+    scores = found.best_scores
+    assert scores["annealed"] == scores["wreck"] < scores["start"] - 50 and scores["other"] == scores["start"]
+    assert found.lineage("annealed") == ["start", "wreck", "annealed"]
 
 
 @pytest.mark.parametrize(
@@ -211,6 +328,7 @@ def test_a_branch_does_not_start_from_a_better_sibling(corpus, tmp_path):
         ({}, "needs --from"),
         ({"start_from": "a", "phases.2.share": 2}, "equal shares"),
         ({"phases.1.branch_from": "debleu"}, "no earlier"),
+        ({"start_from": "a", "phases.2.annealing": True}, "be no branch"),
     ],
 )
 def test_branches_that_are_not_fair_or_have_no_trunk_are_refused(changes, message, corpus, tmp_path):
@@ -229,4 +347,5 @@ def test_the_built_in_comparison_runs_every_objective(lstm_run, corpus, tmp_path
         "debleu-paper",
         "debleu",
     ]
-    assert "phase control" in " ".join(verdict(results_of(run))).lower()
+    tested = [row[0] for row in rows(html.fromstring(run.report.read_text()), "control")[1:]]
+    assert tested == ["policy-gradient", "minimum-risk", "DEBLEU-paper", "DEBLEU"]

@@ -14,6 +14,7 @@ import bleuprint
 from bleuprint import BleuprintError
 from bleuprint.objectives import CrossEntropy
 from bleuprint.recipes.loading import load_recipe
+from bleuprint.runs.folder import copy_model
 from bleuprint.translation.loading import load_generator
 
 
@@ -39,6 +40,18 @@ def test_a_run_learns_and_keeps_the_best_of_its_phases(name, request, corpus):
     bleu = bleuprint.score(bleuprint.load(run).translate(sources, search="greedy"), [references])["bleu"]
     assert bleu == pytest.approx(max(first["bleu"], second["bleu"]))
     assert bleu > 70
+    kept = run.phases[events(run, "finished")[0]["phase"]]
+    assert (run.model / "model.safetensors").samefile(kept / "model.safetensors")
+
+
+def test_a_model_is_copied_where_the_disk_has_no_links(lstm_run, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "link", refuse)
+    copy_model(lstm_run.model, tmp_path / "copy")
+    assert weights(tmp_path / "copy") == weights(lstm_run.model)
+    assert bleuprint.load(tmp_path / "copy").translate(["hund sieht katze"]) == ["dog sees cat"]
 
 
 @pytest.mark.parametrize(("every", "steps"), [(50, [4, 8, 12, 16]), (5, [5, 10, 15, 16])])
@@ -253,6 +266,7 @@ def test_without_test_data_the_report_rests_on_sources_that_chose_nothing(
 def test_the_papers_recipes_take_a_step_in_every_phase(name, corpus, tmp_path):
     smaller = {"model.embedding": 8, "model.hidden": 8, "tuning.minutes": 0, "validation.most": 4}
     run = bleuprint.train(out=tmp_path, **toy.options(corpus, 6) | {"recipe": name, "settings": smaller})
+    assert load_recipe(run.recipe, {}).parents["debleu-1-0"] == list(run.phases)[2]
     masks = [phase.objectives["debleu"].mask for phase in load_recipe(run.recipe, {}).phases[1:4]]
     assert masks == ["2:2", "4:2" if name == "paper-de-en" else "8:2", "1:0"]
     assert [event["step"] for event in events(run, "phase")] == [1, 2, 3, 4, 5, 6]

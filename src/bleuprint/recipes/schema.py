@@ -1,6 +1,7 @@
 """The shape of a recipe: every setting of a run."""
 
 from functools import cache
+from itertools import pairwise
 from typing import Any, Literal, Self, cast
 
 from pydantic import (
@@ -179,6 +180,10 @@ class Recipe(TrainingSettings):
     def _branches_are_equal(self) -> Self:
         earlier, shares = ["start"] if self.start_from else [], dict[str, float]()
         for phase in self.phases:
+            if phase.annealing and (phase.branch_from or phase is self.phases[0]):
+                raise ValueError(
+                    f"phase {phase.name} anneals, so it must follow another phase, and be no branch"
+                )
             if (parent := phase.branch_from) is not None:
                 if parent not in earlier:
                     advice = "which needs --from" if parent == "start" else "which is no earlier phase"
@@ -192,6 +197,12 @@ class Recipe(TrainingSettings):
     def task(self) -> Task:
         """Of `model`."""
         return CAPTIONING if self.model.kind == "captioner" else TRANSLATION
+
+    @property
+    def parents(self) -> dict[str, str]:
+        """What each branch, and each step of annealing, starts from."""
+        annealed = {phase.name: before.name for before, phase in pairwise(self.phases) if phase.annealing}
+        return annealed | {phase.name: phase.branch_from for phase in self.phases if phase.branch_from}
 
     def for_objective(self, custom: object) -> "Recipe":
         """This recipe with a place for a program's own objective, if there is one."""

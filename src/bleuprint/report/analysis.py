@@ -1,22 +1,24 @@
-"""Where two outputs differ: by the length of the source, and sentence by sentence."""
+"""Outputs in detail: by the length of the source, by confidence, and sentence by sentence."""
 
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from itertools import groupby
+from typing import Literal, NamedTuple
 
 import numpy as np
 import regex
+from numpy.typing import ArrayLike, NDArray
 from rapidfuzz.distance import Levenshtein
 
 from bleuprint.languages.scripts import UNSPACED
-from bleuprint.metrics.rewards import Rewards
 from bleuprint.report.results import Outputs
 
-_BANDS, _SHOWN = 4, 8
+_BANDS, _CONFIDENCE_BANDS = 4, 5
 _PIECE = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^\W{UNSPACED}]+|\s+|.")
 
-Marked = list[tuple[str, bool]]
-"""A text in stretches, each with whether the other output lacks it."""
+Marked = list[tuple[str, Literal["right", "wrong"] | None]]
+"""A text in stretches. One that the other output lacks is right if a reference has it."""
 
 
 class Band(NamedTuple):
@@ -44,13 +46,52 @@ class Effort(NamedTuple):
     """Characters to insert, delete or replace, of those in the nearest references."""
 
 
+class ConfidenceBand(NamedTuple):
+    size: int
+    confidence: float
+    """The mean, in per cent."""
+    effort: Effort
+
+
 def effort(outputs: Outputs, texts: Sequence[str]) -> Effort:
-    nearest = [
-        min((Levenshtein.distance(text.strip(), reference), len(reference)) for reference in references)
-        for text, references in zip(texts, outputs.references, strict=True)
-    ]
-    distances, lengths = np.array(nearest).T
+    return _effort(_edits(outputs, texts))
+
+
+def _edits(outputs: Outputs, texts: Sequence[str]) -> NDArray[np.int64]:
+    """For each text, its distance to the nearest reference, and that one's length."""
+    return np.array(
+        [
+            min((Levenshtein.distance(text.strip(), reference), len(reference)) for reference in references)
+            for text, references in zip(texts, outputs.references, strict=True)
+        ]
+    )
+
+
+def _effort(edits: NDArray[np.int64]) -> Effort:
+    distances, lengths = edits.T
     return Effort(100 * float(np.mean(distances == 0)), 100 * float(distances.sum() / max(lengths.sum(), 1)))
+
+
+def by_confidence(
+    outputs: Outputs, texts: Sequence[str], confidences: Sequence[float]
+) -> tuple[list[ConfidenceBand], float | None]:
+    """Fifths from the most confident down, and the area under the ROC curve for needing no edit."""
+    edits, values = _edits(outputs, texts), np.array(confidences)
+    fifths = np.array_split(np.argsort(-values, kind="stable"), min(_CONFIDENCE_BANDS, len(values)))
+    bands = [
+        ConfidenceBand(len(part), 100 * float(values[part].mean()), _effort(edits[part])) for part in fifths
+    ]
+    return bands, area_under_roc(values, edits[:, 0] == 0)
+
+
+def area_under_roc(scores: ArrayLike, is_positive: ArrayLike) -> float | None:
+    """How often a positive scores above a negative, where a tie counts half. None without both kinds."""
+    values, positive = np.asarray(scores), np.asarray(is_positive, dtype=bool)
+    if positive.all() or not positive.any():
+        return None
+    negatives = np.sort(values[~positive])
+    below, not_above = (np.searchsorted(negatives, values[positive], side) for side in ("left", "right"))
+    return float((below + not_above).mean() / 2 / len(negatives))
 
 
 def by_length(outputs: Outputs, before: Sequence[str], after: Sequence[str]) -> list[Band]:
@@ -72,28 +113,42 @@ def by_length(outputs: Outputs, before: Sequence[str], after: Sequence[str]) -> 
 
 
 def changes(
-    outputs: Outputs, before: Sequence[str], after: Sequence[str]
-) -> tuple[list[Change], list[Change]]:
-    """The sentences whose BLEU rose most, and those whose BLEU fell most."""
-    bleu = Rewards(outputs.scoring).bleu
-    gains = 100 * (np.array(bleu(after, outputs.references)) - bleu(before, outputs.references))
+    outputs: Outputs, before: Sequence[str], after: Sequence[str], gains: NDArray[np.float64]
+) -> list[Change]:
+    """The sentences that changed in score, from the greatest loss to the greatest gain."""
+    ignore_case = outputs.lowercase or outputs.tokenize == "coco"
+    return [
+        Change(
+            outputs.sources[at],
+            outputs.references[at],
+            marked(before[at], after[at], outputs.references[at], ignore_case),
+            marked(after[at], before[at], outputs.references[at], ignore_case),
+            gains[at],
+        )
+        for at in np.argsort(gains, kind="stable")
+        if gains[at]
+    ]
 
-    def most(sign: int) -> list[Change]:
-        places = [
-            place for place in np.argsort(-sign * gains, kind="stable")[:_SHOWN] if sign * gains[place] > 0
-        ]
-        return [
-            Change(outputs.sources[at], outputs.references[at], *marked(before[at], after[at]), gains[at])
-            for at in places
-        ]
 
-    return most(1), most(-1)
+def marked(text: str, other: str, references: Sequence[str], ignore_case: bool = False) -> Marked:
+    def words(text: str) -> list[str]:
+        return [piece.lower() if ignore_case else piece for piece in _PIECE.findall(text)]
 
-
-def marked(before: str, after: str) -> tuple[Marked, Marked]:
-    old, new = _PIECE.findall(before), _PIECE.findall(after)
-    edits = SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes()
-    return (
-        [("".join(old[start:end]), tag != "equal") for tag, start, end, _, _ in edits if end > start],
-        [("".join(new[start:end]), tag != "equal") for tag, _, _, start, end in edits if end > start],
-    )
+    own = words(text)
+    blocks = SequenceMatcher(str.isspace, own, words(other), autojunk=False).get_matching_blocks()
+    shared = {start + offset for start, _, size in blocks for offset in range(size)}
+    wanted = Counter[str]()
+    for reference in references:
+        wanted |= Counter(words(reference))
+    wanted.subtract(own[place] for place in shared)  # so that a word said once too often is wrong
+    pieces: Marked = []
+    for place, (piece, word) in enumerate(zip(_PIECE.findall(text), own, strict=True)):
+        if place in shared or piece.isspace():
+            pieces.append((piece, None))
+        else:
+            pieces.append((piece, "right" if wanted[word] > 0 else "wrong"))
+            wanted[word] -= 1
+    return [
+        ("".join(piece for piece, _ in run), mark)
+        for mark, run in groupby(pieces, key=lambda piece: piece[1])
+    ]

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from textwrap import fill
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -14,6 +15,7 @@ Point = tuple[int, float]
 
 # The browser sets the text, in any script. A dollar sign in a name starts no formula.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "curves", "text.parse_math": False, "font.size": 9}
+_SIZES, _LETTERS_PER_INCH = ((8.6, 3.4), (3.6, 3.4)), 9
 
 
 def phase_lines(run: RunResults) -> dict[str, list[Point]]:
@@ -21,9 +23,7 @@ def phase_lines(run: RunResults) -> dict[str, list[Point]]:
     lines, done = {}, 0
     best: dict[str, Point] = {}
     for phase, events in groupby(run.events("validation"), key=lambda event: event["phase"]):
-        parent = best.get(run.parents.get(phase, "")) or max(
-            best.values(), key=lambda point: point[1], default=None
-        )
+        parent = best.get(run.started_from.get(phase, ""))
         shift = parent[0] - done if parent else 0
         points = [(event["step"] + shift, event[run.metric]) for event in events]
         best[phase], done = max(points, key=lambda point: point[1]), points[-1][0] - shift
@@ -40,10 +40,17 @@ def run_lines(runs: Sequence[RunResults]) -> dict[str, list[Point]]:
     }
 
 
-def draw(lines: Mapping[str, Sequence[Point]], runs: Sequence[RunResults]) -> bytes:
+def draw(lines: Mapping[str, Sequence[Point]], runs: Sequence[RunResults]) -> list[bytes]:
+    """For a wide screen, and for a phone."""
+    return [_figure(lines, runs, size) for size in _SIZES]
+
+
+def _figure(
+    lines: Mapping[str, Sequence[Point]], runs: Sequence[RunResults], size: tuple[float, float]
+) -> bytes:
     searches = " or ".join(dict.fromkeys(run.validation_search for run in runs))
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        figure, file = Figure(figsize=(8.6, 3.4), layout="constrained"), io.BytesIO()
+        figure, file = Figure(figsize=size, layout="constrained"), io.BytesIO()
         axes = figure.add_subplot(xlabel="steps", ylabel=f"validation {runs[0].metric_title}, {searches}")
         for label, points in lines.items():
             axes.plot(
@@ -51,10 +58,10 @@ def draw(lines: Mapping[str, Sequence[Point]], runs: Sequence[RunResults]) -> by
                 [score for _, score in points],
                 "o-",
                 markersize=3.5,
-                label=label,
+                label=fill(label, int(_LETTERS_PER_INCH * size[0])),
             )
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
         axes.legend(frameon=False)
-        figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None}, transparent=True)
     return file.getvalue()

@@ -11,7 +11,7 @@ from bleuprint.metrics.significance import NOISE, p_in_words
 from bleuprint.report import analysis
 from bleuprint.report.memory_gain import gain_by_band
 from bleuprint.report.results import OWN, SEARCHES, Estimate, RunResults
-from bleuprint.report.verdict import against, named, verdict
+from bleuprint.report.verdict import against, capitalized, named, phase_title, verdict
 
 _TEMPLATES = Environment(
     loader=PackageLoader("bleuprint.report"),
@@ -22,7 +22,9 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "base64": lambda data: b64encode(data).decode(),
+    "capitalized": capitalized,
     "named": named,
+    "phase_title": phase_title,
     "p_in_words": p_in_words,
 }
 
@@ -64,7 +66,7 @@ def _tables(run: RunResults) -> dict[str, Any]:
         }
         for phase, by_search in texts.items()
     }
-    search = run.shared_search(*texts)
+    search = run.search
     totals = {
         phase: outputs.scorer.metrics["bleu"].statistics(by_search[search]).sum(0)
         for phase, by_search in texts.items()
@@ -75,7 +77,6 @@ def _tables(run: RunResults) -> dict[str, Any]:
         "own": outputs.estimate(texts[run.kept][OWN]) if OWN in texts[run.kept] else None,
         "signature": outputs.scorer.signatures()[run.metric],
         "columns": [name for name in SEARCHES if any(name in by_search for by_search in texts.values())],
-        "counted_with": search,
         "efforts": {phase: analysis.effort(outputs, by_search[search]) for phase, by_search in texts.items()},
         "findings": {phase: outputs.findings.get(phase, {}).get(search) for phase in texts},
         "counts": {phase: (length_ratio(counts), precisions(counts)) for phase, counts in totals.items()},
@@ -83,14 +84,16 @@ def _tables(run: RunResults) -> dict[str, Any]:
     if memory := outputs.memory:
         metric, alone = outputs.scorer.metrics[run.metric], texts[run.kept][memory["search"]]
         tables["memory"] = gain_by_band(metric, alone, memory["texts"], memory["bands"])
+    if confidence := outputs.confidence:
+        tables["confidence"] = analysis.by_confidence(
+            outputs, texts[run.kept][confidence["search"]], confidence["values"]
+        )
     if run.challenger is not None:
-        search = run.shared_search(run.baseline, run.challenger)
-        pair = texts[run.baseline][search], texts[run.challenger][search]
-        tables |= {
-            "bands": analysis.by_length(outputs, *pair),
-            "changes": analysis.changes(outputs, *pair),
-            "search": search,
-        }
+        pair = run.texts(run.baseline), run.texts(run.challenger)
+        changes = analysis.changes(outputs, *pair, run.compare(run.baseline, run.challenger).gains)
+        tables["bands"] = analysis.by_length(outputs, *pair)
+        tables["worse"] = [change for change in changes if change.gain < 0]
+        tables["better"] = [change for change in reversed(changes) if change.gain > 0]
     return tables
 
 
@@ -111,6 +114,9 @@ def _comparison(runs: Sequence[RunResults]) -> dict[str, Any]:
     search = next(search for search in (OWN, *reversed(SEARCHES)) if all(search in texts for texts in kept))
     estimates: list[Estimate] = [outputs[0].estimate(texts[search], kept[0][search]) for texts in kept]
     best = max(range(1, len(runs)), key=lambda place: estimates[place].score)
-    setting = f"on {outputs[0].described} with {SEARCHES.get(search, 'each model’s own search')}"
-    sentence = against(estimates[best], runs[best].name, runs[0].name, runs[0].metric_title, setting)
-    return {"verdict": sentence, "rows": list(zip(runs, estimates, strict=True))}
+    found = outputs[0].compare(kept[0][search], kept[best][search])
+    sentence = against(found, runs[best].name, runs[0].name, runs[0].metric_title)
+    basis = (
+        f"The figures are for {SEARCHES.get(search, 'each model’s own search')} on {outputs[0].described}."
+    )
+    return {"verdict": sentence, "basis": basis, "rows": list(zip(runs, estimates, strict=True))}

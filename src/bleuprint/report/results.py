@@ -6,9 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bleuprint.metrics import METRICS
 from bleuprint.metrics.base import Statistics
 from bleuprint.metrics.corpus import Scorer
+from bleuprint.metrics.rewards import Rewards
 from bleuprint.metrics.scoring import Reward, Scoring
 from bleuprint.metrics.significance import interval, p_value
 
@@ -29,6 +33,24 @@ class Estimate(NamedTuple):
     p: float | None = None
 
 
+class Comparison(NamedTuple):
+    """Two outputs for the same sources."""
+
+    before: float
+    after: float
+    p: float
+    gains: NDArray[np.float64]
+    """For each source, by the metric's form for one sentence."""
+
+    @property
+    def better(self) -> int:
+        return int((self.gains > 0).sum())
+
+    @property
+    def worse(self) -> int:
+        return int((self.gains < 0).sum())
+
+
 class MemoryOutputs(TypedDict):
     """The kept model's, with the run's memory."""
 
@@ -36,6 +58,13 @@ class MemoryOutputs(TypedDict):
     texts: list[str]
     bands: list[str]
     """Of each source's similarity to its nearest match."""
+
+
+class Confidences(TypedDict):
+    """Of the kept model's outputs with one search."""
+
+    search: str
+    values: list[float]
 
 
 @dataclass
@@ -56,6 +85,7 @@ class Outputs:
     findings: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
     """By phase and search: how many outputs have a finding of each kind, and of "any"."""
     memory: MemoryOutputs | None = None
+    confidence: Confidences | None = None
     other_metrics: list[str] = field(default_factory=list)
     custom_scores: list[dict[str, float]] = field(default_factory=list)
     """For each source, what a program's own metric gave each output. A report is made without that program."""
@@ -108,6 +138,14 @@ class Outputs:
         other = metric.statistics(baseline)
         return alone._replace(gain=alone.score - metric.score(other.sum(0)), p=p_value(metric, rows, other))
 
+    def compare(self, before: Sequence[str], after: Sequence[str]) -> Comparison:
+        old, new = self.statistics(before), self.statistics(after)
+        reward = getattr(Rewards(self.scoring), self.metric)
+        gains = 100 * (np.array(reward(after, self.references)) - reward(before, self.references))
+        return Comparison(
+            self.score(old), self.score(new), p_value(self.scorer.metrics[self.metric], new, old), gains
+        )
+
 
 @dataclass(frozen=True)
 class RunResults:
@@ -119,7 +157,7 @@ class RunResults:
     notes: Mapping[str, str]
     """For each phase, its objectives and mask in a few words."""
     parents: Mapping[str, str]
-    """For each branch, the phase that it started from."""
+    """The phase that each branch or step of annealing started from. Others started from the best so far."""
     controls: Sequence[str]
     """The branches that only went on with cross-entropy."""
     outputs: Outputs | None
@@ -149,11 +187,34 @@ class RunResults:
     def kept(self) -> str:
         return max(self.best_scores, key=self.best_scores.__getitem__)
 
+    @cached_property
+    def started_from(self) -> dict[str, str]:
+        """For each phase but the first."""
+        scores, found = self.best_scores, {}
+        phases = list(scores)
+        for place, phase in enumerate(phases[1:], start=1):
+            parent = self.parents.get(phase)
+            found[phase] = parent if parent in scores else max(phases[:place], key=scores.__getitem__)
+        return found
+
+    def lineage(self, phase: str) -> list[str]:
+        """The phases that made this one's model, in order, with itself."""
+        return [*self.lineage(self.started_from[phase]), phase] if phase in self.started_from else [phase]
+
+    @property
+    def control(self) -> str | None:
+        return next((name for name in self.controls if name in self.best_scores), None)
+
+    @property
+    def rivals(self) -> list[str]:
+        """The phases to test against the control."""
+        before = self.lineage(self.control) if self.control else self.best_scores
+        return [phase for phase in self.best_scores if phase not in before]
+
     @property
     def baseline(self) -> str:
         """The starting model, or else the control, or else the first phase."""
-        phases = list(self.best_scores)
-        return next(name for name in ("start", *self.controls, phases[0]) if name in phases)
+        return "start" if "start" in self.best_scores else self.control or next(iter(self.best_scores))
 
     @property
     def challenger(self) -> str | None:
@@ -161,10 +222,24 @@ class RunResults:
         others = {name: score for name, score in self.best_scores.items() if name != self.baseline}
         return max(others, key=others.__getitem__, default=None)
 
-    def shared_search(self, *phases: str) -> str:
-        """The strongest that was run on all of these phases."""
+    @property
+    def search(self) -> str:
+        """The strongest that was run on every phase."""
         assert self.outputs is not None
-        texts = self.outputs.texts
-        return next(
-            search for search in reversed(SEARCHES) if all(search in texts[phase] for phase in phases)
-        )
+        every = self.outputs.texts.values()
+        return next(search for search in reversed(SEARCHES) if all(search in texts for texts in every))
+
+    def texts(self, phase: str) -> list[str]:
+        assert self.outputs is not None
+        return self.outputs.texts[phase][self.search]
+
+    def compare(self, before: str, after: str) -> Comparison:
+        """Two phases. The verdict and the tables ask for the same pairs, and a paired test is slow."""
+        assert self.outputs is not None
+        if (before, after) not in self._compared:
+            self._compared[before, after] = self.outputs.compare(self.texts(before), self.texts(after))
+        return self._compared[before, after]
+
+    @cached_property
+    def _compared(self) -> dict[tuple[str, str], Comparison]:
+        return {}

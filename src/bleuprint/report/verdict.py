@@ -1,99 +1,142 @@
 """What a run showed, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from bleuprint.metrics.significance import NOISE, p_in_words
-from bleuprint.report.results import SEARCHES, Estimate, RunResults
+import numpy as np
+
+from bleuprint.metrics.significance import NOISE, p_in_words, p_value
+from bleuprint.report.results import SEARCHES, Comparison, Outputs, RunResults
 
 _LARGE_DIFFERENCE = 3
 _SPELLINGS = {"debleu": "DEBLEU", "chrf": "chrF", "cider": "CIDEr"}
 
 
 def verdict(run: RunResults) -> list[str]:
-    """The verdict in one sentence, and then what qualifies it."""
+    """The headline, and then the sentences that support and qualify it."""
     if not run.best_scores:
         return ["This run has not been validated yet."]
     if run.outputs is None:
         state = "kept no outputs to test" if run.events("finished") else "is not finished"
-        return [
-            f"This run {state}; its best validation {run.metric_title} is {run.best_scores[run.kept]:.2f}, from {named(run.kept)}."
-        ]
+        best = f"{run.metric_title} is {run.best_scores[run.kept]:.2f}, from {named(run.kept)}"
+        return [f"This run {state}; its best validation {best}."]
     return [
-        _comparison(run, run.challenger or run.baseline, run.baseline),
-        *other_metrics(run),
-        *_reservations(run),
+        _headline(run, run.outputs),
+        _basis(run, run.outputs),
+        *_phases_compared(run),
+        *_other_metrics(run, run.outputs),
+        *_seen_in_training(run, run.outputs),
     ]
-
-
-def other_metrics(run: RunResults) -> Iterator[str]:
-    """The verdict's two phases by the metrics that did not choose: first each that fell, then the rest in one sentence."""
-    if run.outputs is None:
-        return
-    phase, rest = run.challenger or run.baseline, []
-    texts, baseline = (
-        run.outputs.texts[name][run.shared_search(phase, run.baseline)] for name in (phase, run.baseline)
-    )
-    for name in run.outputs.other_metrics:
-        metric, (score, _, _, gain, p) = (
-            run.outputs.scorer.metrics[name],
-            run.outputs.estimate(texts, baseline, name),
-        )
-        if metric.caveat():
-            continue
-        if gain is not None and p is not None and gain < 0:
-            yield f"{metric.title} fell from {score - gain:.2f} to {score:.2f} ({p_in_words(p)})."
-        else:
-            rest.append(f"{metric.title} {score:.2f}" + ("" if gain is None else f" ({gain:+.2f})"))
-    if rest:
-        yield f"By other metrics: {', '.join(rest)}."
 
 
 def phase_title(phase: str) -> str:
     return "-".join(_SPELLINGS.get(word, word) for word in phase.split("-"))
 
 
+def named(phase: str) -> str:
+    return "the starting model" if phase == "start" else f"the {phase_title(phase)} phase"
+
+
 def capitalized(words: str) -> str:
     return words if words.startswith("chrF") else words[0].upper() + words[1:]
 
 
-def named(phase: str) -> str:
-    return "the starting model" if phase == "start" else f"phase {phase}"
-
-
-def against(estimate: Estimate, subject: str, other: str, metric: str, setting: str) -> str:
-    if estimate.gain is None or estimate.p is None:
-        return f"{subject} scores {estimate.score:.2f} {metric} (95%: {estimate.low:.2f} to {estimate.high:.2f}) {setting}."
-    scores = f"{estimate.score:.2f} {metric} against {estimate.score - estimate.gain:.2f}"
-    details = f"{scores} {setting} ({estimate.gain:+.2f}, {p_in_words(estimate.p)})"
-    if estimate.p >= NOISE and abs(estimate.gain) >= _LARGE_DIFFERENCE:
+def against(comparison: Comparison, subject: str, other: str, metric: str) -> str:
+    before, after, p, _ = comparison
+    details = f"{after:.2f} {metric} against {before:.2f} ({after - before:+.2f}, {p_in_words(p)})"
+    if p < NOISE:
+        return f"{subject} {'beats' if after > before else 'loses to'} {other}: {details}."
+    if abs(after - before) >= _LARGE_DIFFERENCE:
         return f"{subject} cannot be told from {other} on so little data: {details}."
-    outcome = "ties with" if estimate.p >= NOISE else "beats" if estimate.gain > 0 else "loses to"
-    return f"{subject} {outcome} {other}: {details}."
+    return f"{subject} ties with {other}: {details}."
 
 
-def _comparison(run: RunResults, phase: str, baseline: str) -> str:
-    assert run.outputs is not None
-    search, texts = run.shared_search(phase, baseline), run.outputs.texts
-    estimate = run.outputs.estimate(texts[phase][search], texts[baseline][search])
-    subject = named(phase)[0].upper() + named(phase)[1:]
-    return against(
-        estimate,
-        subject,
-        named(baseline),
-        run.metric_title,
-        f"on {run.outputs.described} with {SEARCHES[search]}",
+def _headline(run: RunResults, outputs: Outputs) -> str:
+    """What the run gained, and how much of it each phase of the kept model made."""
+    first, *later = lineage = run.lineage(run.kept)
+    shares = [_share(phase, run.compare(before, phase)) for before, phase in pairwise(lineage)]
+    if first != "start":
+        scores = [outputs.score(outputs.statistics(run.texts(phase))) for phase in (first, run.kept)]
+        total = f"Training reached {scores[1]:.1f} {run.metric_title}"
+        shares.insert(0, f"{phase_title(first)} reached {scores[0]:.1f}")
+    elif not later:
+        return "Fine-tuning did not beat the starting model, which is kept."
+    else:
+        before, after, p, _ = run.compare(first, run.kept)
+        change = f"{run.metric_title} from {before:.1f} to {after:.1f}"
+        total = f"Fine-tuning {'raised' if after > before else 'lowered'} {change}"
+        if p >= NOISE:
+            total = f"Fine-tuning made no clear difference: it took {change}"
+    if len(shares) == 1:
+        return f"{total}, all in {named(run.kept)}."
+    return f"{total}. {capitalized(_listed(shares))}."
+
+
+def _share(phase: str, comparison: Comparison) -> str:
+    gain = round(comparison.after, 1) - round(comparison.before, 1)  # so that the shown figures add up
+    share = f"{phase_title(phase)} {'lost' if gain < 0 else 'added'} {abs(gain):.1f}"
+    return share if comparison.p < NOISE else f"{share} (within the noise)"
+
+
+def _listed(parts: Sequence[str]) -> str:
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]
+
+
+def _basis(run: RunResults, outputs: Outputs) -> str:
+    basis = f"The figures are for {SEARCHES[run.search]} on {outputs.described}"
+    if outputs.split == "valid":
+        return f"{basis}. These also chose the model, so the figures lean high; --test gives fair ones."
+    return f"{basis}, which chose neither the model nor its search."
+
+
+def _phases_compared(run: RunResults) -> Iterator[str]:
+    if run.challenger is None:
+        return
+    found = run.compare(run.baseline, run.challenger)
+    yield (
+        f"From {named(run.baseline)} to {named(run.challenger)}, "
+        f"{found.better:,} of them got better and {found.worse:,} got worse."
     )
+    if dropped := [phase_title(phase) for phase in run.best_scores if phase not in run.lineage(run.kept)]:
+        yield f"The validation data chose {named(run.kept)} over {_listed(dropped)}."
+    if run.control is not None and (rivals := run.rivals):
+        best = max(rivals, key=run.best_scores.__getitem__)
+        yield against(
+            run.compare(run.control, best), capitalized(named(best)), "the control", run.metric_title
+        )
+    elif len(trained := [phase for phase in run.lineage(run.kept) if phase != "start"]) > 1:
+        last = run.compare(trained[-2], trained[-1])
+        if last.p < NOISE and last.after > last.before:
+            yield f"No control was trained, so more cross-entropy might have added as much as {named(run.kept)}."
 
 
-def _reservations(run: RunResults) -> Iterator[str]:
-    assert run.outputs is not None
-    controls = [name for name in run.controls if name in run.outputs.texts]
-    if controls and run.challenger and controls[0] not in (run.baseline, run.challenger):
-        yield _comparison(run, run.challenger, controls[0])
-    yield f"Validation {run.metric_title} chose to keep {named(run.kept)}."
-    if run.outputs.split == "valid":
-        yield "The same data made that choice, so the figures lean high; --test gives fair ones."
-    if run.challenger and not controls and run.baseline != "start":
-        yield "No control went on with cross-entropy for the same time, so a gain may be that of more training."
-    if seen := len(run.log[0].get(f"{run.outputs.split}_seen_in_training", ())):
-        yield f"The training data also holds {seen:,} of the sources that were scored."
+def _other_metrics(run: RunResults, outputs: Outputs) -> Iterator[str]:
+    """By the metrics that did not choose: first each that fell, then the rest in one sentence."""
+    texts, rest = run.texts(run.challenger or run.baseline), []
+    for name in outputs.other_metrics:
+        metric = outputs.scorer.metrics[name]
+        if metric.caveat():
+            continue
+        rows, baseline = metric.statistics(texts), metric.statistics(run.texts(run.baseline))
+        before, after = metric.score(baseline.sum(0)), metric.score(rows.sum(0))
+        if after < before:
+            p = p_value(metric, rows, baseline)
+            yield f"{metric.title} fell from {before:.2f} to {after:.2f} ({p_in_words(p)})."
+        elif run.challenger:
+            rest.append(f"{metric.title} {after:.2f} ({after - before:+.2f})")
+        else:
+            rest.append(f"{metric.title} {after:.2f}")
+    if rest:
+        yield f"By other metrics: {', '.join(rest)}."
+
+
+def _seen_in_training(run: RunResults, outputs: Outputs) -> Iterator[str]:
+    if not (seen := run.log[0].get(f"{outputs.split}_seen_in_training")):
+        return
+    yield f"The training data also holds {len(seen):,} of their sources."
+    if outputs.split == "test" and len(seen) < len(outputs.sources):
+        scores = (
+            f"{outputs.score(np.delete(outputs.statistics(run.texts(phase)), seen, axis=0)):.1f} for {named(phase)}"
+            for phase in run.lineage(run.kept)
+        )
+        yield f"Without those, {run.metric_title} is {_listed(list(scores))}."

@@ -12,7 +12,7 @@ from bleuprint.formats.examples import Example
 from bleuprint.metrics.corpus import scores_line
 from bleuprint.recipes.schema import Recipe
 from bleuprint.report.results import OWN, Outputs
-from bleuprint.report.verdict import named, verdict
+from bleuprint.report.verdict import verdict
 from bleuprint.runs.command import Invocation
 from bleuprint.runs.folder import Run, write_log
 from bleuprint.runs.memory import MEMORY_COST, complete_memory, memory_outputs, with_fitted_memory
@@ -177,5 +177,5 @@ def _finish(call: Invocation, progress: Progress) -> None:
         share = f"{best.best['commonest']:.0%} of the validation outputs are the same text"
         console.warn(f"{share}: the model hardly looks at its source. It needs more data or more time")
     console.info(" ".join(verdict(results)))
-    console.info(f"The best model is that of {named(best.name)}: {run.model}")
+    console.info(f"The model is {run.model}")
     console.info(f"The report is {run.report}")

@@ -1,6 +1,7 @@
 """A run folder: where things are, and who may write there."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from bleuprint.checkpoints.saving import model_files
 from bleuprint.errors import InputError
-from bleuprint.files import atomic_file, writing
+from bleuprint.files import atomic_file, atomic_folder, writing
 from bleuprint.memory.store import MEMORY_FILE
 from bleuprint.stored import Format
 
@@ -124,6 +125,24 @@ class Run:
 def write_log(run: Run, events: Sequence[dict[str, Any]]) -> None:
     with atomic_file(run.log_file) as draft:
         draft.write_text("".join(json.dumps(event) + "\n" for event in events), encoding="utf-8")
+
+
+def copy_model(source: Path, target: Path) -> None:
+    """The weights are stored once, where the disk has hard links. No save changes a file in place."""
+    with atomic_folder(target, [path.name for path in model_files(target)]) as draft:
+        for path in model_files(source):
+            if path.is_dir():
+                shutil.copytree(path, draft / path.name, copy_function=_link_or_copy)
+            else:
+                _link_or_copy(path, draft / path.name)
+
+
+def _link_or_copy(source: str | Path, target: str | Path) -> None:
+    if Path(source).suffix == ".safetensors":
+        with suppress(OSError):
+            os.link(source, target)
+            return
+    shutil.copyfile(source, target)
 
 
 @contextmanager

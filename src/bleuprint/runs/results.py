@@ -14,7 +14,7 @@ from bleuprint.runs.folder import Run
 from bleuprint.stored import Format
 from bleuprint.vision.decoding import thumbnail
 
-_FORMAT = Format(lambda outputs: outputs | {"metric": "bleu"})
+_FORMAT = Format(lambda outputs: outputs | {"metric": "bleu"}, lambda outputs: outputs | {"confidence": None})
 
 
 def save_report(runs: list[RunResults], path: Path) -> None:
@@ -40,7 +40,7 @@ def results_of(run: Run) -> RunResults:
             ["bleuprint", "train", f"--out={run.folder}-again", *options, "--", str(run.recipe)]
         ),
         notes={phase.name: _note(phase) for phase in phases},
-        parents={phase.name: phase.branch_from for phase in phases if phase.branch_from},
+        parents=recipe.parents,
         controls=[phase.name for phase in phases if phase.is_control],
         outputs=_outputs(run.outputs) if run.outputs.exists() else None,
         validation_search=recipe.validation.search,

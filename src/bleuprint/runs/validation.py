@@ -10,7 +10,7 @@ from bleuprint.errors import BleuprintError
 from bleuprint.formats.examples import Example
 from bleuprint.recipes.schema import ValidationSettings
 from bleuprint.runs.command import Invocation
-from bleuprint.runs.folder import write_log
+from bleuprint.runs.folder import copy_model, write_log
 from bleuprint.runs.scoring import scorer_for
 from bleuprint.training.state import PhaseRecord
 from bleuprint.translation.generator import Generator
@@ -49,9 +49,9 @@ class RunValidator:
         if self._latest:
             self.outputs[phase.name] = self._latest
         if self._accelerator.is_main_process:
-            self._generator.save(self._run.folder / "phases" / phase.folder_name)
+            self._generator.save(folder := self._run.folder / "phases" / phase.folder_name)
             if best_of_run:
-                self._generator.save(self._run.model)
+                copy_model(folder, self._run.model)
 
     def restore(self, phase: PhaseRecord) -> None:
         self._accelerator.wait_for_everyone()

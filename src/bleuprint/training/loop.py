@@ -1,7 +1,7 @@
 """Training in phases.
 
-A phase starts from the best model so far, or from the phase that it branches from, with a new
-optimizer. It ends when the validation score stops rising or its share of the budget is spent. Each
+A phase starts with a new optimizer from the best model so far, from the phase that it branches from,
+or in annealing from the phase before. It ends when the validation score stops rising or its share of the budget is spent. Each
 validation saves the state first and the models second; a resumed run writes the models again, so no
 interruption leaves the two at odds.
 """
@@ -142,7 +142,8 @@ class Trainer:
         return Budget(budget.seconds, min(budget.steps, whole.steps - record.started_step))
 
     def _parent(self, phase: Phase) -> PhaseRecord | None:
-        return next((record for record in self.progress.phases if record.name == phase.branch_from), None)
+        name = self.phases[self.phases.index(phase) - 1].name if phase.annealing else phase.branch_from
+        return next((record for record in self.progress.phases if record.name == name), None)
 
     def _train(self, phase: Phase, record: PhaseRecord, learner: Learner, budget: Budget) -> None:
         updates = self._updates(phase, record)

@@ -13,6 +13,8 @@ class Phase(Settings):
     """Of the run's minutes and steps, against the shares of the phases still to come."""
     branch_from: str | None = None
     """An earlier phase to start from, in place of the best so far. Branches from one phase get equal budgets."""
+    annealing: bool = False
+    """Go on from the phase before, even if an earlier one is better: a step of the DEBLEU paper's annealing."""
     batch_tokens: PositiveInt = 1500
     accumulate: PositiveInt = 1
     """Batches per update, on each process."""
