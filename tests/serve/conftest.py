@@ -10,12 +10,14 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import deepl
 import pytest
 import requests
 
 from bleuprint.api.serve import ServeOptions, open_service
+from bleuprint.glossary.files import load_glossary
 from bleuprint.serve.server import Server, bind
 
 
@@ -105,6 +107,23 @@ def run(lstm_run, tmp_path):
 def start(run):
     with ExitStack() as stack:
         yield lambda *models, **options: stack.enter_context(running(models or [run], **options))
+
+
+@pytest.fixture
+def start_scripted(monkeypatch, tmp_path):
+    """As `start`, for models from `support.scripted`."""
+
+    def start(*translators, **options):
+        def load(name, memory, glossary, **_):
+            translator = translators[int(name)]
+            languages = translator.config.source_lang, translator.config.target_lang
+            return replace(translator, glossary=glossary and load_glossary(glossary, languages))
+
+        monkeypatch.setattr("bleuprint.api.serve.load_generator", load)
+        return stack.enter_context(running(range(len(translators)), data_dir=tmp_path / "data", **options))
+
+    with ExitStack() as stack:
+        yield start
 
 
 @pytest.fixture

@@ -50,6 +50,31 @@ def test_tags_and_lines(client, text, options, expected):
     assert client.translate_text(text, **PAIR, **{"tag_handling": "xml"} | options).text == expected
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"context": "a zoo"},
+        {"enable_beta_languages": True},
+        {"model_type": "quality_optimized"},
+        {"split_sentences": "0"},
+        {"custom_instructions": [], "style_id": "", "glossary_ids": [], "model_type": "", "ignore_tags": ""},
+    ],
+    ids=lambda options: next(iter(options)),
+)
+def test_hints_and_empty_options_change_nothing(server, options):
+    values = {"text": ["Hund sieht katze. Vogel jagt fisch."], **PAIR}
+    hinted, plain = (server.post("/v2/translate", json=sent) for sent in (values | options, values))
+    assert (hinted.status_code, hinted.json()) == (200, plain.json())
+
+
+def test_v3_languages_have_a_status_and_features(server):
+    german, *_ = server.get("/v3/languages", params={"resource": "translate_text"}).json()
+    assert (german["lang"], german["status"]) == ("de", "stable")
+    assert german["features"]["tag_handling"] == german["features"]["glossary"] == {"status": "stable"}
+    resources = server.get("/v3/languages/resources").json()
+    assert [feature["name"] for feature in resources[0]["features"]] == list(german["features"])
+
+
 def test_a_form_with_repeated_texts_and_lower_case_codes(server):
     form = {"text": ["hund sieht katze", "vogel jagt fisch"], "target_lang": "en", "formality": "default"}
     reply = server.post("/v2/translate", data=form | {"tag_handling": "xml", "ignore_tags": "x,y"}).json()
@@ -64,9 +89,8 @@ def test_a_form_with_repeated_texts_and_lower_case_codes(server):
     [
         ("hund", {"target_lang": "JA"}, 400, "no model here translates DE to JA"),
         ("hund", {"formality": "more"}, 400, "formality"),
-        ("hund", {"context": "a zoo"}, 400, "context is not supported"),
+        ("hund", {"custom_instructions": ["Be brief"]}, 400, "custom_instructions is not supported"),
         ("hund", {"ignore_tags": "x"}, 400, "ignore_tags needs tag_handling"),
-        ("Der Hund bellt. Die Katze flieht.", {"split_sentences": "0"}, 400, "split_sentences=0"),
         ("<b>hund", {"tag_handling": "xml"}, 400, "mismatched tag"),
         ("hund", {"glossary": "none"}, 404, "no glossary"),
         ("hund " * 30_000, {}, 413, "128 KiB"),
@@ -120,6 +144,30 @@ def test_glossaries_with_several_language_pairs(client):
         client.translate_text("hund", **PAIR, glossary=glossary)
     client.delete_multilingual_glossary(glossary)
     assert client.list_multilingual_glossaries() == []
+
+
+def test_a_v3_glossary_from_a_form_as_the_clients_for_node_java_and_dotnet_send_it(server, client):
+    form = {"name": "zoo"}
+    for at, (source, target) in enumerate([("de", "en"), ("fr", "pt")]):
+        fields = {
+            "source_lang": source,
+            "target_lang": target,
+            "entries": "vogel\tfish",
+            "entries_format": "tsv",
+        }
+        form |= {f"dictionaries[{at}].{name}": value for name, value in fields.items()}
+    glossary = server.post("/v3/glossaries", data=form).json()
+    assert [one["target_lang"] for one in glossary["dictionaries"]] == ["en", "pt"]
+    client.delete_glossary(glossary["glossary_id"])
+
+
+def test_of_several_glossaries_the_earlier_wins(client):
+    terms = [{"vogel": "fish"}, {"vogel": "red", "hund": "cat"}]
+    glossaries = [client.create_glossary("zoo", "de", "en", entries) for entries in terms]
+    words = client.translate_text("hund mag vogel", **PAIR, glossary_ids=glossaries).text.split()
+    assert {"cat", "fish"} <= set(words) and "red" not in words
+    for glossary in glossaries:
+        client.delete_glossary(glossary)
 
 
 def test_a_glossary_from_csv(client):

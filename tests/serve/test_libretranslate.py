@@ -41,26 +41,31 @@ def test_it_gives_the_text_that_translate_gives(server, lstm_run):
 
 @pytest.mark.parametrize("way", ["json", "data", "params", "files"])
 def test_parameters_come_in_any_way(server, way):
-    values = {"q": "hund sieht katze", **PAIR, "format": "text", "alternatives": "0", "api_key": ""}
+    values = {"q": "hund sieht katze", **PAIR, "format": "", "alternatives": "0", "api_key": ""}
     sent = {name: (None, value) for name, value in values.items()} if way == "files" else values
-    assert server.post("/translate", **{way: sent}).json() == {"translatedText": "dog sees cat"}
+    assert server.post("/translate", **{way: sent}).json()["translatedText"] == "dog sees cat"
 
 
 def test_a_form_may_hold_unescaped_utf_8(server):
-    assert server.post("/translate", data="q=½ €&source=de&target=en".encode()).json() == {
-        "translatedText": "½ €"
-    }
+    reply = server.post("/translate", data="q=½ €&source=de&target=en".encode()).json()
+    assert reply["translatedText"] == "½ €"
 
 
 def test_alternatives_are_the_next_hypotheses(server, lstm_run):
     (translation,) = bleuprint.load(lstm_run.folder).translations(["hund sieht katze"], n_best=3)
     best, *others = [hypothesis.text for hypothesis in translation.hypotheses]
     assert len(others) == 2
-    assert server.libre("hund sieht katze", alternatives=2).json() == {
-        "translatedText": best,
-        "alternatives": others,
-    }
+    reply = server.libre("hund sieht katze", alternatives=2).json()
+    assert (reply["translatedText"], reply["alternatives"]) == (best, others)
     assert server.libre(["hund sieht katze"], alternatives=2).json()["alternatives"] == [others]
+
+
+def test_ten_alternatives_leave_the_translation_as_it_is(server):
+    texts = [source for source, _ in toy.pairs(6, seed=8) if "%s" not in source]
+    reply = server.libre(texts, alternatives=10).json()
+    assert reply["translatedText"] == server.translate(texts)
+    for text, alternatives in zip(reply["translatedText"], reply["alternatives"], strict=True):
+        assert len({text, *alternatives}) == 11
 
 
 def test_a_model_of_release_1_keeps_line_breaks(start):
@@ -75,10 +80,24 @@ def test_html(server):
 
 
 def test_the_language_pair_picks_the_model(server):
-    for source, target, expected in [("DE", "en-US", "de"), ("fr-CA", "pt", "fr"), ("fr", "pt_BR", "fr")]:
+    for source, target, expected in [("DE", "en-US", "de"), ("fr-CA", "pt", "fr"), ("fr", "pb", "fr")]:
         assert server.libre("hund", source=source, target=target).ok
-        assert server.service.choose(source, target).source == expected
+        assert server.service.models.require(source, target).source == expected
     assert {"code": "fr", "name": "French", "targets": ["pt", "pt-BR"]} in server.get("/languages").json()
+
+
+def test_another_region_is_not_written_for_the_one_that_is_asked_for(server):
+    assert server.libre("chat", source="fr", target="pt_BR").ok
+    assert "has de to en, fr to pt-BR" in server.libre("chat", source="fr", target="pt-PT").json()["error"]
+
+
+def test_with_auto_a_text_in_another_language_fails_no_other(server):
+    english = "The dog sees the cat, and it chases the little bird at this very moment."
+    assert server.translate(english, source="auto") == english
+    reply = server.libre([english, "hund sieht katze", FRENCH], source="auto").json()
+    assert reply["translatedText"] == [english, "dog sees cat", FRENCH]
+    assert [found["language"] for found in reply["detectedLanguage"]] == ["en", "de", "fr"]
+    assert reply["findings"][:2] == [[], []] and "French" in reply["findings"][2][0]["message"]
 
 
 def test_auto_detects_among_the_models_and_refuses_another_language(

@@ -24,12 +24,15 @@ def test_the_calls_of_the_plug_ins(server, prefix):
     assert "de to en" in get("CheckModelStatus", "srcLangCode", "trgLangCode", "modelTag")
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"), [({"trgLangCode": "fi"}, "de to fi"), ({"modelTag": "law"}, "modelTag")]
-)
-def test_errors(server, change, cause):
-    response = server.get("/MTRestService/TranslateJson", params=QUERY | change)
-    assert (response.status_code, cause in response.json()["Message"]) == (400, True)
+@pytest.mark.parametrize("tag", ['""', "law"], ids=["as memoQ sends it", "unknown"])
+def test_any_model_tag_means_the_main_model(server, tag):
+    reply = server.get("/MtRestService/TranslateJson", params=QUERY | {"modelTag": tag}).json()
+    assert reply["translation"] == "dog sees cat"
+
+
+def test_an_error_names_its_cause(server):
+    response = server.get("/MTRestService/TranslateJson", params=QUERY | {"trgLangCode": "fi"})
+    assert (response.status_code, "de to fi" in response.json()["Message"]) == (400, True)
 
 
 def test_a_server_with_a_key_refuses_them(start):

@@ -9,8 +9,18 @@ from bleuprint.errors import BleuprintError
 from bleuprint.serve import scheduler as scheduling
 from bleuprint.serve.errors import BusyError
 from bleuprint.serve.scheduler import Scheduler
+from bleuprint.translation.request import Segment
 
 PARAGRAPH, DOCUMENT = "p" * 1_000, "d" * 10_000
+
+
+class Panic(BaseException):
+    pass
+
+
+class SchedulerOfTexts(Scheduler):
+    def submit(self, work, texts):
+        return super().submit(work, list(map(Segment, texts)))
 
 
 @dataclass(eq=False)
@@ -22,9 +32,12 @@ class Upper:
     steps: int = 1
     at_step: dict = field(default_factory=dict)
 
-    def __call__(self, texts, batch_size):
+    def __call__(self, segments, batch_size):
+        texts = [segment.text for segment in segments]
         if "bad" in texts:
             raise BleuprintError("a bad text")
+        if "panic" in texts:
+            raise Panic("a panic")
         for step in range(self.steps):
             self.at_step.pop(step, lambda: None)()
             self.scheduler.pause()
@@ -34,7 +47,7 @@ class Upper:
 
 @pytest.fixture
 def scheduler():
-    return Scheduler()
+    return SchedulerOfTexts()
 
 
 def drain(scheduler):
@@ -119,11 +132,12 @@ def test_a_lone_client_waits_for_nobody(scheduler, monkeypatch):
     thread.join(10)
 
 
-def test_one_bad_request_fails_alone(scheduler):
+@pytest.mark.parametrize(("text", "message"), [("bad", "a bad text"), ("panic", "a panic")])
+def test_one_bad_request_fails_alone(scheduler, text, message):
     work = Upper(scheduler, [])
-    before, bad, after = (scheduler.submit(work, texts) for texts in (["a"], ["b", "bad"], ["c"]))
+    before, bad, after = (scheduler.submit(work, texts) for texts in (["a"], ["b", text], ["c"]))
     drain(scheduler)
-    assert (before.result(0), after.result(0), str(bad.exception(0))) == (["A"], ["C"], "a bad text")
+    assert (before.result(0), after.result(0), str(bad.exception(0))) == (["A"], ["C"], message)
 
 
 def test_a_cancelled_request_is_not_begun_and_is_dropped_at_its_next_step(scheduler):

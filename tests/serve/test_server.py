@@ -6,14 +6,16 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
-from support import toy
+from support import awkward, toy
 
 import bleuprint
 from bleuprint.errors import BleuprintError
 from bleuprint.serve import routing
 from bleuprint.serve.server import bind
+from bleuprint.translation.loading import load_generator
 from bleuprint.translation.translator import Translator
 
 DOCUMENT = "\n\n".join(source for source, _ in toy.pairs(160, seed=7))
@@ -41,10 +43,10 @@ def held(start, monkeypatch):
     server, translations = start(), Translator.generate
     server.gate, server.begun, server.ended = threading.Event(), [], []
 
-    def gated(self, texts, **options):
-        server.begun.append(texts)
+    def gated(self, segments, **options):
+        server.begun.append(texts := [segment.text for segment in segments])
         server.gate.wait(20)
-        found = translations(self, texts, **options)
+        found = translations(self, segments, **options)
         server.ended.append(texts)
         return found
 
@@ -163,11 +165,41 @@ def test_with_a_key_only_what_describes_the_server_is_open(start):
     assert open_routes == {"/health", "/languages", "/frontend/settings", "/pairs"}
 
 
-def test_a_failure_is_logged_without_the_text(server, monkeypatch, caplog):
-    monkeypatch.setattr(Translator, "generate", lambda self, texts, **_: {}[texts[0]])
-    response = server.libre("confi" + "dential")
+class Panic(BaseException):
+    """As from a library that is written in Rust."""
+
+
+@pytest.mark.parametrize("error", [KeyError, Panic])
+@pytest.mark.parametrize("place", ["translation.translator.Translator.generate", "serve.models.identify"])
+def test_a_failure_is_logged_without_the_text_and_the_server_goes_on(
+    server, monkeypatch, caplog, place, error
+):
+    def fail(*arguments, **_):
+        raise error(arguments[-1])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(f"bleuprint.{place}", fail)
+        response = server.libre("confi" + "dential", source="auto")
     assert (response.status_code, list(response.json())) == (500, ["error"])
-    assert "KeyError" in caplog.text and "confidential" not in caplog.text
+    assert error.__name__ in caplog.text and "confidential" not in caplog.text
+    assert server.translate("hund sieht katze") == "dog sees cat"
+
+
+def test_every_text_that_once_broke_a_parser_is_answered_in_each_protocol(server):
+    texts = [*awkward.TEXTS, *awkward.long_texts(200)]
+    assert len(server.translate(texts)) == len(server.translate(awkward.TEXTS, format="html")) + len(
+        awkward.RUNS
+    )
+    assert len(server.deepl().translate_text(texts, target_lang="EN-US")) == len(texts)
+    assert server.translate("hund sieht katze") == "dog sees cat"
+
+
+def test_a_translation_between_any_two_steps_of_another_changes_neither(lstm_run):
+    model, within = load_generator(lstm_run.folder), []
+    pausing = replace(model, between_steps=lambda: within.append(model.generate(["vogel jagt fisch"])))
+    assert pausing.generate(["hund sieht katze"]) == model.generate(["hund sieht katze"])
+    assert len(within) > 4  # the encoder, and a step for each token
+    assert within == [model.generate(["vogel jagt fisch"])] * len(within)
 
 
 def test_an_address_that_others_can_reach_needs_a_key(cli, monkeypatch):

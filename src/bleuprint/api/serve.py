@@ -16,8 +16,9 @@ from bleuprint.memory.retrieval import Memory
 from bleuprint.memory.store import Store
 from bleuprint.runs.folder import Run
 from bleuprint.serve.glossaries import GlossaryStore
+from bleuprint.serve.models import ServedModel
 from bleuprint.serve.server import Server, bind
-from bleuprint.serve.service import ServedModel, Service
+from bleuprint.serve.service import Service
 from bleuprint.steps import keeping_lines
 from bleuprint.translation.loading import load_generator
 from bleuprint.translation.translator import Translator

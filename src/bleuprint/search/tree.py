@@ -84,6 +84,8 @@ class SearchContext:
     """By their number of common tokens."""
     waiting: Callable[[int], Source | None] | None = None
     """Given how many sources are being searched: more, if there is room for them."""
+    between_steps: Callable[[], None] = lambda: None
+    """Called before each run of the model. It may search something else, or raise to end this search."""
 
 
 class _Batch(NamedTuple):
@@ -239,6 +241,7 @@ class Tree:
             return nodes
         if (source := waiting(len(self.rows))) is None:
             return nodes
+        self.context.between_steps()
         newcomers = self.model.start(source)
         self._batch = _Batch(*map(stacked, self._batch, self._enter(source, newcomers)))
         self.state = state.join(newcomers)  # type: ignore[arg-type]
@@ -283,6 +286,7 @@ class Tree:
         return Nodes(zeros + ROOT, zeros + self.model.tokens.prompt[-1], zeros, zeros.float())
 
     def _feed(self, nodes: Nodes) -> None:
+        self.context.between_steps()
         live, batch = self.live(nodes), self._batch
         # An empty place hangs from the root, so that it cannot grow past the model's positions.
         parents = torch.where(live, nodes.parents, ROOT)

@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import json
 import logging
+import re
 import traceback
 from collections.abc import Callable, Coroutine, Iterable
 from hashlib import sha256
@@ -14,7 +15,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -22,13 +23,15 @@ from starlette.types import Message, Receive
 
 from bleuprint.errors import BleuprintError, InputError, WriteError
 from bleuprint.serve.errors import ForbiddenError, RequestError, TooLargeError
-from bleuprint.serve.service import MAX_TEXTS, Service
+from bleuprint.serve.limits import MAX_TEXTS
+from bleuprint.serve.service import Service
 
 Values = dict[str, Any]
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 _BODY_SECONDS = 30
 _MAX_FIELDS = MAX_TEXTS + 100
+_NESTED_FIELD = re.compile(r"(?P<list>\w+)\[(?P<index>\d+)\]\.(?P<name>\w+)")
 _CLIENT_GONE = 499  # as nginx has it; nobody reads it
 
 _log = logging.getLogger(__name__)
@@ -47,6 +50,15 @@ class Parameters(BaseModel):
     """What a client sends. An option that is not known here is refused, and not passed over."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_options(cls, values: object) -> object:
+        """Many clients send an option that is not set as an empty string or list."""
+        if not isinstance(values, dict):
+            return values
+        required = {field.alias or name for name, field in cls.model_fields.items() if field.is_required()}
+        return {name: value for name, value in values.items() if name in required or value not in ("", [])}
 
 
 class ProtocolRoute(APIRoute):
@@ -79,7 +91,9 @@ class ProtocolRoute(APIRoute):
         async def answer(request: Request) -> Response:
             try:
                 return await endpoint(request)
-            except Exception as error:  # in a task, it would keep the request alive until a full collection
+            except asyncio.CancelledError:
+                raise
+            except BaseException as error:  # a panic too; in a task, it would keep the request alive
                 return self.refusal(*_explained(error))
 
         async def handle(request: Request) -> Response:
@@ -154,14 +168,18 @@ def _form(encoded: bytes) -> Values:
 
 
 def _grouped(fields: Iterable[tuple[str, Any]]) -> Values:
-    """A name that is repeated, or ends in `[]`, has a list."""
+    """A name that is repeated, or ends in `[]`, has a list. Names like `rows[0].name` make a list of objects."""
     lists: dict[str, list[Any]] = {}
+    objects: dict[str, dict[str, Values]] = {}
     for name, value in fields:
-        lists.setdefault(name, []).append(value)
-    return {
-        name.removesuffix("[]"): values if len(values) > 1 or name.endswith("[]") else values[0]
-        for name, values in lists.items()
-    }
+        if nested := _NESTED_FIELD.fullmatch(name):
+            objects.setdefault(nested["list"], {}).setdefault(nested["index"], {})[nested["name"]] = value
+        else:
+            lists.setdefault(name, []).append(value)
+    grouped: Values = {name: list(by_index.values()) for name, by_index in objects.items()}
+    for name, values in lists.items():
+        grouped[name.removesuffix("[]")] = values if len(values) > 1 or name.endswith("[]") else values[0]
+    return grouped
 
 
 def _rewritten(request: Request, values: Values) -> Request:
@@ -191,7 +209,7 @@ async def _unless_gone(request: Request, answer: Coroutine[Any, Any, Response]) 
         leaving.cancel()
 
 
-def _explained(error: Exception) -> tuple[int, str]:
+def _explained(error: BaseException) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
         return 400, _first_fault(error)
     if isinstance(error, HTTPException):

@@ -15,7 +15,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from bleuprint.errors import BleuprintError
 from bleuprint.serve.errors import BusyError
+from bleuprint.translation.request import Segment
 from bleuprint.translation.translation import Translation
 
 _BATCH_TEXTS, _BATCH_CHARACTERS = 64, 8_000
@@ -26,19 +28,19 @@ _LONGER_SHARE = 1 / 3  # of the time of a batch that cut in, which the longer on
 class Work(Protocol):
     """Translates texts, so many at once. Requests whose work is equal can share a batch."""
 
-    def __call__(self, texts: list[str], batch_size: int, /) -> list[Translation]: ...
+    def __call__(self, texts: list[Segment], batch_size: int, /) -> list[Translation]: ...
 
 
 @dataclass(eq=False)
 class _Job:
     work: Work
-    texts: Sequence[str]
+    texts: Sequence[Segment]
     translations: list[Translation] = field(default_factory=list)
     """Of the first texts."""
     future: Future[list[Translation]] = field(default_factory=Future)
 
 
-_Batch = dict[_Job, list[str]]
+_Batch = dict[_Job, list[Segment]]
 
 
 @dataclass
@@ -74,7 +76,7 @@ class _Lane:
             job = jobs.pop(0)
             texts = batch.setdefault(job, [])
             texts.append(job.texts[len(job.translations) + len(texts)])
-            characters += len(texts[-1])
+            characters += len(texts[-1].text)
             if len(job.translations) + len(texts) < len(job.texts):
                 jobs.append(job)
         self.waiting = deque(job for job in self.waiting if job not in batch)
@@ -90,7 +92,7 @@ class _Running:
     """By the rank of a lane that has cut in."""
 
 
-class _AbandonedError(Exception):
+class _AbandonedError(BleuprintError):
     """Nobody waits for a batch any longer."""
 
 
@@ -104,9 +106,9 @@ class Scheduler:
         """The last one is at work, and has cut in on the others."""
         self._closed = False
 
-    def submit(self, work: Work, texts: Sequence[str]) -> Future[list[Translation]]:
+    def submit(self, work: Work, texts: Sequence[Segment]) -> Future[list[Translation]]:
         """Cancelling the future frees the request's place and ends its work."""
-        job, characters = _Job(work, texts), sum(len(text) + 1 for text in texts)
+        job, characters = _Job(work, texts), sum(len(segment.text) + 1 for segment in texts)
         if not texts:
             job.future.set_result([])
             return job.future
@@ -182,7 +184,7 @@ class Scheduler:
                 else:
                     job.future.set_result(job.translations)
 
-    def _attempt(self, running: _Running) -> dict[_Job, Exception]:
+    def _attempt(self, running: _Running) -> dict[_Job, BaseException]:
         """Adds the batch's translations to its jobs. One request's fault must not fail the others."""
         batch = running.batch
         texts = [text for job_texts in batch.values() for text in job_texts]
@@ -192,7 +194,9 @@ class Scheduler:
             translations = iter(next(iter(batch)).work(texts, self._lanes[running.rank].batch_size))
         except _AbandonedError:
             return {}
-        except Exception as error:
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in a library that is written in Rust is no `Exception`
             if len(batch) == 1:
                 return dict.fromkeys(batch, error)
             alone = [self._attempt(_Running(running.rank, {job: batch[job]})) for job in batch]

@@ -3,7 +3,7 @@
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -36,6 +36,10 @@ from bleuprint.translation.search_settings import search_for
 from bleuprint.translation.translation import Translation
 
 
+def _go_on() -> None:
+    pass
+
+
 @dataclass(frozen=True, repr=False)
 class Generator(ABC):
     checkpoint: Checkpoint
@@ -45,6 +49,8 @@ class Generator(ABC):
     memory: Memory | None = None
     glossary: Glossary | None = None
     lexicon: Lexicon | None = None
+    between_steps: Callable[[], None] = _go_on
+    """Where a server lets other requests in. It may translate with this same model, or raise to end the work."""
 
     task: ClassVar[Task]
 
@@ -131,6 +137,7 @@ class Generator(ABC):
             self.predictor,
             max_positions=checkpoint.positions,
             shortlists=shortlists(checkpoint.network, self.packer, self.lexicon) if self.lexicon else None,
+            between_steps=self.between_steps,
         )
         return Engine(checkpoint.network, context, self.collate, self.packer)
 

@@ -1,30 +1,34 @@
 """DeepL's API for text and languages."""
 
 import asyncio
+from functools import reduce
 from typing import Annotated, Literal, Self
 
 from fastapi import Request
-from pydantic import BaseModel, BeforeValidator, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
+from bleuprint.checks import Finding
 from bleuprint.formats.documents.blocks import TagRules
 from bleuprint.formats.documents.document import Document
 from bleuprint.formats.documents.html import read_html
 from bleuprint.formats.documents.xml import read_xml
-from bleuprint.markup.sentences import find_sentences
+from bleuprint.glossary.glossary import Glossary
 from bleuprint.serve.errors import RequestError
 from bleuprint.serve.languages import bare_code, language_name, listed_codes
+from bleuprint.serve.limits import check_size
 from bleuprint.serve.routing import LanguageCode, Parameters, ProtocolRoute, TheService, Values, check_key
-from bleuprint.serve.service import check_size, is_weblate_check
 
 _NO_LIMIT = 10**12  # as DeepL says it
 _TARGET_VARIETIES = {"en": ["en-GB", "en-US"], "pt": ["pt-BR", "pt-PT"]}
 """DeepL's own clients refuse these two targets without a region."""
+_FEATURES = {"translate_text": ["auto_detection", "glossary", "tag_handling"], "glossary": []}
+"""What every language has, for each of DeepL's resources that is served."""
 
 Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
-TagNames = Annotated[
-    frozenset[str],
-    BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value),
-]
+CommaSeparated = BeforeValidator(
+    lambda value: value.replace(",", " ").split() if isinstance(value, str) else value
+)
+TagNames = Annotated[frozenset[str], CommaSeparated]
 
 
 class DeepLRoute(ProtocolRoute):
@@ -40,28 +44,37 @@ class DeepLRoute(ProtocolRoute):
 class TextParameters(Parameters):
     text: Texts
     target_lang: LanguageCode
-    source_lang: LanguageCode | Literal[""] = ""
-    glossary_id: str = ""
-    tag_handling: Literal["xml", "html", ""] = ""
+    source_lang: LanguageCode | None = None
+    glossary_id: str | None = None
+    glossary_ids: Annotated[tuple[str, ...], CommaSeparated, Field(max_length=5)] = ()
+    """Of two that hold a term, the earlier wins."""
+    tag_handling: Literal["xml", "html"] | None = None
     ignore_tags: TagNames = frozenset()
     splitting_tags: TagNames = frozenset()
     non_splitting_tags: TagNames = frozenset()
     outline_detection: bool = True
-    split_sentences: Literal["0", "1", "nonewlines", ""] = ""
-    formality: Literal["default", "prefer_more", "prefer_less", ""] = "default"
-    """A model has the formality of its training data, so a preference changes nothing."""
-    model_type: Literal["latency_optimized", "prefer_quality_optimized"] = "latency_optimized"
+    split_sentences: Literal["0", "1", "nonewlines"] | None = None
+    """Chooses what a line break means. A text of several sentences is split in any case."""
+
+    # These are hints, or have nothing to change here.
+    formality: Literal["default", "prefer_more", "prefer_less"] = "default"
+    model_type: Literal["latency_optimized", "prefer_quality_optimized", "quality_optimized"] | None = None
+    context: str | None = None
+    enable_beta_languages: bool = False
     preserve_formatting: bool = False
-    """Formatting is never corrected."""
     show_billed_characters: bool = True
     tag_handling_version: Literal["v1", "v2"] = "v2"
+
+    @property
+    def glossaries(self) -> tuple[str, ...]:
+        return (self.glossary_id, *self.glossary_ids) if self.glossary_id else self.glossary_ids
 
     @model_validator(mode="after")
     def _options_fit(self) -> Self:
         if not self.text:
             raise RequestError("the parameter text is missing")
-        if self.glossary_id and not self.source_lang:
-            raise RequestError("glossary_id needs source_lang")
+        if self.glossaries and not self.source_lang:
+            raise RequestError("a glossary needs source_lang")
         for name in ("ignore_tags", "splitting_tags", "non_splitting_tags"):
             if getattr(self, name) and not self.tag_handling:
                 raise RequestError(f"{name} needs tag_handling")
@@ -72,6 +85,7 @@ class TranslatedText(BaseModel):
     detected_source_language: str
     text: str
     billed_characters: int
+    findings: list[Finding]
 
 
 class TranslatedTexts(BaseModel):
@@ -84,12 +98,16 @@ class LanguageV2(BaseModel):
     supports_formality: bool = False
 
 
-class LanguageV3(BaseModel):
+class Released(BaseModel):
+    status: Literal["stable"] = "stable"
+
+
+class LanguageV3(Released):
     lang: str
     name: str
     usable_as_source: bool
     usable_as_target: bool
-    features: dict[str, object] = {}
+    features: dict[str, Released]
 
 
 class LanguagesParameters(Parameters):
@@ -101,20 +119,21 @@ router = DeepLRoute.router("DeepL")
 
 @router.post("/v2/translate")
 async def translate_text(given: TextParameters, service: TheService) -> TranslatedTexts:
-    source, target = given.source_lang, given.target_lang
-    if is_weblate_check(given.text, source, target) and not service.find(source, target):
-        return _reply(given.text, given.text, [source])
     check_size(given.text, markup=bool(given.tag_handling))
-    documents, glossary = [_document(text, given) for text in given.text], None
-    if source:
-        models = [service.choose(source, target)] * len(documents)
-    else:
-        models = [found.model for found in await service.choose_by_text(documents, target)]
-    if given.glossary_id:
-        languages = bare_code(source), bare_code(target)
-        glossary = await asyncio.to_thread(service.glossaries.compiled, given.glossary_id, languages)
-    results = await service.translate(models, documents, glossary)
-    return _reply(given.text, [result.texts[0] for result in results], [model.source for model in models])
+    documents = await asyncio.to_thread(lambda: [_document(text, given) for text in given.text])
+    glossary = await asyncio.to_thread(_glossary, given, service) if given.glossaries else None
+    answers = await service.translate(documents, given.source_lang, given.target_lang, glossary)
+    return TranslatedTexts(
+        translations=[
+            TranslatedText(
+                detected_source_language=bare_code(choice.language).upper(),
+                text=result.text,
+                billed_characters=len(source),
+                findings=result.findings,
+            )
+            for source, (choice, result) in zip(given.text, answers, strict=True)
+        ]
+    )
 
 
 @router.get("/v2/languages")
@@ -134,7 +153,8 @@ async def list_languages_for_older_clients(
 
 @router.get("/v3/languages")
 async def list_languages_for(resource: str, service: TheService) -> list[LanguageV3]:
-    """Any `resource` but `translate_text` and `glossary` has no languages."""
+    if resource not in _FEATURES:
+        return []
     sources, targets = _sources(service), _targets(service)
     return [
         LanguageV3(
@@ -142,8 +162,17 @@ async def list_languages_for(resource: str, service: TheService) -> list[Languag
             name=language_name(code),
             usable_as_source=code in sources,
             usable_as_target=code in targets,
+            features=dict.fromkeys(_FEATURES[resource], Released()),
         )
-        for code in (sorted({*sources, *targets}) if resource in ("translate_text", "glossary") else ())
+        for code in sorted({*sources, *targets})
+    ]
+
+
+@router.get("/v3/languages/resources")
+async def list_resources() -> list[dict[str, object]]:
+    return [
+        {"name": resource, "features": [{"name": name} for name in features]}
+        for resource, features in _FEATURES.items()
     ]
 
 
@@ -158,28 +187,17 @@ def _document(text: str, given: TextParameters) -> Document:
     rules = TagRules(
         given.ignore_tags, given.splitting_tags, given.non_splitting_tags, given.outline_detection
     )
-    read = {"xml": read_xml, "html": read_html}.get(given.tag_handling)
+    read = {"xml": read_xml, "html": read_html}.get(given.tag_handling or "")
     document = read(text, rules) if read else Document.plain(text)
     if given.split_sentences == "1":
         return document.line_by_line()
-    if given.split_sentences:
-        document = document.without_line_breaks()
-    if given.split_sentences == "0" and any(
-        len(find_sentences(block, given.source_lang)) > 1 for block in document.texts
-    ):
-        raise RequestError("split_sentences=0 cannot be honoured for a text of several sentences")
-    return document
+    return document.without_line_breaks() if given.split_sentences else document
 
 
-def _reply(sources: list[str], outputs: list[str], languages: list[str]) -> TranslatedTexts:
-    return TranslatedTexts(
-        translations=[
-            TranslatedText(
-                detected_source_language=bare_code(tag).upper(), text=output, billed_characters=len(source)
-            )
-            for source, output, tag in zip(sources, outputs, languages, strict=True)
-        ]
-    )
+def _glossary(given: TextParameters, service: TheService) -> Glossary:
+    languages = bare_code(given.source_lang or ""), bare_code(given.target_lang)
+    glossaries = [service.glossaries.compiled(one, languages) for one in given.glossaries]
+    return reduce(Glossary.overridden_by, reversed(glossaries))
 
 
 def _sources(service: TheService) -> list[str]:

@@ -5,14 +5,19 @@ from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from fastapi import Request
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
+from bleuprint.checks import Finding
 from bleuprint.formats.documents.blocks import TagRules
 from bleuprint.formats.documents.document import Document
 from bleuprint.formats.documents.html import read_html
 from bleuprint.serve.languages import identify, language_name, listed_codes
+from bleuprint.serve.limits import MAX_ALTERNATIVES, MAX_CHARACTERS, check_size
 from bleuprint.serve.routing import LanguageCode, Parameters, ProtocolRoute, TheService, Values, check_key
-from bleuprint.serve.service import MAX_ALTERNATIVES, MAX_CHARACTERS, check_size, is_weblate_check
+
+_OWN_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
+
+Code = Annotated[LanguageCode, AfterValidator(lambda code: _OWN_CODES.get(code.lower(), code))]
 
 
 class LibreTranslateRoute(ProtocolRoute):
@@ -30,11 +35,15 @@ class Keyed(Parameters):
     api_key: str | None = None
 
 
-class TranslateParameters(Keyed):
+class PairParameters(Keyed):
+    source: Code
+    target: Code
+
+
+class TranslateParameters(PairParameters):
+    """The source may be `auto`."""
+
     q: str | list[str]
-    source: LanguageCode
-    """Or `auto`."""
-    target: LanguageCode
     format: Literal["text", "html"] = "text"
     alternatives: Annotated[int, Field(ge=0, le=MAX_ALTERNATIVES)] = 0
 
@@ -43,12 +52,10 @@ class DetectParameters(Keyed):
     q: str
 
 
-class SuggestParameters(Keyed):
+class SuggestParameters(PairParameters):
     q: str
     s: str
     """The better translation of `q`."""
-    source: LanguageCode
-    target: LanguageCode
 
 
 class Detection(BaseModel):
@@ -63,6 +70,7 @@ class Translated(BaseModel):
     text: str | list[str] = Field(serialization_alias="translatedText")
     detected: Detection | list[Detection] | None = Field(None, serialization_alias="detectedLanguage")
     alternatives: list[str] | list[list[str]] | None = None
+    findings: list[Finding] | list[list[Finding]]
 
 
 class Language(BaseModel):
@@ -77,26 +85,22 @@ router = LibreTranslateRoute.router("LibreTranslate")
 @router.post("/translate", response_model_exclude_none=True)
 async def translate(given: TranslateParameters, service: TheService) -> Translated:
     texts, is_html = [given.q] if isinstance(given.q, str) else given.q, given.format == "html"
-    if is_weblate_check(texts, given.source, given.target) and not service.find(given.source, given.target):
-        return Translated(text=given.q, detected=None)
+    source = None if given.source == "auto" else given.source
     check_size(texts, markup=is_html)
-    documents = [read_html(text, TagRules()) if is_html else Document.plain(text) for text in texts]
+    documents = await asyncio.to_thread(
+        lambda: [read_html(text, TagRules()) if is_html else Document.plain(text) for text in texts]
+    )
+    answers = await service.translate(documents, source, given.target, alternatives=given.alternatives)
 
     def shaped(values: Sequence[Any]) -> Any:
         return values[0] if isinstance(given.q, str) else values
 
-    detected = None
-    if given.source == "auto":
-        found = await service.choose_by_text(documents, given.target)
-        models = [model for model, _ in found]
-        detected = shaped([_detection(model.source, probability) for model, probability in found])
-    else:
-        models = [service.choose(given.source, given.target)] * len(texts)
-    results = await service.translate(models, documents, alternatives=given.alternatives)
+    detected = [_detection(choice.language, choice.probability) for choice, _ in answers]
     return Translated(
-        text=shaped([result.texts[0] for result in results]),
-        detected=detected,
-        alternatives=shaped([result.texts[1:] for result in results]) if given.alternatives else None,
+        text=shaped([result.text for _, result in answers]),
+        detected=None if source else shaped(detected),
+        alternatives=shaped([result.alternatives for _, result in answers]) if given.alternatives else None,
+        findings=shaped([result.findings for _, result in answers]),
     )
 
 
@@ -129,7 +133,8 @@ async def suggest(given: SuggestParameters, service: TheService) -> dict[str, bo
 
 @router.get("/frontend/settings")
 async def settings(service: TheService) -> dict[str, Any]:
-    sides = {"source": service.models[0].source, "target": service.models[0].target}
+    first = next(iter(service.models))
+    sides = {"source": first.source, "target": first.target}
     return {
         "apiKeys": service.api_key is not None,
         "keyRequired": service.api_key is not None,

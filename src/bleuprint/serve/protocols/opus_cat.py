@@ -8,8 +8,8 @@ from pydantic import Field
 from bleuprint.formats.documents.document import Document
 from bleuprint.serve.errors import ForbiddenError
 from bleuprint.serve.languages import bare_code
+from bleuprint.serve.limits import check_size
 from bleuprint.serve.routing import LanguageCode, Parameters, ProtocolRoute, TheService, Values
-from bleuprint.serve.service import check_size
 
 PREFIXES = ("/MTRestService", "/MtRestService", "/mtrestservice")
 """The engine ignores case, and its plug-ins do not agree."""
@@ -28,8 +28,8 @@ class OpusCatRoute(ProtocolRoute):
 class PairParameters(Parameters):
     source: LanguageCode = Field(alias="srcLangCode")
     target: LanguageCode = Field(alias="trgLangCode")
-    model_tag: str = Field("", alias="modelTag", max_length=0)
-    """The languages alone choose the model."""
+    model_tag: str = Field("", alias="modelTag")
+    """The languages alone choose the model. The engine too takes a tag that it lacks for its main model."""
 
 
 class InputParameters(PairParameters):
@@ -45,16 +45,15 @@ router = OpusCatRoute.router("OPUS-CAT")
 async def translate_json(given: Annotated[InputParameters, Query()], service: TheService) -> dict[str, Any]:
     """The plug-ins for memoQ and Trados place tags by the alignment, which here links only the two whole texts."""
     check_size([given.input])
-    (result,) = await service.translate(
-        [service.choose(given.source, given.target)], [Document.plain(given.input)]
-    )
+    ((_, result),) = await service.translate([Document.plain(given.input)], given.source, given.target)
     return {
-        "translation": result.texts[0],
+        "translation": result.text,
         "SegmentedSourceSentence": [given.input],
-        "SegmentedTranslation": [result.texts[0]],
+        "SegmentedTranslation": [result.text],
         "SegmentedAlignmentSourceToTarget": {"0": [0]},
         "SegmentedAlignmentTargetToSource": {"0": [0]},
         "AlignmentString": "0-0",
+        "findings": result.findings,
     }
 
 
@@ -70,6 +69,6 @@ async def list_model_tags() -> list[str]:
 
 @router.get("/CheckModelStatus")
 async def check_model_status(given: Annotated[PairParameters, Query()], service: TheService) -> str:
-    if model := service.find(given.source, given.target):
+    if model := service.models.find(given.source, given.target):
         return f"bleuprint is ready to translate {model.source} to {model.target}."
     return f"No model here translates {given.source} to {given.target}."

@@ -7,12 +7,12 @@ from fastapi import Response
 from pydantic import BaseModel
 
 from bleuprint.checks import Finding
-from bleuprint.formats.documents.document import Document
 from bleuprint.memory.retrieval import Match
 from bleuprint.serve.languages import language_name
+from bleuprint.serve.limits import check_size
 from bleuprint.serve.protocols.libretranslate import Keyed, LibreTranslateRoute
 from bleuprint.serve.routing import LanguageCode, TheService
-from bleuprint.serve.service import check_size
+from bleuprint.translation.request import Segment
 from bleuprint.translation.translation import TermUse
 
 _ALTERNATIVES = 3
@@ -39,12 +39,11 @@ router = LibreTranslateRoute.router("bleuprint")
 async def review(given: ReviewParameters, service: TheService) -> Review:
     """A translation with its alternatives, its findings, the memory's match and the glossary's terms in it."""
     check_size([given.q])
-    model = service.choose(given.source, given.target)
-    (result,) = await service.translate([model], [Document.plain(given.q)], alternatives=_ALTERNATIVES)
-    (translation,) = result.translations
+    model = service.models.require(given.source, given.target)
+    (translation,) = await service.generate(model, [Segment(given.q)], alternatives=_ALTERNATIVES)
     return Review(
         text=translation.text,
-        alternatives=result.texts[1:],
+        alternatives=[other.text for other in translation.hypotheses[1:]],
         findings=list(translation.findings),
         match=translation.match,
         terms=[term for term in translation.glossary if term.used],

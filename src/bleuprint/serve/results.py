@@ -1,0 +1,52 @@
+"""What a client gets for a document. Most clients show no findings, so nothing unusable may be among its texts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+from bleuprint.checks import Finding, check
+from bleuprint.formats.documents.document import Document
+from bleuprint.serve.models import ServedModel
+from bleuprint.translation.choosing import UNUSABLE
+from bleuprint.translation.translation import Translation
+
+_LEFT = Finding("untranslated", "the source is sent back, because its translation could not be used")
+
+
+class Result(NamedTuple):
+    text: str
+    alternatives: list[str]
+    findings: list[Finding]
+
+    @classmethod
+    def of(cls, document: Document, translations: Sequence[Translation], model: ServedModel) -> Self:
+        """The k-th alternative takes the k-th usable hypothesis of each text, or a text's last."""
+        ranked = [_usable_texts(translation, model) for translation in translations]
+        text, *alternatives = dict.fromkeys(
+            document.assemble([texts[min(rank, len(texts) - 1)] for texts in ranked])
+            for rank in range(max(map(len, ranked), default=1))
+        )
+        findings = list(dict.fromkeys(finding for one in translations for finding in one.findings))
+        if not is_usable(findings):
+            return cls(text, alternatives, [*findings, _LEFT])
+        return cls(text, alternatives, findings)
+
+    @classmethod
+    def unchanged(cls, document: Document, finding: Finding | None) -> Self:
+        text = document.assemble(document.texts)
+        return cls(text, [], [finding] if finding else [])
+
+
+def is_usable(findings: Sequence[Finding]) -> bool:
+    return not any(finding.kind in UNUSABLE for finding in findings)
+
+
+def _usable_texts(translation: Translation, model: ServedModel) -> list[str]:
+    if not is_usable(translation.findings):
+        return [translation.source]
+    texts = [translation.text]
+    for candidate in translation.hypotheses[1:]:
+        if is_usable(
+            check(translation.source, candidate.text, model.source, model.target, flags=candidate.flags)
+        ):
+            texts.append(candidate.text)
+    return texts
