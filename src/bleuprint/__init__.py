@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from bleuprint.api.train import train
     from bleuprint.api.tune import tune
     from bleuprint.api.update import update
+    from bleuprint.losses.bare import debleu_loss, expected_matches, pooled_debleu_losses
     from bleuprint.losses.chrf import chrf_loss
     from bleuprint.losses.cider import Rarities, cider_loss
-    from bleuprint.losses.debleu import debleu_loss, expected_matches
     from bleuprint.translation.loading import load
 
 __version__ = "0.1.0"
@@ -42,6 +42,7 @@ __all__ = [
     "export_model",
     "learn",
     "load",
+    "pooled_debleu_losses",
     "read",
     "score",
     "train",
@@ -55,14 +56,15 @@ _HOMES = {
     "check": "api.check",
     "chrf_loss": "losses.chrf",
     "cider_loss": "losses.cider",
-    "debleu_loss": "losses.debleu",
+    "debleu_loss": "losses.bare",
     "demo": "api.demo",
     "evaluate": "api.evaluate",
-    "expected_matches": "losses.debleu",
+    "expected_matches": "losses.bare",
     "export_memory": "api.learn",
     "export_model": "api.export",
     "learn": "api.learn",
     "load": "translation.loading",
+    "pooled_debleu_losses": "losses.bare",
     "read": "api.data",
     "score": "api.score",
     "train": "api.train",

@@ -13,9 +13,16 @@ from support.generators import DECODERS, REREADING, model_and_inputs
 import bleuprint
 from bleuprint import BleuprintError
 from bleuprint.hf import SQD, SequenceTrainer, sqd, with_objective
-from bleuprint.hf.batch import read_batch
+from bleuprint.hf.completions import Completions
 from bleuprint.models.wrapped import probing
-from bleuprint.objectives import CrossEntropy, Debleu, ExpectedChrf, ExpectedCider
+from bleuprint.objectives import (
+    CrossEntropy,
+    Debleu,
+    ExpectedChrf,
+    ExpectedCider,
+    MinimumRisk,
+    PolicyGradient,
+)
 
 ARGUMENTS = {
     "max_steps": 1,
@@ -26,10 +33,17 @@ ARGUMENTS = {
     "disable_tqdm": True,
     "report_to": [],
 }
+
+
+def shortness(hypotheses, references):
+    """A random model's outputs all have a BLEU of 0, from which nothing is learnt."""
+    return [1 / (1 + len(text) + sum(map(ord, text)) % 7) for text in hypotheses]
+
+
 OBJECTIVES = [
     "debleu_mixed",
-    "policy_gradient",
-    "minimum_risk",
+    PolicyGradient(reward=shortness),
+    MinimumRisk(reward=shortness),
     ExpectedChrf(),
     ExpectedCider(),
     bleuprint.debleu_loss,
@@ -117,13 +131,65 @@ def test_an_update_is_the_same_padded_packed_accumulated_and_checkpointed(script
 
 def test_each_answer_of_a_conversation_is_an_example_and_shifted_labels_are_refused(script):
     ids = torch.tensor([[11, 12, 13, 14, 15, 16]])
-    _, _, batch = read_batch(
-        script[0], {"input_ids": ids, "labels": torch.tensor([[-100, 12, -100, -100, 15, 16]])}
-    )
+    labels = torch.tensor([[-100, 12, -100, -100, 15, 16]])
+    batch = Completions(script[0], {"input_ids": ids, "labels": labels}).batch
     assert batch.source.values.tolist() == [[11, 0, 0, 0], [11, 12, 13, 14]]
     assert batch.labels.tolist() == [[12, -100], [15, 16]]
     with pytest.raises(BleuprintError, match="not shifted"):
-        read_batch(script[0], {"input_ids": ids, "labels": ids.roll(-1)})
+        Completions(script[0], {"input_ids": ids, "labels": ids.roll(-1)}).logits()
+
+
+def tokens_read(trainer):
+    """In the forward passes of one update."""
+    counts = []
+    trainer.model.model.norm.register_forward_pre_hook(
+        lambda layer, args: counts.append(args[0][..., 0].numel() if layer.training else 0)
+    )
+    hf.set_seed(0)
+    return trainer.train().training_loss, sum(counts)
+
+
+@pytest.mark.parametrize("packing", [False, True])
+def test_chats_of_eight_turns_are_read_once_also_when_packed(packing, script, tmp_path):
+    model, tokenizer, data = script
+    chats = [
+        {name: [token for turn in turns for token in turn[name]] for name in ("input_ids", "labels")}
+        for turns in (data * 2, data[::-1] * 2)
+    ]
+    collator = hf.DataCollatorWithFlattening() if packing else None
+    plain, ours, mixed = (
+        tokens_read(trainer_for(model, tokenizer, chats, tmp_path, collator, objective=objective))
+        for objective in (None, CrossEntropy(label_smoothing=0), "debleu_mixed")
+    )
+    assert ours[1] == mixed[1] == plain[1]
+    # Each chat alone gives the loss, so a packed row's second chat cannot have seen its first.
+    alone = [model(**{name: torch.tensor([chat[name]]) for name in chat}).loss.item() for chat in chats]
+    assert ours[0] == pytest.approx(sum(alone) / 2, abs=1e-4)
+
+
+def test_gradient_checkpointing_changes_neither_a_stepwise_update_nor_its_tokens(script, tmp_path):
+    trainers = [
+        trainer_for(
+            *script, tmp_path, arguments={"gradient_checkpointing": on}, objective=Debleu(feed="gumbel")
+        )
+        for on in (False, True)
+    ]
+    (loss, tokens), (checkpointed_loss, checkpointed_tokens) = map(tokens_read, trainers)
+    assert checkpointed_loss == pytest.approx(loss, abs=1e-4) and checkpointed_tokens <= 1.2 * tokens
+    torch.testing.assert_close(*(trainer.model.state_dict() for trainer in trainers), atol=1e-4, rtol=1e-4)
+    assert trainers[1].model.is_activation_checkpointing
+
+
+@pytest.mark.parametrize(
+    ("objective", "answers", "count"), [("debleu", 2, 1), ("debleu", 1, 0), ("cross_entropy", 2, 0)]
+)
+def test_several_answers_to_one_prompt_give_one_warning(objective, answers, count, script, tmp_path, recwarn):
+    data = [
+        {"input_ids": [5, 6, 7 + answer], "labels": [-100, -100, 7 + answer]} for answer in range(answers)
+    ]
+    arguments = {"per_device_train_batch_size": 1, "max_steps": 4}
+    trainer_for(*script[:2], data, tmp_path, arguments=arguments, objective=objective).train()
+    assert sum("several references" in str(warning.message) for warning in recwarn) == count
 
 
 def whisper():
@@ -157,15 +223,24 @@ def whisper():
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("kind", ["decoder", "speech"])
-def test_every_objective_trains(kind, objective, script, tmp_path):
+def test_one_small_step_lowers_every_objective(kind, objective, script, tmp_path):
     model, data, collator = (
         (*whisper(), hf.default_data_collator) if kind == "speech" else (script[0], script[2], None)
     )
-    loss, weights = update(trainer_for(model, script[1], data, tmp_path, collator, objective=objective))
-    assert torch.tensor(loss).isfinite() and all(weight.isfinite().all() for weight in weights.values())
-    assert objective == "minimum_risk" or any(
-        not weight.equal(model.state_dict()[name]) for name, weight in weights.items()
-    )
+    arguments = {
+        "max_grad_norm": 1e-5,
+        "learning_rate": 300,
+    }  # a step of one length, however faint the gradient
+
+    def trainer(model, **changes):
+        return trainer_for(
+            model, script[1], data, tmp_path, collator, arguments | changes, objective=objective
+        )
+
+    # Both trainers have one seed, so the second draws the same masks and samples.
+    first = trainer(model)
+    before = first.train().training_loss
+    assert trainer(first.model, learning_rate=0).train().training_loss < before
 
 
 def test_whispers_language_and_task_are_fed_and_not_scored(script, tmp_path):
@@ -188,6 +263,67 @@ def test_the_mixed_recipe_has_no_dropout_and_gives_it_back(script, tmp_path):
     ]
     assert update(trainers[0])[0] == update(trainers[1])[0]
     assert trainers[0].model.model.layers[0].self_attn.attention_dropout == 0.9
+
+
+def test_without_num_beams_it_searches_with_five(script, recwarn):
+    model, inputs = model_and_inputs("llama")
+    options = {"max_new_tokens": 6, "custom_generate": sqd}
+    five, one = (model.generate(**inputs, **options, num_beams=beams) for beams in (5, 1))
+    assert not five.equal(one)
+    assert model.generate(**inputs, **options).equal(five)
+    config = hf.GenerationConfig(max_new_tokens=6)
+    assert model.generate(**inputs, generation_config=config, custom_generate=sqd).equal(five)
+    assert config.num_beams is None and not [
+        warning for warning in recwarn if "greedy" in str(warning.message)
+    ]
+    config.num_beams = 1
+    with pytest.warns(UserWarning, match="num_beams=1 is greedy"):
+        assert model.generate(**inputs, generation_config=config, custom_generate=sqd).equal(one)
+
+
+class Echo:
+    """Makes an output begin with its source's first token."""
+
+    name = "echo"
+
+    def __init__(self, tokenizer):
+        self.tokenizer = tokenizer
+
+    def start(self, source):
+        return self.tokenizer.encode(source)[0]
+
+    def advance(self, state, token):
+        return -1
+
+    def proposals(self, states):
+        return torch.tensor(states)[:, None]
+
+    def advise(self, states, tokens, log_probs):
+        owed = self.proposals(states)
+        return torch.where((owed >= 0) & (tokens != owed), -torch.inf, 0.0), torch.zeros_like(tokens)
+
+
+def test_it_takes_a_users_terms_and_guides(script):
+    model, tokenizer, _ = script
+    texts = ["hund sieht katze", "vogel"]
+    inputs = tokenizer(texts, padding=True, padding_side="left", return_tensors="pt")
+
+    def completions(search, **options):
+        options |= {"num_beams": 3, "max_new_tokens": 4, "custom_generate": search}
+        return model.generate(**inputs, **options)[:, inputs.input_ids.shape[1] :]
+
+    guided = completions(SQD(guides=[Echo(tokenizer)]))
+    assert guided[:, 0].tolist() == [tokenizer.encode(text)[0] for text in texts]
+    three = completions(sqd, num_return_sequences=3).unflatten(0, (2, 3))
+    last = dict(zip(texts, tokenizer.batch_decode(three[:, -1], skip_special_tokens=True), strict=True))
+
+    def prefer_the_last(sources, outputs):
+        return [100 * (output == last[source]) for source, output in zip(sources, outputs, strict=True)]
+
+    assert not three[:, 0].equal(three[:, -1])
+    assert completions(SQD(terms={"last": prefer_the_last}), tokenizer=tokenizer).equal(three[:, -1])
+    with pytest.raises(BleuprintError, match="gave 1 numbers"):
+        completions(SQD(terms={"short": lambda *_: [0]}))
 
 
 def test_prediction_completes_the_prompts_without_their_answers(script, tmp_path):

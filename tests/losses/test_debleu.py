@@ -167,6 +167,7 @@ def test_the_manuals_way_over_micro_batches_gives_the_whole_batchs_gradient():
     page = (Path(__file__).parents[2] / "docs/transformers.md").read_text()
     code = page.split("### Micro-batches")[1].split("```")[1].removeprefix("python")
     model, inputs, labels = torch.nn.Embedding(5, 5), torch.randint(5, (6, 7)), torch.randint(5, (6, 7))
+    labels[:, 3:] = -100  # too short for the highest order
     parts = [SimpleNamespace(inputs=inputs[rows], labels=labels[rows]) for rows in (slice(1), slice(1, 6))]
     exec(code, {"torch": torch, "bleuprint": bleuprint, "model": model, "parts": parts})
     (whole,) = torch.autograd.grad(debleu_loss(model(inputs), labels), model.weight)

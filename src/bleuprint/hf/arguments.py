@@ -1,7 +1,11 @@
 """The arguments of `generate` that single-queue decoding cannot honour, and those that `generate` withholds."""
 
+import copy
 import inspect
 import warnings
+from collections.abc import Callable
+from functools import partial
+from types import FrameType
 from typing import Any
 
 from transformers import GenerationMixin, SynthIDTextWatermarkingConfig
@@ -27,14 +31,48 @@ def withheld_arguments() -> dict[str, Any]:
 
     Its frame is the only place where they can be had, and a streamer that is never ended hangs its reader.
     """
+    if (frame := _generate_frame()) is None:
+        return {}
+    found = {name: frame.f_locals.get(name) for name in ("assistant_model", "streamer", "synced_gpus")}
+    return found | {"tokenizer": _as_called(frame)[1].get("tokenizer")}
+
+
+def call_with_beams(beams: int) -> Callable[[], Any] | None:
+    """The running call of `generate` again, with these beams, if its caller named no number of them.
+
+    By the time that a decoding method is called, the inputs and the logits processors are made for one beam.
+    """
+    if (frame := _generate_frame()) is None:
+        return None
+    args, keywords = _as_called(frame)
+    if keywords.get("num_beams") is not None:
+        return None
+    call = inspect.signature(GenerationMixin.generate).bind(*args, **keywords)
+    config = call.arguments.get("generation_config")
+    if call.arguments.get("streamer") is not None or (config is not None and config.num_beams is not None):
+        warnings.warn(
+            "single-queue decoding with num_beams=1 is greedy decoding; pass num_beams", stacklevel=2
+        )
+        return None
+    call.arguments["generation_config"] = copy.deepcopy(config)
+    if config is None:
+        call.arguments.setdefault("kwargs", {})["num_beams"] = beams
+    else:  # transformers frowns on keywords beside a configuration
+        call.arguments["generation_config"].num_beams = beams
+    return partial(GenerationMixin.generate, *call.args, **call.kwargs)
+
+
+def _generate_frame() -> FrameType | None:
     code, frame = inspect.unwrap(GenerationMixin.generate).__code__, inspect.currentframe()
     while frame is not None and frame.f_code is not code:
         frame = frame.f_back
-    if frame is None or frame.f_back is None:
-        return {}
-    found = {name: frame.f_locals.get(name) for name in ("assistant_model", "streamer", "synced_gpus")}
-    # `generate` has removed the tokenizer from its own keywords, but its decorator still has them all.
-    return found | {"tokenizer": frame.f_back.f_locals.get("kwargs", {}).get("tokenizer")}
+    return frame
+
+
+def _as_called(frame: FrameType) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """`generate` takes its own arguments apart, but its decorator still has them all."""
+    given = frame.f_back.f_locals if frame.f_back else {}
+    return given.get("args", ()), given.get("kwargs", {})
 
 
 def check_arguments(generation_config: Any, withheld: dict[str, Any]) -> None:

@@ -7,17 +7,17 @@ import torch
 from torch import Tensor
 
 from bleuprint.errors import BleuprintError
-from bleuprint.interface import IGNORE, Batch, Source, Tokens, pad
-from bleuprint.losses.examples import spans_of
+from bleuprint.interface import IGNORE, Batch, Source, Tokens
 
 _DECODER_INPUTS = ("decoder_input_ids", "decoder_attention_mask")
 _WHISPER_CODES = 4
+_MOST_REMEMBERED = 200_000
 # These only say again where packed examples begin.
 _PACKING = ("position_ids", "seq_idx", "cu_seq_lens_q", "cu_seq_lens_k", "max_length_q", "max_length_k")
 
 
-def read_batch(model: Any, inputs: Mapping[str, Any]) -> tuple[Tokens, Tensor | None, Batch]:
-    """Also returns an encoder-decoder's prompts [B, P]. What an objective cannot feed is refused by name."""
+def check_inputs(model: Any, inputs: Mapping[str, Any]) -> None:
+    """What an objective cannot feed is refused by name."""
     config, main = model.config, model.main_input_name
     taken = (main, "attention_mask", "labels", *(_DECODER_INPUTS if config.is_encoder_decoder else _PACKING))
     for name, value in inputs.items():
@@ -27,29 +27,11 @@ def read_batch(model: Any, inputs: Mapping[str, Any]) -> tuple[Tokens, Tensor | 
             )
     if inputs.get("labels") is None:
         raise BleuprintError("objective= needs labels")
-    return _pairs(config, inputs[main], inputs) if config.is_encoder_decoder else _completions(model, inputs)
 
 
-def _completions(model: Any, inputs: Mapping[str, Any]) -> tuple[Tokens, None, Batch]:
-    """Each run of labels is an example, whose source is all before it: in its row, or in its part of a packed one."""
-    ids, labels = inputs["input_ids"].cpu(), inputs["labels"].cpu()
-    seen = inputs["attention_mask"].bool().cpu() if "attention_mask" in inputs else ids >= 0
-    positions = inputs["position_ids"].cpu() if "position_ids" in inputs else seen.cumsum(1) - 1
-    scored = (labels != IGNORE) & seen & (positions > 0)  # nothing predicts a first token
-    if (labels != ids)[scored].any():
-        raise BleuprintError("objective= needs labels that are the input_ids, not shifted, or -100")
-    sources, targets = [], []
-    for row, first, end in spans_of(scored):
-        before = ids[row, :first][seen[row, :first]]
-        sources.append(before[-int(positions[row, first]) :].tolist())
-        targets.append(ids[row, first:end])
-    ends = torch.as_tensor(model.generation_config.eos_token_id).flatten()
-    end = int(ends[torch.isin(ends, labels).int().argmax()])  # of several, one that these answers use
-    batch = Batch(Source.of_ids(sources or [[end]]), pad(targets or [[IGNORE]], IGNORE))
-    return Tokens(end, end), None, batch.to(inputs["labels"].device)
-
-
-def _pairs(config: Any, values: Tensor, inputs: Mapping[str, Any]) -> tuple[Tokens, Tensor, Batch]:
+def read_pairs(model: Any, inputs: Mapping[str, Any]) -> tuple[Tokens, Tensor, Batch]:
+    """An encoder-decoder's batch, with its decoder's prompts [B, P]."""
+    config, values = model.config, inputs[model.main_input_name]
     labels = inputs["labels"]
     if config.pad_token_id != config.eos_token_id:
         labels = labels.masked_fill(labels == config.pad_token_id, IGNORE)
@@ -99,3 +81,20 @@ def _split_labels(config: Any, labels: Tensor) -> tuple[Tensor, Tensor]:
     if opens_with_bos or config.model_type in ("mbart", "m2m_100"):
         return torch.cat([start, labels[:, :1]], dim=1), labels[:, 1:]
     return start, labels
+
+
+class RepeatedSources:
+    """Notices a source that comes again with another target. It remembers hashes, of the first sources only."""
+
+    def __init__(self) -> None:
+        self._targets: dict[int, int] = {}
+
+    def are_in(self, batch: Batch) -> bool:
+        if batch.source.values.is_floating_point() or len(self._targets) > _MOST_REMEMBERED:
+            return False
+        rows = zip(batch.source.values.cpu(), batch.source.mask.cpu(), batch.labels.cpu(), strict=True)
+        for ids, mask, labels in rows:
+            source, target = (hash(tuple(row.tolist())) for row in (ids[mask], labels[labels != IGNORE]))
+            if self._targets.setdefault(source, target) != target:
+                return True
+        return False

@@ -45,6 +45,7 @@ class GenerateCall:
     replayed: ReplayedModel
     padding: int
     streamer: Any
+    tokenizer: Any
 
 
 def prepare_call(
@@ -105,7 +106,7 @@ def prepare_call(
         "max_length": 1 << 30,
     }
     return GenerateCall(
-        searched, source, state, context, settings, replayed, padding, withheld.get("streamer")
+        searched, source, state, context, settings, replayed, padding, withheld.get("streamer"), tokenizer
     )
 
 
@@ -164,14 +165,14 @@ def task_prefixes(model: Any, tokenizer: Any) -> Prefixes:
     tasks = (getattr(model.config, "task_specific_params", None) or {}).values()
     texts = {task["prefix"].strip() for task in tasks if isinstance(task, dict) and task.get("prefix")}
     if texts and tokenizer is None:
-        tokenizer = _local_tokenizer(model.config.name_or_path)
+        tokenizer = local_tokenizer(model.config.name_or_path)
     if tokenizer is None:
         return ()
     return tuple(tuple(tokenizer.encode(text, add_special_tokens=False)) for text in sorted(texts))
 
 
 @cache
-def _local_tokenizer(name: str) -> Any:
+def local_tokenizer(name: str) -> Any:
     try:
         return AutoTokenizer.from_pretrained(name, local_files_only=True, trust_remote_code=False)
     except (OSError, ValueError):

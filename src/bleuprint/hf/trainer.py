@@ -11,14 +11,24 @@ from torch import nn
 from transformers import Seq2SeqTrainer, Trainer
 
 from bleuprint.errors import BleuprintError, unknown
-from bleuprint.hf.batch import read_batch
+from bleuprint.hf.batch import RepeatedSources, check_inputs, read_pairs
+from bleuprint.hf.completions import Completions, CompletionStep
 from bleuprint.hf.generation import SQD, sqd
 from bleuprint.metrics.rewards import Rewards
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.models.layers import dropout_rate
 from bleuprint.models.wrapped.model import WrappedModel
 from bleuprint.models.wrapped.probing import can_cache_a_tree
-from bleuprint.objectives import CrossEntropy, Debleu, MinimumRisk, Mixture, Objective, PolicyGradient, Step
+from bleuprint.objectives import (
+    CrossEntropy,
+    Debleu,
+    ExpectedCider,
+    MinimumRisk,
+    Mixture,
+    Objective,
+    PolicyGradient,
+    Step,
+)
 from bleuprint.objectives.base import Sums
 from bleuprint.objectives.mixture import LossFunction, as_objective
 from bleuprint.objectives.training_data import TrainingData
@@ -58,10 +68,13 @@ class _ObjectiveTrainer(Trainer):
             objective = _OBJECTIVES[objective]
         self._criterion = None if objective is None else as_objective(objective)
         self._data = TrainingData()
+        self._repeated: RepeatedSources | None = None
         self._rewards = Rewards(Scoring(tokenizer_for(target_lang)))
         if self._criterion is not None:
             self._criterion = self._with_arguments(self._criterion)
             self.loss_is_scaled_for_ga = True
+            if any(map(_takes_several_references, _parts(self._criterion))):
+                self._repeated = RepeatedSources()
 
     def _with_arguments(self, objective: Objective) -> Objective:
         """Honour the trainer's arguments that concern the loss, or say why they cannot be."""
@@ -81,7 +94,7 @@ class _ObjectiveTrainer(Trainer):
             warnings.warn("torch_compile has no effect on the passes of objective=", stacklevel=3)
         if not (factor := self.args.label_smoothing_factor):
             return objective
-        if not _has_cross_entropy(objective):
+        if not any(isinstance(part, CrossEntropy) for part in _parts(objective)):
             warnings.warn(
                 "label_smoothing_factor has no effect: the objective has no CrossEntropy", stacklevel=3
             )
@@ -119,18 +132,28 @@ class _ObjectiveTrainer(Trainer):
     def _sums(self, wrapper: nn.Module, batch: dict[str, Any]) -> Sums:
         criterion, inputs = self._criterion, self._prepare_inputs(batch)
         assert criterion is not None
-        tokens, prompts, examples = read_batch(self.model, inputs)
-        step = Step(
-            WrappedModel(self.model, tokens, can_cache_a_tree(self.model), prompts),
-            examples,
-            self._decode,
-            self._rewards,
-            self._data,
-        )
+        step = self._step(inputs)
+        if self._repeated is not None and self._repeated.are_in(step.batch):
+            self._repeated = None
+            warnings.warn(
+                "some prompts come with several answers, and objective= matches each answer alone;"
+                " bleuprint.train and debleu_loss(references=...) take them as several references",
+                stacklevel=2,
+            )
         with self.accelerator.autocast():
             if self.accelerator.distributed_type == DistributedType.NO:
                 return criterion.sums(step)
             return _as_one_pass(wrapper, self.model, lambda: criterion.sums(step), inputs)
+
+    def _step(self, inputs: dict[str, Any]) -> Step:
+        check_inputs(self.model, inputs)
+        caches, shared = can_cache_a_tree(self.model), (self._decode, self._rewards, self._data)
+        if self.model.config.is_encoder_decoder:
+            tokens, prompts, batch = read_pairs(self.model, inputs)
+            return Step(WrappedModel(self.model, tokens, caches, prompts), batch, *shared)
+        completions = Completions(self.model, inputs)
+        network = WrappedModel(self.model, completions.tokens, caches)
+        return CompletionStep(network, completions.batch, *shared, completions=completions)
 
     def _decode(self, ids: Sequence[int]) -> str:
         tokenizer = self.processing_class or getattr(self.data_collator, "tokenizer", None)
@@ -186,7 +209,9 @@ class SequenceTrainer(_ObjectiveTrainer, Seq2SeqTrainer):
     def _complete(self, model: nn.Module, inputs: dict[str, Any], options: dict[str, Any]) -> Any:
         """The loss, the completions and their labels. `Seq2SeqTrainer` would let a causal model read its answers."""
         inputs = self._prepare_inputs(inputs)
-        tokens, _, batch = read_batch(self.model, inputs)
+        check_inputs(self.model, inputs)
+        completions = Completions(self.model, inputs)
+        tokens, batch = completions.tokens, completions.batch
         mask = batch.source.mask.flip(1)
         ids = batch.source.values.gather(1, batch.source.mask.int().argsort(dim=1, stable=True))
         options = {name: value for name, value in options.items() if value is not None}
@@ -235,7 +260,13 @@ def _smoothed(objective: Objective, factor: float) -> Objective:
     return objective.replace(label_smoothing=factor)
 
 
-def _has_cross_entropy(objective: Objective) -> bool:
+def _parts(objective: Objective) -> list[Objective]:
     if isinstance(objective, Mixture):
-        return any(_has_cross_entropy(part) for _, part in objective.parts)
-    return isinstance(objective, CrossEntropy)
+        return [leaf for _, part in objective.parts for leaf in _parts(part)]
+    return [objective]
+
+
+def _takes_several_references(objective: Objective) -> bool:
+    if isinstance(objective, Debleu):
+        return objective.references == "all"
+    return isinstance(objective, ExpectedCider | MinimumRisk | PolicyGradient)

@@ -8,68 +8,17 @@ needs an epsilon, which would silence the higher orders of an untrained model.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bleuprint.losses.examples import by_example
 from bleuprint.losses.softmax import Distributions
 
 PAPER_WEIGHTS = (0.1, 0.3, 0.3, 0.3)
 
 _LOG_ZERO = -1e9  # finite, so that a sentence without slots has a gradient of 0 and not NaN
-
-
-class Counts(NamedTuple):
-    """Per sentence and order, [B, N]: the numerator and the denominator of Eq. 15."""
-
-    matches: Tensor
-    slots: Tensor
-
-
-def debleu_loss(
-    logits: Tensor,
-    labels: Tensor,
-    *,
-    weights: Sequence[float] = PAPER_WEIGHTS,
-    ignore_index: int = -100,
-    reduction: Literal["corpus", "sentence", "none"] = "corpus",
-    segments: Tensor | None = None,
-) -> Tensor:
-    """Minus the logarithm of the expected BLEU of `logits` [B, T, V] against `labels` [B, T].
-
-    The two are aligned: `logits[b, t]` predicts `labels[b, t]`. `weights` has one entry per n-gram
-    order, and labels equal to `ignore_index` are padding. The `reduction` "corpus" pools the counts over
-    the batch before the logarithm, as BLEU does; "none" gives each sentence's loss, [B]; "sentence" is
-    the mean of those over the sentences with a label. In a packed batch, `segments` [B, T] says which example
-    of its row each position belongs to; each is then a sentence. No n-gram crosses a position without a label.
-    """
-    if reduction not in ("corpus", "sentence", "none"):
-        raise ValueError(f"reduction must be 'corpus', 'sentence' or 'none', not {reduction!r}")
-    if len(weights) == 0 or min(weights) < 0 or sum(weights) <= 0:
-        raise ValueError(f"weights must be at least 0, and not all 0: {tuple(weights)}")
-    log_matches, slots = log_counts(
-        *by_example(logits, labels, ignore_index, segments), len(weights), ignore_index
-    )
-    if reduction == "corpus":
-        return loss_from_counts(log_matches.logsumexp(0), slots.sum(0), weights)
-    losses = loss_from_counts(log_matches, slots, weights)
-    return losses if reduction == "none" else losses.sum() / (slots[:, 0] > 0).sum().clamp(min=1)
-
-
-def expected_matches(
-    logits: Tensor,
-    labels: Tensor,
-    *,
-    orders: int = 4,
-    ignore_index: int = -100,
-    segments: Tensor | None = None,
-) -> Counts:
-    """The counts behind `debleu_loss` of `logits`, `labels`, `ignore_index` and `segments`, for n-grams of 1 to `orders`."""
-    log_matches, slots = log_counts(*by_example(logits, labels, ignore_index, segments), orders, ignore_index)
-    return Counts(log_matches.exp(), slots)
 
 
 def log_counts(
@@ -83,7 +32,7 @@ def log_counts(
 ) -> tuple[Tensor, Tensor]:
     """The logarithm of Eq. 14 summed over positions, and the number of positions: [B, N] each.
 
-    `given` [T] is a teacher mask: where it is true, the label takes the place of the distribution.
+    `given` [T] or [B, T] is a teacher mask: where it is true, the label takes the place of the distribution.
     With `overhang`, n-grams may also run past a sentence's end, where all positions match. The end
     token then stands in n of the n-grams as other tokens do, and not in one alone.
     `references` [B, R, T'] are matched in place of the labels, each n-gram up to its largest count in any.
@@ -135,7 +84,7 @@ def expected_ngrams(
     same1 = (references[..., None, None] == references[:, None, None]) & in_use[:, None, None]
     if given is not None:
         differs = labels[..., None, None] != references[:, None]
-        log_m1 = torch.where(given[:, None, None], differs * _LOG_ZERO, log_m1)
+        log_m1 = torch.where(given[..., None, None], differs * _LOG_ZERO, log_m1)
     log_m1 = log_m1.masked_fill(~(real[..., None, None] & in_use[:, None]), _LOG_ZERO)
 
     log_m, same, whole = log_m1, same1, real  # of the n-grams that start at i and at j

@@ -28,12 +28,14 @@ def log_probs_at(logits: Tensor, columns: Tensor, spans: Sequence[Span] | None =
     return _log_probs(logits, columns, False, spans)[0]
 
 
-def smoothed_log_probs(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+def smoothed_log_probs(
+    logits: Tensor, labels: Tensor, smoothing: float, spans: Sequence[Span] | None = None
+) -> Tensor:
     """Log-probabilities [...] of `labels` [...], mixed with the mean over all tokens not banned.
 
     A banned token has a logit of minus infinity, in every row.
     """
-    picked, mean = _log_probs(logits, labels[..., None], smoothing > 0, None)
+    picked, mean = _log_probs(logits, labels[..., None], smoothing > 0, spans)
     return (1 - smoothing) * picked[..., 0] + smoothing * mean
 
 
@@ -111,4 +113,15 @@ class _LogProbs(torch.autograd.Function):
         return gradient, None, None, None
 
 
-_log_probs: Callable[[Tensor, Tensor, bool, Sequence[Span] | None], tuple[Tensor, Tensor]] = _LogProbs.apply
+_in_chunks: Callable[..., tuple[Tensor, Tensor]] = _LogProbs.apply
+
+
+def _log_probs(
+    logits: Tensor, columns: Tensor, with_mean: bool, spans: Sequence[Span] | None
+) -> tuple[Tensor, Tensor]:
+    if spans is not None or not torch.compiler.is_compiling():
+        return _in_chunks(logits, columns, with_mean, spans)
+    # The compiler fuses the plain way, and would unroll the loop over chunks.
+    log_probs = logits.log_softmax(-1, dtype=torch.promote_types(logits.dtype, torch.float32))
+    allowed = logits.isfinite()
+    return log_probs.gather(-1, columns), log_probs.masked_fill(~allowed, 0).sum(-1) / allowed.sum(-1)

@@ -7,7 +7,8 @@ logits, since the model's own forward pass ends there.
 
 import copy
 import inspect
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -60,6 +61,20 @@ def _selected(cache: Any, rows: Tensor) -> Any:
     return selected
 
 
+@contextmanager
+def _without_checkpointing(model: Any) -> Iterator[None]:
+    layers = []
+    if model.training:
+        layers = [module for module in model.modules() if vars(module).get("gradient_checkpointing")]
+    for layer in layers:
+        layer.gradient_checkpointing = False
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.gradient_checkpointing = True
+
+
 class WrappedModel(Network):
     def __init__(
         self, model: Any, tokens: Tokens, caches: bool, prompts: Tensor | None = None, prefixes: Prefixes = ()
@@ -82,15 +97,13 @@ class WrappedModel(Network):
         """The model is its owner's, and stays as it is."""
 
     def start(self, source: Source, encoded: Tensor | None = None) -> WrappedState:
-        # Activation checkpointing turns the cache off.
+        # Activation checkpointing turns the cache off, so `extend` chooses between the two.
         caches = self.caches and not (self.model.training and self.model.is_activation_checkpointing)
         if self.model.config.is_encoder_decoder:
             state, shared = self._encode(source, encoded), 0
         else:
             state, shared = self._lay_out(source, caches)
         if caches:
-            cache = DynamicCache()
-            state.cache = cache if state.encoded is None else EncoderDecoderCache(cache, DynamicCache())
             self._read_prompt(state, shared)
         return state
 
@@ -104,6 +117,9 @@ class WrappedModel(Network):
     def extend(
         self, state: WrappedState, inputs: Tensor, parents: Tensor | None = None, live: Tensor | None = None
     ) -> Tensor:
+        is_first_step = inputs.shape[1] == 1 and state.inputs.shape[1] == 0
+        if self.caches and state.cache is None and is_first_step:  # or each later step would read all again
+            self._read_prompt(state, 0)
         depths, visible = state.tree_mask.add(inputs.shape[1], parents)
         inputs = torch.where(depths[..., None] == 0, state.prompt[:, -1:], inputs.to(state.prompt.dtype))
         if state.cache is None:
@@ -159,7 +175,9 @@ class WrappedModel(Network):
         ), shared
 
     def _read_prompt(self, state: WrappedState, shared: int) -> None:
-        """All but its last token. What is `shared` is read for one source, and copied."""
+        """Start the cache with all but its last token. What is `shared` is read for one source, and copied."""
+        cache = DynamicCache()
+        state.cache = cache if state.encoded is None else EncoderDecoderCache(cache, DynamicCache())
         mask = state.prompt_mask[:, :-1]
         places, positions = torch.arange(mask.shape[1], device=mask.device), mask.cumsum(1) - 1
         visible = (mask[:, None] & (places <= places[:, None])) | (places == places[:, None])
@@ -177,7 +195,8 @@ class WrappedModel(Network):
         """Add `inputs` [B, N, D] to the cache, whose M keys then stand at the positions `cached` [B, M]."""
         new = cached[:, -inputs.shape[1] :]
         mask = attention_mask(self.model, visible, new, cached, inputs.dtype)
-        with nullcontext() if state.encoded is None else decoder_positions(self.model, new, cached):
+        positions = nullcontext() if state.encoded is None else decoder_positions(self.model, new, cached)
+        with positions, _without_checkpointing(self.model):
             return self._run(state, inputs, mask, new, keep)
 
     def _without_cache(self, state: WrappedState, depths: Tensor, visible: Tensor | None) -> Tensor:
