@@ -10,19 +10,19 @@ from turns import Contender, in_turns, ratio, table
 
 import bleuprint
 
-_TERMS, _ROUNDS, _SENTENCES_A_ROUND, _LOOK_UPS = 10_000, 3, 24, 200
+_TERMS, _ROUNDS, _SENTENCES_A_ROUND, _LOOK_UPS = 10_000, 3, 64, 200
 
 
 def time_ratio(setting):
     """Time over that of t5-small alone, in turns. The memory is LibreOffice's; the glossary is all of `terms-en-de`'s, filled up to 10,000 with made-up terms"""
     sources = {
-        "`terms-en-de`": [row["en"] for row in setting.with_terms("test")],
-        "LibreOffice": [example.source for example in setting.examples("libreoffice", "test")],
-        "Exact matches": [example.source for example in setting.examples("libreoffice", "train")],
+        "`terms-en-de`": [row["en"] for row in setting.with_terms(setting.split)],
+        "LibreOffice": [source for source, _ in setting.unstored("de")],
+        "Exact matches": [source for source, _ in setting.pairs_of("de", "train")],
     }
     contenders, rows = {guided: Contender(_translator, setting, guided) for guided in (False, True)}, []
     for name, texts in sources.items():
-        rounds = [list(map(str, texts[start::_ROUNDS][:_SENTENCES_A_ROUND])) for start in range(_ROUNDS)]
+        rounds = [texts[start::_ROUNDS][:_SENTENCES_A_ROUND] for start in range(_ROUNDS)]
         seconds, _ = in_turns(contenders, rounds)
         rows.append(
             (
@@ -39,7 +39,7 @@ def _translator(setting, guided):
     glossary, words = setting.all_terms(), _words(random.Random(0))
     while len(glossary) < _TERMS:
         glossary[" ".join(itertools.islice(words, 2 + len(glossary) % 2))] = next(words).title()
-    guides = {"memory": setting.memory_file("libreoffice"), "glossary": glossary} if guided else {}
+    guides = {"memory": setting.named("de", "train"), "glossary": glossary} if guided else {}
     model = bleuprint.load(T5, source_lang="en", target_lang="de", **guides)
     model.translate(["This packs the weights."])
     return model.translate

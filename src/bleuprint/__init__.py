@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from bleuprint.losses.cider import Rarities, cider_loss
     from bleuprint.translation.loading import load
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "BleuprintError",

@@ -2,17 +2,17 @@ import pytest
 
 from bleuprint.errors import BleuprintError
 from bleuprint.glossary.files import load_glossary
-from bleuprint.glossary.glossary import judge
+from bleuprint.glossary.verdict import judge
 
 EN_DE = ("en", "de")
 
 
 def found(glossary, source, languages=EN_DE):
-    return [term.targets for term, _, required in load_glossary(glossary, languages).find(source) if required]
+    return [term.targets for term, *_ in load_glossary(glossary, languages).find(source)]
 
 
 def verdict(glossary, source, output, languages=EN_DE):
-    return judge(load_glossary(glossary, languages).find(source), output)
+    return judge(load_glossary(glossary, languages), source, output)
 
 
 def test_the_longest_term_wins_wherever_it_starts():
@@ -57,14 +57,31 @@ def test_a_term_is_found_in_its_inflected_forms_and_not_in_other_words(term, sou
     ],
 )
 def test_a_target_may_be_inflected_or_compounded(source, target, output, used):
-    assert bool(verdict({source: target}, source, output).used) is used
+    languages = ("en", {"base de données": "fr", "таблица": "ru"}.get(target, "de"))
+    assert verdict({source: target}, source, output, languages).terms[0].used is used
 
 
 def test_a_forbidden_word_counts_with_its_term_or_everywhere_but_not_inside_a_target():
     glossary = {"space": ["freier Raum", "!Raum"], "*": "!leider"}
-    assert verdict(glossary, "space", "Raumes, leider").forbidden == ["Raumes", "leider"]
-    assert verdict(glossary, "space", "freier Raum, Raumfahrt").forbidden == []
-    assert verdict(glossary, "room", "Raum").forbidden == []
+    (_, forbidden) = verdict(glossary, "space", "Raumes, leider").findings
+    assert forbidden.message == "the glossary forbids `Raumes`, `leider`"
+    assert not verdict(glossary, "space", "freier Raum, Raumfahrt").findings
+    assert not verdict(glossary, "room", "Raum").findings
+
+
+@pytest.mark.parametrize(("output", "used"), [("Fermer les calepins", True), ("Fermer et calepiner", False)])
+def test_only_a_real_inflection_counts_as_the_term(output, used):
+    assert verdict({"notebook": "calepin"}, "Close the notebook", output, ("en", "fr")).terms[0].used is used
+
+
+def test_markup_hides_its_own_words_and_a_term_reaches_across_a_tag():
+    glossary = {"data provider": "Datenprovider", "*": "!leider"}
+    found = verdict(
+        glossary, "The <b>data</b> provider, https://a.de/leider", "Der <b>Anbieter</b>, https://a.de/leider"
+    )
+    assert [finding.message for finding in found.findings] == [
+        "the glossary wants `Datenprovider` for `data provider`"
+    ]
 
 
 def test_a_later_glossary_wins_and_an_unchanged_one_is_compiled_once(tmp_path):

@@ -1,15 +1,13 @@
 """Both guides, on a table of probabilities over a few word pieces."""
 
-import math
-
 import pytest
 import torch
 from support.table import END, Table, by_hand, sources
 
 from bleuprint.glossary.files import load_glossary
 from bleuprint.glossary.guide import GlossaryGuide
-from bleuprint.memory.fitting import Reference, fit_weights
 from bleuprint.memory.guide import MemoryGuide
+from bleuprint.memory.vetting import Loan
 from bleuprint.search import Beam, Sqd
 from bleuprint.search.tree import SearchContext
 
@@ -77,6 +75,10 @@ def best(search, model, guide, state):
     return TOKENIZER.decode(output.tokens), output
 
 
+def loan(source, target):
+    return Loan(source, target, TOKENIZER.encode_targets([target])[0], ())
+
+
 def with_terms(search, model, glossary, source="space"):
     guide = GlossaryGuide(TOKENIZER)
     return best(search, model, guide, guide.start(load_glossary(glossary, ("en", "de")).find(source)))
@@ -125,7 +127,7 @@ def test_a_match_guides_as_far_as_it_is_similar_and_is_left_where_it_does_not_fi
 
     def guided_by(stored):
         return best(
-            search, model, guide, guide.start("the big room is empty", [(stored, "der Zimmer ist voll.")])
+            search, model, guide, guide.start("the big room is empty", [loan(stored, "der Zimmer ist voll.")])
         )
 
     assert guided_by("the big room is full")[0] == "der Zimmer ist leer."
@@ -134,26 +136,8 @@ def test_a_match_guides_as_far_as_it_is_similar_and_is_left_where_it_does_not_fi
 
 def test_the_guided_probabilities_add_up_to_one():
     guide, log_probs = MemoryGuide(TOKENIZER), torch.randn(3, SIZE).log_softmax(1)
-    start = guide.start("a b", [("a c", "der Raum ist leer"), ("a b d", "der der")])
+    start = guide.start("a b", [loan("a c", "der Raum ist leer"), loan("a b d", "der der")])
     states = [start, guide.advance(start, 2), guide.start("a", [])]
     rewards, _ = guide.advise(states, torch.arange(SIZE).repeat(3, 1), log_probs)
     assert (log_probs + rewards).exp().sum(1).tolist() == pytest.approx([1, 1, 1], abs=1e-5)
     assert rewards[0].max() > 0 == rewards[2].abs().max()
-
-
-def test_fitting_trusts_a_memory_that_was_right_and_not_one_that_was_wrong():
-    guide, uniform = MemoryGuide(TOKENIZER), torch.full((SIZE,), -math.log(SIZE))
-    start = guide.start("the room is empty", [("the room is bare", "der Raum ist leer")])
-
-    def fitted(reference):
-        (tokens,) = TOKENIZER.encode_targets([reference])
-        return fit_weights(guide, [Reference(start, tokens, uniform.repeat(len(tokens), 1))] * 30)
-
-    def chance_of_der(weights):
-        rewards, _ = MemoryGuide(TOKENIZER, weights).advise([start], torch.arange(SIZE)[None], uniform[None])
-        return float((uniform + rewards[0]).exp()[2])
-
-    right, wrong = fitted("der Raum ist leer"), fitted("Zimmer voll")
-    assert chance_of_der(wrong.weights) < 0.15 < chance_of_der(None) < chance_of_der(right.weights)
-    assert right.guided_loss < 0.1 < right.model_loss
-    assert fit_weights(guide, [Reference(guide.start("a", []), [END], uniform[None])]) is None

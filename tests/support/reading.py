@@ -7,7 +7,7 @@ from bleuprint.formats.reading import open_data
 
 def written(folder, name, content):
     path = folder / name
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
 

@@ -3,6 +3,8 @@
 import torch
 
 from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.languages.tags import language_of
+from bleuprint.models.families.base import UnknownLanguageError
 from bleuprint.models.network import Network
 from bleuprint.tokenization.words import Words
 from bleuprint.translation.translator import Translator
@@ -45,3 +47,24 @@ def scripted(script, source_lang="en", target_lang="fr", **parts):
         source_lang=source_lang, target_lang=target_lang, translates=True, longest_source=100
     )
     return Translator(ScriptedCheckpoint(script), config, **parts)
+
+
+MODEL = "tests/scripted"
+
+
+def install(monkeypatch, **scripts):
+    """`MODEL` then loads wherever a model is named, and follows the script of its target language."""
+
+    def load_model(name, languages, *_):
+        assert name == MODEL
+        target = language_of(languages[1] or next(iter(scripts)))
+        if target not in scripts:
+            raise UnknownLanguageError(f"this model does not know {target}")
+        translator = scripted(scripts[target], languages[0] or "en", languages[1] or target)
+        return translator.checkpoint, translator.config, None, None
+
+    monkeypatch.setattr("bleuprint.translation.loading.load_model", load_model)
+
+
+def certain(pairs):
+    return {source: {target: 1.0} for source, target in pairs.items()}

@@ -1,64 +1,85 @@
 """Every output takes one path, wherever it came from and whoever asked for it."""
 
 import json
-import shutil
+from pathlib import Path
 
 import pytest
+from support import scripted
+from support.scripted import MODEL, certain
+from support.serving import running
 
 import bleuprint
 from bleuprint.steps.capitals import Capitals
 from bleuprint.translation.model import Model
-from bleuprint.translation.translation import Candidate
 
-STORED = ("hund 3 sieht 70", "dog 3 sees")
-SOURCES = {"exact": "hund 3 sieht 70", "adapted": "hund 4 sieht 70", "close": "katze sieht 70"}
-
-
-@pytest.fixture
-def writes(monkeypatch):
-    """Sets the hypotheses that the model finds for any source."""
-
-    def set_to(*texts):
-        found = [Candidate(text, -rank) for rank, text in enumerate(texts)]
-        monkeypatch.setattr("bleuprint.translation.translator.candidates_of", lambda *_: found)
-
-    return set_to
-
-
-@pytest.fixture
-def run(lstm_run, tmp_path):
-    folder = shutil.copytree(lstm_run.folder, tmp_path / "run")
-    bleuprint.learn(folder, [STORED], quiet=True)
-    return folder
-
-
-def kinds(findings):
-    return [finding["kind"] for finding in findings]
+SCRIPT = certain(
+    {
+        "Wait 70 days": "Attendez",
+        "Hello": "Bonjour",
+        "KEEP THE DOOR CLOSED": "Fermez la porte",
+        "Keep the door closed": "Fermez la porte",
+    }
+) | {
+    "Open the new file": {
+        "Open the new file": 0.5,
+        "Ouvrez le nouveau fichier": 0.3,
+        "Ouvrez le fichier": 0.2,
+    }
+}
+STORED = "Print 3 pages in 70 ways\tImprimez 3 pages\n"
+SOURCES = {
+    "exact": "Print 3 pages in 70 ways",
+    "adapted": "Print 4 pages in 70 ways",
+    "close": "Wait 70 days",
+}
 
 
-def in_python(run, **_):
-    return [output.as_dict() for output in bleuprint.load(run).translations(SOURCES.values())]
+@pytest.fixture(autouse=True)
+def _model(monkeypatch, tmp_path):
+    scripted.install(monkeypatch, fr=SCRIPT)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "memory.tsv").write_text(STORED)
+    (tmp_path / "lines.en").write_text("\n".join(SOURCES.values()))
 
 
-def in_translate(run, cli):
-    (file := run.parent / "lines.de").write_text("\n".join(SOURCES.values()))
-    return list(map(json.loads, cli("translate", run, file, "--json").out.splitlines()))
+def in_python(cli):
+    return [
+        output.as_dict()
+        for output in bleuprint.load(MODEL, memory="memory.tsv").translations(SOURCES.values())
+    ]
 
 
-@pytest.mark.parametrize("ask", [in_python, in_translate])
-def test_exact_adapted_and_searched_outputs_pass_the_same_checks(ask, run, cli, writes):
-    writes("cat sees")
-    outputs = ask(run, cli=cli)
+def in_translate(cli):
+    return list(
+        map(
+            json.loads,
+            cli("translate", MODEL, "lines.en", "--memory", "memory.tsv", "--json").out.splitlines(),
+        )
+    )
+
+
+def on_the_server(cli):
+    with running([MODEL], memory=["memory.tsv"], data_dir=Path("data")) as server:
+        return [server.libre(text, "/review", source="en", target="fr").json() for text in SOURCES.values()]
+
+
+@pytest.mark.parametrize("ask", [in_python, in_translate, on_the_server])
+def test_exact_adapted_and_searched_outputs_pass_the_same_checks(ask, cli):
+    outputs = ask(cli)
     assert [output["match"]["kind"] for output in outputs] == list(SOURCES)
-    assert [output["text"] for output in outputs] == ["dog 3 sees", "dog 4 sees", "cat sees"]
-    assert [kinds(output["findings"]) for output in outputs] == [["numbers"]] * 3
+    assert [output["text"] for output in outputs] == ["Imprimez 3 pages", "Imprimez 4 pages", "Attendez"]
+    assert [output["findings"] for output in outputs] == [
+        [{"kind": "numbers", "message": "lacks the number `70`"}]
+    ] * 3
 
 
-def test_the_best_candidate_that_passes_is_taken(lstm_run, writes):
-    source = "hund sieht katze und vogel"
-    writes(source, "dog sees cat and bird", "dog sees bird")
-    (output,) = bleuprint.load(lstm_run).translations([source], n_best=3)
-    assert [one.text for one in output.hypotheses] == ["dog sees cat and bird", source, "dog sees bird"]
+def test_the_best_candidate_that_passes_is_taken():
+    (output,) = bleuprint.load(MODEL).translations(["Open the new file"], n_best=3)
+    assert [one.text for one in output.hypotheses] == [
+        "Ouvrez le nouveau fichier",
+        "Open the new file",
+        "Ouvrez le fichier",
+    ]
     assert not output.findings
 
 
@@ -68,7 +89,7 @@ class Panic(BaseException):
 
 @pytest.mark.parametrize("error", [IndexError, Panic])
 @pytest.mark.parametrize("method", ["prepare", "restore"])
-def test_a_failure_in_a_step_is_the_finding_of_that_text(lstm_run, monkeypatch, error, method):
+def test_a_failure_in_a_step_is_the_finding_of_that_text(monkeypatch, error, method):
     original = getattr(Capitals, method)
 
     def failing(*arguments):
@@ -77,9 +98,9 @@ def test_a_failure_in_a_step_is_the_finding_of_that_text(lstm_run, monkeypatch, 
         return original(*arguments)
 
     monkeypatch.setattr(Capitals, method, failing)
-    sources = ["hund sieht katze", "HUND SIEHT KATZE UND VOGEL", "vogel mag fisch"]
-    outputs = bleuprint.load(lstm_run).translations(sources)
-    assert [output.text for output in outputs] == ["dog sees cat", sources[1], "bird likes fish"]
+    sources = ["Hello", "KEEP THE DOOR CLOSED", "Keep the door closed"]
+    outputs = bleuprint.load(MODEL).translations(sources)
+    assert [output.text for output in outputs] == ["Bonjour", sources[1], "Fermez la porte"]
     assert [[finding.kind for finding in output.findings] for output in outputs] == [[], ["error"], []]
 
 

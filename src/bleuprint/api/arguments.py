@@ -1,9 +1,9 @@
 """Arguments as Python callers give them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Data = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 """One name of data, or several to join."""
 
 

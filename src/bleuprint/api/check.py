@@ -1,17 +1,15 @@
 """`bleuprint.check`, and the choice of entries that it shares with `bleuprint approve`."""
 
-import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from bleuprint.api.arguments import Data, as_names
 from bleuprint.formats.catalogs.entries import Entry
 from bleuprint.projects.checking import check_files
 from bleuprint.projects.project import Project
 from bleuprint.projects.reports import ProjectReport
-
-Names = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 class Place(NamedTuple):
@@ -37,9 +35,9 @@ class Place(NamedTuple):
 
 
 def check(
-    paths: Names,
+    paths: Data,
     *,
-    glossary: Names = (),
+    glossary: Data = (),
     source_lang: str | None = None,
     keys: Collection[str] = (),
     accept: bool = False,
@@ -66,7 +64,3 @@ def check(
         result.files += check_files(project, glossaries, place.has, accept)
         result.notices += project.report.notices + project.report.warnings
     return result
-
-
-def as_names(names: Names | None) -> list[str]:
-    return [os.fspath(names)] if isinstance(names, str | os.PathLike) else list(map(os.fspath, names or ()))

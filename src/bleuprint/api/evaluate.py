@@ -14,14 +14,14 @@ from bleuprint.errors import BleuprintError, InputError
 from bleuprint.formats.examples import Example, ReadOptions
 from bleuprint.formats.reading import open_data
 from bleuprint.glossary.files import Glossaries
+from bleuprint.glossary.verdict import judge
 from bleuprint.metrics.corpus import Scorer
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.report.memory_gain import gain_by_band
-from bleuprint.runs.memory import match_band
+from bleuprint.runs.memory import count_takeovers, match_band
 from bleuprint.runs.scoring import references_for, usual_metrics
-from bleuprint.translation.choosing import judge_terms
 from bleuprint.translation.generator import Generator
-from bleuprint.translation.loading import Memories, load_generator
+from bleuprint.translation.loading import Matches, Memories, load_generator
 from bleuprint.translation.search_settings import SearchSettings
 from bleuprint.translation.translation import Translation
 from bleuprint.translation.translator import TooLongError
@@ -45,6 +45,7 @@ def evaluate(
     device: str | None = None,
     precision: str = "float32",
     memory: Memories = None,
+    matches: Matches = "close",
     glossary: Glossaries | None = None,
     prompt: str | None = None,
     quiet: bool = False,
@@ -60,7 +61,7 @@ def evaluate(
         tokenize, lowercase: How text is compared. By default, as in the first model's validation.
         source_lang, target_lang, source_column, target_column, images, encoding: As for `bleuprint.read`.
         device, precision, prompt: As for `bleuprint.load`.
-        memory, glossary: As for `bleuprint.load`. The scores are the model's own; `guided` has those with them.
+        memory, matches, glossary: As for `bleuprint.load`. The scores are the model's own; `guided` has those with them.
         quiet: Print no progress.
         search, batch_size, settings: As for `translate`. By default, each model's own.
     """
@@ -87,6 +88,7 @@ def evaluate(
         device=device,
         precision=precision,
         memory=memory,
+        matches=matches,
         glossary=glossary,
         prompt=prompt,
     )
@@ -142,10 +144,13 @@ def _guided(
     if metric := next((name for name, metric in scorer.metrics.items() if metric.by_sentence), None):
         bands = gain_by_band(scorer.metrics[metric], alone, texts, list(map(match_band, found)))
         guided |= {"metric": metric, "bands": bands if memory else bands[:1]}
+    if memory is not None:
+        guided["takeovers"] = count_takeovers(found, alone, examples, model.config.target_lang)
     if model.glossary is not None:
         uses = [term.used for output in found for term in output.glossary]
         pairs = zip(found, alone, strict=True)
-        used_alone = sum(len(judge_terms(model.glossary, output.source, text).used) for output, text in pairs)
+        verdicts = (judge(model.glossary, output.source, text) for output, text in pairs)
+        used_alone = sum(term.used for verdict in verdicts for term in verdict.terms)
         guided["terms"] = {"found": len(uses), "used": sum(uses), "used_alone": used_alone}
     return {"guided": guided}
 

@@ -9,6 +9,7 @@ from typing import Any
 from bleuprint.checkpoints.loading import trained_languages
 from bleuprint.checkpoints.lstm import CAPTIONER_FILE
 from bleuprint.console import Console
+from bleuprint.data.screening import screen
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.files import atomic_file, check_output
 from bleuprint.formats.corpora import tmx
@@ -51,13 +52,22 @@ def learn(
     options, report = ReadOptions(*languages, source_column, target_column, encoding=encoding), ReadReport()
     report.source_lang, report.target_lang = languages
     batches = _batches(data, options, report)
-    first = next(batches)  # data that cannot be read leaves no new memory behind
+    if not forget:
+        batches = ((file, screen(examples, report, file)) for file, examples in batches)
+    file, examples = next(batches)
+    first = (
+        file,
+        chain(list(islice(examples, 1)), examples),
+    )  # data that is refused leaves no new memory behind
     count, unaffected = 0, list[StoredPair]()
     with store.writing() as memory:
         memory.claim(known)
         for file, examples in chain([first], batches):
             memory.claim((report.source_lang, report.target_lang))
-            done, others = memory.forget(stored_pairs(examples)) if forget else memory.correct(examples, file)
+            if forget:
+                done, others = memory.forget(stored_pairs(examples))
+            else:
+                done, others = memory.correct(examples, file)
             count, unaffected = count + done, unaffected + others
         if not report.kept:
             raise BleuprintError(
@@ -136,7 +146,7 @@ def _memory_at(path: Path, must_exist: bool) -> tuple[Store, Languages]:
 
 def _batches(
     data: Any, options: ReadOptions, report: ReadReport
-) -> Iterator[tuple[str | None, Iterable[Example]]]:
+) -> Iterator[tuple[str | None, Iterator[Example]]]:
     """The examples of each name in turn, with its full path; or the caller's own pairs, with None."""
     items: Iterator[Any] = iter(data if isinstance(data, Iterable) and not isinstance(data, str) else [data])
     first = list(islice(items, 1))

@@ -32,6 +32,7 @@ class ServeOptions:
     source_langs: Sequence[str] = ()
     target_langs: Sequence[str] = ()
     memory: Sequence[str] = ()
+    matches: str = "close"
     glossary: Sequence[str] = ()
     device: str | None = None
     precision: str = "float32"
@@ -89,6 +90,7 @@ def _open(name: str, languages: Languages, options: ServeOptions) -> ServedModel
         source_lang=languages[0],
         target_lang=languages[1],
         memory=options.memory or None,
+        matches=options.matches,
         glossary=options.glossary or None,
         device=options.device,
         precision=options.precision,
@@ -107,11 +109,14 @@ def _open(name: str, languages: Languages, options: ServeOptions) -> ServedModel
         corrections = options.folder / _memory_name(name, source, target)
         if options.suggestions:
             options.folder.mkdir(0o700, parents=True, exist_ok=True)
-        stores = model.memory.stores if model.memory else ()
-        model = replace(model, memory=Memory([*stores, Store(corrections)], (source, target)))
+        stores = [*(model.memory.stores if model.memory else ()), Store(corrections)]
+        has_close_matches = options.matches == "close"
+        model = replace(model, memory=Memory(stores, (source, target), has_close_matches=has_close_matches))
 
-    def learn_pair(text: str, translation: str) -> None:
-        learn(corrections, [(text, translation)], source_lang=source, target_lang=target, quiet=True)
+    def learn_pair(text: str, translation: str, forget: bool) -> int:
+        return learn(
+            corrections, [(text, translation)], forget, source_lang=source, target_lang=target, quiet=True
+        )
 
     return ServedModel(name, model, learn_pair if options.suggestions else None)
 

@@ -12,6 +12,7 @@ from bleuprint.checks.language import other_language
 from bleuprint.chunks import in_chunks
 from bleuprint.errors import InputError
 from bleuprint.files import atomic_file, check_output, is_stream, text_output
+from bleuprint.formats.apps.layouts import languages_in_names
 from bleuprint.formats.catalogs.catalog import catalog_type, input_format
 from bleuprint.formats.catalogs.entries import Catalog
 from bleuprint.formats.catalogs.state import StateFiles
@@ -24,7 +25,6 @@ from bleuprint.formats.io.containers import STANDARD_INPUT
 from bleuprint.formats.io.lines import DataFile
 from bleuprint.languages.tags import english_name
 from bleuprint.projects.filling import Filler, report_on
-from bleuprint.projects.layouts import languages_in_names
 from bleuprint.projects.model_choice import ModelChoice
 from bleuprint.projects.reports import FileReport
 from bleuprint.projects.translated_file import Languages, TranslatedFile
@@ -145,7 +145,14 @@ class FileJob:
             tracked = file.open(states, self.report)
         sources = (source for entry in tracked.due(output.redo) for source in entry.sources)
         self._check_source_language(sources, model.config)
-        filler = Filler(model, self.model.settings, self.model.setup(model), output.strict, output.redo)
+        filler = Filler(
+            model,
+            self.model.settings,
+            self.model.setup(model),
+            output.strict,
+            output.redo,
+            self.model.has_close_matches,
+        )
         if self.model.uses_memory:
             filler = filler.with_memory_of([tracked])
         if file.target is not None:

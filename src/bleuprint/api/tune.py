@@ -19,10 +19,11 @@ from bleuprint.metrics.corpus import named_metric
 from bleuprint.metrics.scoring import Reward
 from bleuprint.runs.folder import Run
 from bleuprint.translation.loading import load_generator
-from bleuprint.translation.translator import Translator
+from bleuprint.tuning.calibration import calibrated
 from bleuprint.tuning.driver import Tuning, goal_named
-from bleuprint.tuning.memory import fit_memory
 from bleuprint.tuning.tuner import corpus_for, tune_generator
+
+_CALIBRATION_SHARE = 0.1  # of the time
 
 
 def tune(
@@ -45,7 +46,7 @@ def tune(
     device: str | None = None,
     quiet: bool = False,
 ) -> Tuning:
-    """Fit the length predictors, find the best search and its settings, and save them with the model.
+    """Fit the length predictors, find the best search, calibrate confidence, and save all with the model.
 
     Args:
         model: As for `bleuprint.load`.
@@ -53,7 +54,7 @@ def tune(
         train: What the predictors or the shortlist learn from. By default, a run's own training data, or a third of `valid`.
         minutes: The time to take.
         out: A folder for a tuned copy. By default, the model is changed in place.
-        memory: As for `bleuprint.load`. With a memory, it is also fitted how far close matches guide the model.
+        memory: As for `bleuprint.load`. Confidence is calibrated with it too.
         metric: As for `bleuprint.train`. By default, the one that the model was trained on.
         prompt: As for `bleuprint.load`.
         goal: "quality", or "speed" for the fastest search that keeps the score of beam search at size 5.
@@ -98,8 +99,7 @@ def tune(
 
     examples = read(valid, "valid")
     deadline = time.monotonic() + 60 * minutes
-    if isinstance(generator, Translator) and generator.memory and not generator.memory.is_empty:
-        generator = fit_memory(generator, examples, console)
+    held_out, calibrating = examples, _CALIBRATION_SHARE * 60 * minutes
     if train is not None:
         corpus = corpus_for(generator, list(generator.prepare(read(train, "train", task.tuning_examples))))
     elif folder and not task.sources_are_files and (stored := Run(folder.resolve().parent).corpus).exists():
@@ -108,8 +108,15 @@ def tune(
         corpus = corpus_for(generator, list(generator.prepare(examples[2::3])))
         examples = examples[0::3] + examples[1::3]
     tuned, tuning = tune_generator(
-        generator, examples, corpus, chosen_goal, deadline - time.monotonic(), console, metric_function
+        generator,
+        examples,
+        corpus,
+        chosen_goal,
+        deadline - calibrating - time.monotonic(),
+        console,
+        metric_function,
     )
+    tuned = calibrated(tuned, held_out, calibrating)
     if out is not None:
         tuned.save(out)
     elif folder is not None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-from bleuprint.api.check import Names, as_names
+from bleuprint.api.arguments import Data, as_names
 from bleuprint.errors import BleuprintError
 from bleuprint.projects.project import Project
 from bleuprint.projects.reports import ProjectReport
@@ -16,12 +16,12 @@ _LOADING = ("device", "precision", "prompt", "matches")
 
 def update(
     path: str | os.PathLike[str],
-    model: Names,
+    model: Data,
     *,
     source_lang: str | None = None,
     target_lang: str | Iterable[str] = (),
-    memory: Names | Literal[False] = (),
-    glossary: Names = (),
+    memory: Data | Literal[False] = (),
+    glossary: Data = (),
     strict: bool = False,
     redo: bool = False,
     dry_run: bool = False,

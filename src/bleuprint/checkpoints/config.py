@@ -63,7 +63,9 @@ class ModelConfig(Settings):
     pruning: dict[str, Any] = Field(default_factory=dict)
     """What tuning for speed chose. It goes on top of the default search's settings, unless a search is named."""
     memory_weights: dict[str, float] = Field(default_factory=dict)
-    """How far close matches guide this model, where tuning has fitted that. They hold no text."""
+    """How far close matches guide this model, where that differs from the defaults."""
+    confidence: dict[str, float] = Field(default_factory=dict)
+    """The weights of its confidence, once that is calibrated."""
 
     @field_validator("steps")
     @classmethod

@@ -24,6 +24,8 @@ _LOCAL_STYLE = regex.compile(r",number(?=\})|(?<=^\{\w+,(?:date|time|choice)),.*
 _FREE_IN_TAG = regex.compile(r"""(?<=\s(?:alt|aria-label|placeholder|title)=")[^"]*|(?<=^<[bh]r)\s?/""")
 _ALIKE_KEYS = {"one": ("one", "=1"), "=1": ("=1", "one"), "zero": ("zero", "=0"), "=0": ("=0", "zero")}
 _COUNTS = {"zero": 0, "=0": 0, "one": 1, "=1": 1, "two": 2, "=2": 2}
+_DATE_FIELD = regex.compile(r"%[-_]?[A-Za-z]")
+_ONLY_IN_DATES = {f"%{letter}" for letter in "YyBbHIM"}
 _LARGEST_SPELT_COUNT = 2
 _MOST_BRANCHES_CHECKED = 30  # each takes a pass over the whole message
 
@@ -86,7 +88,8 @@ def check_placeholders(texts: Comparison) -> Iterator[Finding]:
     if texts.source.texts_of("placeholder") == texts.output.texts_of("placeholder"):
         return
     ours, theirs = _placeholders(texts.source), _placeholders(texts.output)
-    if sorted(ours) == sorted(theirs) or _differ_in_count_alone(texts, ours, theirs):
+    # A value that has a name or a position may be shown more or less often, as the grammar needs.
+    if set(ours) == set(theirs) or _differ_in_count_alone(texts, ours, theirs) or _is_date_format(texts):
         return
     if sorted(map(_without_position, ours)) == sorted(map(_without_position, theirs)):
         yield Finding(
@@ -111,6 +114,12 @@ def _placeholders(side: Side) -> list[str]:
         elif span.kind == "placeholder":
             placeholders.append(_LOCAL_STYLE.sub("", span.text.replace(" ", "")))
     return placeholders
+
+
+def _is_date_format(texts: Comparison) -> bool:
+    """Each language writes dates with fields of its own choice."""
+    ours, theirs = (set(side.texts_of("placeholder")) for side in (texts.source, texts.output))
+    return bool(theirs and ours & _ONLY_IN_DATES) and all(map(_DATE_FIELD.fullmatch, ours | theirs))
 
 
 def _without_position(placeholder: str) -> str:

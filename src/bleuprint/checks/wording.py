@@ -101,11 +101,10 @@ def check_untranslated(texts: Comparison) -> Iterator[Finding]:
         yield Finding("untranslated", "is the same as the source")
     elif not telling.isdisjoint(output.folded) and (run := _copied_run(source, output, telling)):
         yield Finding("untranslated", f"leaves {listed([run])} in the source language")
-    elif choices := [text for text in output.texts_of("placeholder") if _JAVA_CHOICE.match(text)]:
-        if copied := set(choices).intersection(source.texts_of("placeholder")):
-            yield Finding(
-                "untranslated", f"leaves the words of {listed(sorted(copied))} in the source language"
-            )
+    elif copied := set(filter(_JAVA_CHOICE.match, output.texts_of("placeholder"))) & {
+        *source.texts_of("placeholder")
+    }:
+        yield Finding("untranslated", f"leaves the words of {listed(sorted(copied))} in the source language")
 
 
 def _is_phrase(source: Side, copy: Side, telling: frozenset[str]) -> bool:

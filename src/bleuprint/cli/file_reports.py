@@ -4,11 +4,12 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import shorten
 
 from bleuprint.console import Console
 from bleuprint.errors import BleuprintError
 from bleuprint.projects.project import Project
-from bleuprint.projects.reports import FileReport, ProjectReport
+from bleuprint.projects.reports import FileReport, ProjectReport, place_of
 
 _WORDS = {
     "filled": "filled",
@@ -26,6 +27,13 @@ _WORDS = {
     "approved": "approved",
     "untranslatable": "not to be translated",
 }
+_ORIGINS = {
+    "exact": "exact matches",
+    "adapted": "adapted matches",
+    "close": "close matches",
+    "model": "the model alone",
+}
+_READ_FIRST, _WORTH_READING = 5, 0.5  # entries, and the confidence that they are under
 
 
 def counted(counts: Counter[str]) -> str:
@@ -64,6 +72,28 @@ def show_file(console: Console, report: FileReport) -> None:
         return
     language = f" ({report.language})" if report.language else ""
     console.info(f"{report.file}{language}: {counted(report.counts)}.")
+
+
+def show_filled(console: Console, reports: Sequence[FileReport]) -> None:
+    """Where the new translations came from, and which of them to read first."""
+    if not (filled := [entry for report in reports for entry in report.filled]):
+        return
+    origins = Counter(entry.origin for entry in filled)
+    console.info(
+        f"From {', '.join(f'{words}: {origins[name]:,}' for name, words in _ORIGINS.items() if origins[name])}."
+    )
+    doubted = {(problem.file, problem.key) for report in reports for problem in report.problems}
+    ranked = sorted(filled, key=lambda entry: ((entry.file, entry.key) not in doubted, entry.confidence))
+    first = [one for one in ranked if one.confidence < _WORTH_READING or (one.file, one.key) in doubted][
+        :_READ_FIRST
+    ]
+    if first:
+        console.info("Read these first:")
+    for entry in first:
+        source, target = (shorten(text, 60, placeholder="...") for text in (entry.source, entry.target))
+        console.info(f"  {place_of(entry.file, entry.line)}: {entry.confidence:.0%}  {source} -> {target}")
+    if not all(entry.calibrated for entry in filled):
+        console.info("Confidence rests on default weights; `bleuprint tune` calibrates it on your data.")
 
 
 def fail_if_left_empty(reports: Sequence[FileReport]) -> None:

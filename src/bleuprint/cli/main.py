@@ -43,7 +43,7 @@ for name in _COMMANDS:
 
 @app.callback(invoke_without_command=True)
 def _before(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
-    """Train text generators on BLEU, and search them with a single queue."""
+    """Train text generators on the metric that judges them, search them, and keep projects translated."""
     if version:
         print(bleuprint.__version__)
         raise typer.Exit

@@ -53,6 +53,9 @@ Memory = Annotated[
 NoMemory = Annotated[
     bool, Option("--no-memory", help="Use neither the run's translation memory nor a catalog's own.")
 ]
+Matches = Annotated[
+    str, Option(metavar="KIND", help="With exact, no close match guides a search. By default, close.")
+]
 Glossary = Annotated[
     list[str] | None,
     Option("--glossary", metavar="FILE", help="Terms to use, as TBX or a table. May be repeated."),

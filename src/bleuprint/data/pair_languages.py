@@ -24,7 +24,36 @@ _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _MOST_CHARACTERS = 300
 _MOST_PAIRS = 200
 # Rare names pass for small languages, so only a language that is often translated into can be named.
-_RIVALS = "ar bg cs da de el en es fa fi fr he hi hu it ja ko nl pl pt ro ru sv th tr uk vi zh".split()
+_RIVALS = [
+    "ar",
+    "bg",
+    "cs",
+    "da",
+    "de",
+    "el",
+    "en",
+    "es",
+    "fa",
+    "fi",
+    "fr",
+    "he",
+    "hi",
+    "hu",
+    "it",
+    "ja",
+    "ko",
+    "nl",
+    "pl",
+    "pt",
+    "ro",
+    "ru",
+    "sv",
+    "th",
+    "tr",
+    "uk",
+    "vi",
+    "zh",
+]
 _SWAPPED_MARGIN, _OTHER_MARGIN = 3, 7
 _MARGIN_WITH_FUNCTION_WORD = 3
 _FUNCTION_WORDS_OF_A_SENTENCE = 2
@@ -91,6 +120,8 @@ class _Evidence:
         best = next((code for code in self._scores if code and code in (*_RIVALS, partner)), None)
         if not (language and best) or (is_chinese_or_japanese(language) and is_chinese_or_japanese(best)):
             return None
-        has_its_word = len(self._words) > 1 and any(len(word) > 1 for word in self._words & telling_words(best, language))
+        has_its_word = len(self._words) > 1 and any(
+            len(word) > 1 for word in self._words & telling_words(best, language)
+        )
         margin = _MARGIN_WITH_FUNCTION_WORD if has_its_word else _OTHER_MARGIN
         return best if self.lead(best, language) > margin * math.sqrt(self.size) else None

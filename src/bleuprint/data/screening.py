@@ -8,18 +8,15 @@ from typing import NamedTuple
 from ftfy import fix_encoding
 from ftfy.badness import is_bad
 
-from bleuprint.checks.base import Comparison, listed
+from bleuprint.checks.base import Comparison, Side, listed
 from bleuprint.checks.syntax import check_icu, check_placeholders
 from bleuprint.data.pair_languages import Languages, described, seen_languages, wrong_languages
 from bleuprint.errors import BleuprintError
 from bleuprint.formats.examples import Example, ReadReport, source_of
-from bleuprint.markup.placeholders import IN_ORDER
 
 _SAMPLED = 200
 _MOST_SHOWN = 20
 _PLACEHOLDER_SIGN = re.compile(r"[%{$#]")
-_DATE_FIELD = re.compile(r"%[-_]?[A-Za-z]")
-_ONLY_IN_DATES = {f"%{letter}" for letter in "YyBbHIM"}
 
 
 class UnsoundPairsError(BleuprintError):
@@ -32,35 +29,33 @@ class Fault(NamedTuple):
     detail: str
 
 
-def screen(examples: Iterable[Example], report: ReadReport) -> Iterator[Example]:
+def screen(examples: Iterable[Example], report: ReadReport, name: str | None = None) -> Iterator[Example]:
     """The sound examples. Others are counted and named in the `report`, whose languages they must be in.
 
     If the data as a whole is in other languages, so are its pairs that are too short to tell: all is refused.
     """
-    examples, languages = iter(examples), (report.source_lang, report.target_lang)
-    first = list(islice(examples, _SAMPLED))
-    if not report.photos and (cause := wrong_languages([(one.source, one.targets[0]) for one in first], languages)):
-        raise UnsoundPairsError(cause)
-    faults, kept = [], 0
+    examples = iter(examples)
+    first, languages = list(islice(examples, _SAMPLED)), (report.source_lang, report.target_lang)
+    if cause := wrong_languages([(example.source, example.targets[0]) for example in first], languages):
+        raise UnsoundPairsError(f"{name}: {cause}" if name else cause)
+    shown, kept = list[str](), 0
     for example in chain(first, examples):
-        sound = []
-        for target in example.targets:
-            if fault := _garbled(target) if report.photos else find_fault(example, target, languages):
-                faults.append(f"{listed([example.source])} as {listed([target])}: {fault.detail}")
-                kind = fault.kind
-            else:
-                sound.append(target)
-        if sound:
+        faults = {
+            target: fault for target in example.targets if (fault := find_fault(example, target, languages))
+        }
+        for target, fault in faults.items():
+            if len(shown) < _MOST_SHOWN:
+                shown.append(f"turned away {listed([example.source])} as {listed([target])}: {fault.detail}")
+        if sound := tuple(target for target in example.targets if target not in faults):
             kept += 1
-            yield Example(example.source, tuple(sound))
+            yield Example(example.source, sound)
         else:
             report.kept -= 1
-            report.left_out[kind] += 1
-        del faults[_MOST_SHOWN:]
-    if faults and not kept:
-        raise UnsoundPairsError(f"turned away {'; '.join(faults[:3])}")
-    for message in faults:
-        report.warn(f"turned away {message}")
+            report.left_out[faults[example.targets[0]].kind] += 1
+    if shown and not kept:
+        raise UnsoundPairsError("; ".join(shown[:3]))
+    for message in shown:
+        report.warn(message)
 
 
 def find_fault(example: Example, target: str, languages: Languages) -> Fault | None:
@@ -83,21 +78,10 @@ def _broken_placeholders(example: Example, target: str, languages: Languages) ->
     source = source_of(example)
     if not _PLACEHOLDER_SIGN.search(source + target) or _is_no_translation(source, target, languages):
         return None
-    texts = Comparison(source, target, *languages)
-    finding = next(check_icu(texts), None)
-    if finding is None and not _may_differ(texts, is_plural_form=source.plural_count is not None):
-        finding = next(check_placeholders(texts), None)
+    ours = Side(source)
+    texts = Comparison(ours, Side(target, ours), *languages, count=source.plural_count)
+    finding = next(chain(check_icu(texts), check_placeholders(texts)), None)
     return finding and Fault("with broken placeholders", finding.message)
-
-
-def _may_differ(texts: Comparison, is_plural_form: bool) -> bool:
-    """A person may repeat a named value, write a date otherwise, and spell a plural form's number out."""
-    ours, theirs = (set(side.texts_of("placeholder")) for side in (texts.source, texts.output))
-    if ours == theirs:
-        return not any(map(IN_ORDER.match, ours))
-    if all(map(_DATE_FIELD.fullmatch, ours | theirs)) and ours & _ONLY_IN_DATES and theirs:
-        return True
-    return is_plural_form and len(ours ^ theirs) == 1
 
 
 def _is_no_translation(source: str, target: str, languages: Languages) -> bool:

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from bleuprint.checks.language import other_language
 from bleuprint.data.cleaning import Cleaning, Rewriting, fingerprint
+from bleuprint.data.screening import screen
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.formats.captions.photos import checked
 from bleuprint.formats.examples import Example, ReadReport
@@ -47,6 +48,12 @@ class Task:
         if not (usable := list(self.load(examples, report, Cleaning(skip_bad_photos=skip_bad_photos)))):
             raise InputError(", ".join(names), f"nothing to use: {report.summary()}")
         return usable
+
+    def screened(
+        self, examples: Iterable[Example], report: ReadReport, names: Sequence[str]
+    ) -> Iterable[Example]:
+        """Training examples, but for those that would teach nonsense."""
+        return screen(examples, report, ", ".join(names))
 
     def load(self, examples: Iterable[Example], report: ReadReport, cleaning: Cleaning) -> Iterable[Example]:
         """The examples that can be used."""
@@ -111,6 +118,11 @@ class _Captioning(Task):
     few = tuning_examples = 2000
     few_advice = "Train a captioner on a larger set, such as Flickr8k, and adapt it with --from"
     sources_are_files = True
+
+    def screened(
+        self, examples: Iterable[Example], report: ReadReport, names: Sequence[str]
+    ) -> Iterable[Example]:
+        return examples
 
     def load(self, examples: Iterable[Example], report: ReadReport, cleaning: Cleaning) -> list[Example]:
         return checked(list(examples), report, cleaning.skip_bad_photos)

@@ -114,6 +114,8 @@ def _read_name(name: str, options: ReadOptions, report: ReadReport) -> Iterator[
         source, target = (DataFile(side, options.encoding) for side in files_of(name))
         report.source_lang = report.source_lang or _stem_and_language(source.path)[1]
         report.target_lang = report.target_lang or _stem_and_language(target.path)[1]
+        if format_of(source).is_keyed or format_of(target).is_keyed:
+            return _read_keyed(source, target, options, report)
         return with_photos(source.path, plain.read_pair(source, target, report), options, report)
     named = [Path(f"{name}.{tag}") for tag in (report.source_lang, report.target_lang)]
     if all(map(Path.is_file, named)):  # any two endings will do, such as `src` and `tgt`
@@ -138,6 +140,14 @@ def _read_file(file: DataFile, options: ReadOptions, report: ReadReport) -> Iter
         raise InputError(file.path, f"this is {format}; {advice}")
     examples: Iterator[Example] = imported(format.reader)(file, options, report)
     return with_photos(file.path, examples, options, report) if format.photos else examples
+
+
+def _read_keyed(
+    source: DataFile, target: DataFile, options: ReadOptions, report: ReadReport
+) -> Iterator[Example]:
+    from bleuprint.formats.apps.pairs import read_pair  # it brings the readers of catalogs
+
+    return read_pair(source, target, options, report)
 
 
 def _stem_and_language(path: Path) -> tuple[Path, str | None]:

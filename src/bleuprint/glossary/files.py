@@ -53,7 +53,7 @@ def load_glossary(glossaries: Glossaries, languages: Languages) -> Glossary:
         stats = (path.stat() for path in files_of(name) if path.exists())
         return _read(name, languages, tuple((stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats))
     if isinstance(glossaries, Mapping):
-        return _from_rows(tuple(_mapping_rows(glossaries)), languages[0])
+        return _from_rows(tuple(_mapping_rows(glossaries)), languages)
     if not isinstance(glossaries, Iterable):
         raise BleuprintError(f"a glossary is a file or a mapping from terms to targets, not {glossaries!r}")
     return reduce(Glossary.overridden_by, (load_glossary(one, languages) for one in glossaries), Glossary())
@@ -72,17 +72,17 @@ def _read(name: str, languages: Languages, version: object) -> Glossary:
     for warning in report.warnings + [f"{name}: {report.summary()}"] * bool(report.left_out):
         warnings.warn(warning, stacklevel=1)
     try:
-        return _compiled(rows, report.source_lang)
+        return _compiled(rows, (report.source_lang, report.target_lang))
     except BleuprintError as error:
         raise InputError(path, str(error)) from None
 
 
 @lru_cache(64)
-def _from_rows(rows: tuple[tuple[str, str], ...], language: str | None) -> Glossary:
-    return _compiled((_marked(*row) for row in rows), language)
+def _from_rows(rows: tuple[tuple[str, str], ...], languages: Languages) -> Glossary:
+    return _compiled((_marked(*row) for row in rows), languages)
 
 
-def _compiled(rows: Iterable[_Row], language: str | None) -> Glossary:
+def _compiled(rows: Iterable[_Row], languages: Languages) -> Glossary:
     found: defaultdict[str, dict[str, bool]] = defaultdict(dict)
     for row in rows:
         source, target = (" ".join(unicodedata.normalize("NFC", text).split()) for text in row[:2])
@@ -98,11 +98,13 @@ def _compiled(rows: Iterable[_Row], language: str | None) -> Glossary:
         found[source][target] = found[source].get(target, True) and row.forbidden
     terms = (
         Term(
-            source, *(tuple(text for text in targets if targets[text] == wanted) for wanted in (False, True))
+            source,
+            *(tuple(text for text in targets if targets[text] == wanted) for wanted in (False, True)),
+            languages[1],
         )
         for source, targets in found.items()
     )
-    return Glossary(terms, language and language_of(language))
+    return Glossary(terms, languages[0] and language_of(languages[0]))
 
 
 def _marked(source: str, target: str, forbidden: bool = False) -> _Row:

@@ -1,28 +1,29 @@
 """Finding a glossary's terms in a source, and checking a translation against them."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import regex
 
-from bleuprint.glossary.terms import VOWELS, Term
-from bleuprint.markup.accelerators import without_accelerator
-from bleuprint.memory.similarity import words_and_marks
+from bleuprint.glossary.terms import Term
+from bleuprint.languages.inflection import VOWELS, is_english_verb
+from bleuprint.memory.similarity import WORD_OR_MARK
 
 EVERYWHERE = "*"
 """As a source: the term's forbidden targets are forbidden in every translation."""
 
-_MIN_PART = 4  # letters of a term that is noticed inside a longer word
+_MIN_STEM = 4  # letters
 _ENGLISH_PLURAL = regex.compile(r"(?<=...)s$|(?<=..(?:[sxzo]|[cs]h))es$")
 
 
 class Occurrence(NamedTuple):
     term: Term
-    times: int
-    required: bool = True
-    """False for a term that is only part of a longer word, as `page` is of `homepage`."""
+    places: tuple[tuple[int, int], ...] = ()
+    """Where it starts and ends in the source, each time that its target can stand for it."""
+    as_verb: bool = False
+    """The source has it only as a verb, and its targets are none."""
 
 
 @dataclass
@@ -54,9 +55,9 @@ class Glossary:
         self._everywhere: list[Occurrence] = []
         for term in terms:
             if term.source == EVERYWHERE:
-                self._everywhere.append(Occurrence(term, 1))
+                self._everywhere.append(Occurrence(term))
                 continue
-            node, words = self._tries[0], _words(term.source)
+            node, words = self._tries[0], [word[0] for word in _words(term.source)]
             for word in words:
                 node = node.children.setdefault(self._stem(word.casefold()), _Node())
             node.terms.append((words, term))
@@ -68,20 +69,30 @@ class Glossary:
         both._everywhere = self._everywhere + other._everywhere
         return both
 
-    def find(self, source: str) -> list[Occurrence]:
-        """The terms of `source`. Of two that overlap, the longer wins."""
-        words = _words(source)
+    def find(self, source: str, skipped: Collection[str] = ()) -> list[Occurrence]:
+        """The terms of a `source` without markup. Of two that overlap, the longer wins.
+
+        A term may reach across `skipped` words.
+        """
+        located = [word for word in _words(source) if word[0] not in skipped]
+        words = [word[0] for word in located]
         spans = {span: term for start in range(len(words)) for span, term in self._starting(words, start)}
         free, winners = set(range(len(words))), []
         for span in sorted(spans, key=lambda span: (span[:-1], -span.start), reverse=True):
             if free >= (covered := set(range(span.start, span.start + span.length))):
                 free -= covered
-                winners.append(span)
-        found = Counter(spans[span] for span in sorted(winners, key=lambda span: span.start))
-        parts = dict.fromkeys(self._inside(words[place].casefold()) for place in sorted(free))
+                winners.append((span.start, span.start + span.length, spans[span]))
+        places, folded = defaultdict[Term, list[tuple[int, int]]](list), [word.casefold() for word in words]
+        for start, end, term in sorted(winners, key=lambda winner: winner[0]):
+            usable = places[term]
+            if not (
+                self._english
+                and term.is_no_verb
+                and is_english_verb(folded[:start][-1:], folded[end : end + 1])
+            ):
+                usable.append((located[start].start(), located[end - 1].end()))
         return [
-            *(Occurrence(term, times) for term, times in found.items()),
-            *(Occurrence(term, 1, False) for term in parts if term and term.targets and term not in found),
+            *(Occurrence(term, tuple(found), not found) for term, found in places.items()),
             *self._everywhere,
         ]
 
@@ -95,46 +106,30 @@ class Glossary:
                     if (closeness := _closeness(written, words[start:end])) is not None:
                         yield _Span(end - start, closeness, layer, start), term
 
-    def _inside(self, word: str) -> Term | None:
-        """The longest term of one word that `word` begins or ends with."""
-        for length in range(min(len(word) - 1, 40), _MIN_PART - 1, -1):
-            for part in (word[:length], word[-length:], word[:length] + "e"):  # create, creating
-                for trie in reversed(self._tries):
-                    if (node := trie.children.get(self._stem(part))) and node.terms:
-                        return node.terms[-1][1]
-        return None
-
     def _stem(self, word: str) -> str:
-        return word[:-1] if not self._english and len(word) > _MIN_PART and word[-1] in VOWELS else word
+        return word[:-1] if not self._english and len(word) > _MIN_STEM and word[-1] in VOWELS else word
 
     def _possible_stems(self, written: str) -> list[str]:
         """English words end in plurals only, since other endings change their meaning: space, spacing."""
         word = written.casefold()
         if not self._english:
-            stems = [self._stem(word), *(word[:-cut] for cut in (1, 2) if len(word) - cut >= _MIN_PART)]
+            stems = [self._stem(word), *(word[:-cut] for cut in (1, 2) if len(word) - cut >= _MIN_STEM)]
         elif word.endswith("s"):
             stems = [word, _ENGLISH_PLURAL.sub("", word), word[:-1] if len(word) > 3 else word]
-            stems += [word[:-3] + "y"] * word.endswith("ies")
+            if word.endswith("ies"):
+                stems.append(word[:-3] + "y")
         else:
             return [word]
-        stems += [word[:-1]] * (written[:-1].isupper() and written.endswith("s"))  # IDs
+        if written[:-1].isupper() and written.endswith("s"):  # IDs
+            stems.append(word[:-1])
         return list(dict.fromkeys(stems))
 
 
-class Verdict(NamedTuple):
-    used: list[Term]
-    missed: list[Term]
-    forbidden: list[str]
-    """As the translation writes them."""
-
-
-def judge(occurrences: Sequence[Occurrence], translation: str) -> Verdict:
-    required = [occurrence.term for occurrence in occurrences if occurrence.required]
-    # An underscore or an ampersand may belong to a term, or be an accelerator inside it.
-    texts = translation, without_accelerator(translation)
-    used = [term for term in required if term.targets and any(map(term.inflected.search, texts))]
-    missed = [term for term in required if term.targets and term not in used]
-    return Verdict(used, missed, forbidden_in(texts[1], required))
+def shortfall(occurrence: Occurrence, output: str) -> int:
+    """How many more times the source has the term than `output` uses it."""
+    if not occurrence.term.targets:
+        return 0
+    return max(0, len(occurrence.places) - len(occurrence.term.used.findall(output)))
 
 
 def forbidden_in(text: str, terms: Sequence[Term]) -> list[str]:
@@ -142,7 +137,7 @@ def forbidden_in(text: str, terms: Sequence[Term]) -> list[str]:
     found = [match for term in terms if term.forbidden for match in term.avoided.finditer(text)]
     if not found:
         return []
-    allowed = [match.span() for term in terms if term.targets for match in term.whole.finditer(text)]
+    allowed = [match.span() for term in terms for match in term.used.finditer(text)]
     return [
         match[0]
         for match in found
@@ -150,8 +145,8 @@ def forbidden_in(text: str, terms: Sequence[Term]) -> list[str]:
     ]
 
 
-def _words(text: str) -> list[str]:
-    return [word for word in words_and_marks(text.replace("’", "'")) if word != "-"]
+def _words(text: str) -> list[regex.Match[str]]:
+    return [word for word in WORD_OR_MARK.finditer(text.replace("’", "'")) if word[0] != "-"]
 
 
 def _closeness(term: list[str], found: list[str]) -> int | None:
@@ -160,7 +155,7 @@ def _closeness(term: list[str], found: list[str]) -> int | None:
         return 2
     pairs = list(zip(term, found, strict=True))
     if any(
-        1 < len(word) <= _MIN_PART and word.isupper() and not seen.startswith(word) for word, seen in pairs
+        1 < len(word) <= _MIN_STEM and word.isupper() and not seen.startswith(word) for word, seen in pairs
     ):
         return None
     return int(all(word.casefold() == seen.casefold() for word, seen in pairs))

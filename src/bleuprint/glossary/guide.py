@@ -17,16 +17,15 @@ from bleuprint.glossary.glossary import Occurrence, forbidden_in
 from bleuprint.glossary.terms import Term
 from bleuprint.interface import pad
 from bleuprint.search.outcome import EMPTY
+from bleuprint.tokenization.token_texts import TokenTexts
 from bleuprint.tokenization.tokenizer import Tokenizer
 
 # Costs, in nats.
 _UNUSED = 8.0
-_UNUSED_OPTIONAL = 3.0  # a term's second occurrence, or a term inside a longer word
-_OTHER_ENDING = 4.0
+_UNUSED_AGAIN = 3.0  # for each further occurrence, where a pronoun may do
 _BROKEN = 40.0  # ending without a term, or writing a forbidden one
 
 _DEPTH_BANKS = 6  # tokens of a term that each open a bank, so that a term once begun can be finished
-_TAIL = 16  # characters, beyond a term's own, in which a new token can change whether it counts as used
 
 
 @dataclass
@@ -38,26 +37,21 @@ class _Spelling:
     children: dict[int, "_Spelling"] = field(default_factory=dict)
 
 
-class _Demand(NamedTuple):
+class TermConstraint(NamedTuple):
     term: Term
     costs: tuple[float, ...]
     """Of each occurrence."""
-    required: bool
     spellings: _Spelling
-    reach: int
-    """How many characters at the end of a text may belong to a use of the term."""
 
 
 class _Use(NamedTuple):
-    whole: int = 0
-    inflected: int = 0
-    """The `whole` ones included."""
+    times: int = 0
     spelling: _Spelling | None = None
     """How far the last tokens spell the term."""
 
 
 class TermState(NamedTuple):
-    demands: tuple[_Demand, ...]
+    constraints: tuple[TermConstraint, ...]
     uses: tuple[_Use, ...]
     forbidding: tuple[Term, ...]
     """The source's terms, if any of them forbids something."""
@@ -74,47 +68,47 @@ class GlossaryGuide:
     def __init__(self, tokenizer: Tokenizer, rewrite: Callable[[str], str] = str) -> None:
         """`rewrite` is what the model's training targets went through, such as lower-casing."""
         self._tokenizer, self._rewrite = tokenizer, rewrite
-        *probe, self._end = tokenizer.encode_targets(["a e 1 x)."])[0]
-        # Any token that is text will do, and best one with no space before it.
-        self._anchor = [token for token in probe if token != tokenizer.unknown][-1:] or [self._end + 2]
-        self._text_of = lru_cache(1 << 17)(self._decode)
-        self._demand = lru_cache(1 << 13)(self._compile)
+        texts = TokenTexts(tokenizer)
+        self._text_of, self._end = texts.of, texts.end
+        self._constraint = lru_cache(1 << 13)(self._compile)
 
     def start(self, occurrences: Sequence[Occurrence]) -> TermState:
-        demands = (self._demand(occurrence) for occurrence in occurrences if occurrence.term.targets)
-        possible = tuple(demand for demand in demands if demand.spellings.children)
-        terms = tuple(occurrence.term for occurrence in occurrences if occurrence.required)
-        return TermState(possible, (_Use(),) * len(possible), terms * any(term.forbidden for term in terms))
+        wanted = (self._constraint(term, len(places)) for term, places, _ in occurrences if places)
+        possible = tuple(constraint for constraint in wanted if constraint.spellings.children)
+        terms = tuple(occurrence.term for occurrence in occurrences)
+        forbidding = terms if any(term.forbidden for term in terms) else ()
+        return TermState(possible, (_Use(),) * len(possible), forbidding)
 
     def advance(self, state: TermState, token: int) -> TermState:
-        if not state.demands and not state.forbidding:
+        if not state.constraints and not state.forbidding:
             return state
         tokens = (*state.unfinished, token)
         added = self._text_of(tokens)
         unfinished = tokens if added.endswith("\ufffd") and len(tokens) < 4 else ()
         text = state.text if unfinished else state.text + added
         uses = tuple(
-            _next_use(demand, use, token, text) for demand, use in zip(state.demands, state.uses, strict=True)
+            _next_use(constraint, use, token, text)
+            for constraint, use in zip(state.constraints, state.uses, strict=True)
         )
-        score, bank = _standing(state.demands, uses, ended=token == self._end)
+        score, bank = _standing(state.constraints, uses, ended=token == self._end)
         if state.forbidding:
             score -= _BROKEN * len(forbidden_in(text, state.forbidding))
-        return TermState(state.demands, uses, state.forbidding, text, unfinished, score, bank)
+        return TermState(state.constraints, uses, state.forbidding, text, unfinished, score, bank)
 
     def proposals(self, states: Sequence[TermState]) -> Tensor:
         def next_tokens(state: TermState) -> list[int]:
             tokens: list[int] = []
-            for demand, use in zip(state.demands, state.uses, strict=True):
+            for constraint, use in zip(state.constraints, state.uses, strict=True):
                 if use.spelling:
                     tokens += use.spelling.children
-                elif use.inflected < len(demand.costs):
-                    tokens += demand.spellings.children
+                elif use.times < len(constraint.costs):
+                    tokens += constraint.spellings.children
             return tokens
 
         return pad(map(next_tokens, states), EMPTY)
 
     def advise(self, states: Sequence[TermState], tokens: Tensor, log_probs: Tensor) -> tuple[Tensor, Tensor]:
-        guided = torch.tensor([bool(state.demands or state.forbidding) for state in states])
+        guided = torch.tensor([bool(state.constraints or state.forbidding) for state in states])
         wanted = guided[:, None] & (log_probs > -torch.inf)
         parents = [states[row] for row in wanted.nonzero()[:, 0].tolist()]
         children = list(map(self.advance, parents, tokens[wanted].tolist()))
@@ -136,13 +130,11 @@ class GlossaryGuide:
         """
         ending = tokens == self._end
         for row in ending.gather(1, log_probs.argmax(1, keepdim=True)).nonzero()[:, 0].tolist():
-            required = [use for demand, use in zip(*states[row][:2], strict=True) if demand.required]
-            if not all(use.inflected for use in required):
+            if not all(use.times for use in states[row].uses):
                 rewards[row].masked_fill_(~ending[row], -torch.inf)
-                banks[row] = len(required) * (_DEPTH_BANKS + 1)
+                banks[row] = len(states[row].uses) * (_DEPTH_BANKS + 1)
 
-    def _compile(self, occurrence: Occurrence) -> _Demand:
-        term = occurrence.term
+    def _compile(self, term: Term, times: int) -> TermConstraint:
         if (targets := tuple(filter(None, map(self._rewrite, term.targets)))) != term.targets:
             term = replace(term, targets=targets)
         root, hyphen = _Spelling(), self._encode("x-")
@@ -151,25 +143,12 @@ class GlossaryGuide:
             joined = after_hyphen[len(hyphen) :] if after_hyphen[: len(hyphen)] == hyphen else []
             for tokens in (self._encode(text), joined):
                 written = self._text_of(tuple(tokens))
-                if self._tokenizer.unknown not in tokens and term.whole.search(f"{written} word{written}"):
+                if self._tokenizer.unknown not in tokens and term.used.search(f"{written} word{written}"):
                     _insert(root, tokens)
-        costs = (
-            _UNUSED if occurrence.required else _UNUSED_OPTIONAL,
-            *[_UNUSED_OPTIONAL] * (occurrence.times - 1),
-        )
-        return _Demand(term, costs, occurrence.required, root, max(map(len, targets), default=0) + _TAIL)
+        return TermConstraint(term, (_UNUSED, *[_UNUSED_AGAIN] * (times - 1)), root)
 
     def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode_targets([text])[0][:-1]
-
-    def _decode(self, tokens: tuple[int, ...]) -> str:
-        """With the spaces around them, which decoding drops at the edges of a text."""
-        if tokens == (self._end,):
-            return ""
-        decode, anchor = self._tokenizer.decode, self._anchor
-        before = decode(anchor)
-        after = decode(anchor * 2).removeprefix(before)
-        return decode([*anchor, *tokens, *anchor]).removeprefix(before).removesuffix(after)
 
 
 def _insert(node: _Spelling, tokens: Sequence[int]) -> None:
@@ -178,28 +157,25 @@ def _insert(node: _Spelling, tokens: Sequence[int]) -> None:
         node.progress = max(node.progress, depth / len(tokens))
 
 
-def _next_use(demand: _Demand, use: _Use, token: int, text: str) -> _Use:
-    whole, inflected, spelling = use
-    tail = text[-demand.reach :].casefold()
-    if any(stem in tail for stem in demand.term.stems):
-        whole, inflected = len(demand.term.whole.findall(text)), len(demand.term.inflected.findall(text))
-    spelling = (spelling and spelling.children.get(token)) or (
-        demand.spellings.children.get(token) if inflected < len(demand.costs) else None
-    )
-    return _Use(whole, inflected, spelling if spelling and spelling.children and whole <= use.whole else None)
+def _next_use(constraint: TermConstraint, use: _Use, token: int, text: str) -> _Use:
+    times = len(constraint.term.used.findall(text))
+    spelling = use.spelling and use.spelling.children.get(token)
+    if not spelling and times < len(constraint.costs):
+        spelling = constraint.spellings.children.get(token)
+    return _Use(times, spelling if spelling and spelling.children and times <= use.times else None)
 
 
-def _standing(demands: Sequence[_Demand], uses: Sequence[_Use], ended: bool) -> tuple[float, int]:
+def _standing(constraints: Sequence[TermConstraint], uses: Sequence[_Use], ended: bool) -> tuple[float, int]:
     """The guide's term for a hypothesis, and its bank: the terms that it has used, and how far it spells one."""
     score, used, repaid, depth = 0.0, 0, 0.0, 0
-    for demand, (whole, inflected, spelling) in zip(demands, uses, strict=True):
-        owed = demand.costs[inflected:]
-        score -= sum(owed) + _OTHER_ENDING * (inflected > 0 and not whole and demand.required)
+    for constraint, (times, spelling) in zip(constraints, uses, strict=True):
+        owed = constraint.costs[times:]
+        score -= sum(owed)
         if spelling and owed:
             repaid = max(repaid, owed[0] * spelling.progress)
-        if demand.required and inflected:
+        if times:
             used += 1
-        elif demand.required:
+        else:
             score -= _BROKEN * ended
             depth = max(depth, spelling.depth if spelling else 0)
     return score + repaid, used * (_DEPTH_BANKS + 1) + min(depth, _DEPTH_BANKS)

@@ -7,7 +7,8 @@ model's probabilities:
 
 The features φ_j say how similar the match is, whether the output so far ends as the target does
 before j, and whether y_j seems to translate a word that the source has. A hypothesis may so leave
-a match and rejoin it. The guide's term is log p' - log p. `fitting.py` fits w.
+a match and rejoin it. The guide's term is log p' - log p.
+The weights w were fitted by maximum likelihood on validation data.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,12 +19,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from rapidfuzz.distance import Indel
 from torch import Tensor
 
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.interface import pad
-from bleuprint.memory.similarity import words
+from bleuprint.knobs import k
+from bleuprint.memory.similarity import character_similarity, words
+from bleuprint.memory.vetting import Loan
 from bleuprint.search.outcome import EMPTY
 from bleuprint.tokenization.tokenizer import Tokenizer
 
@@ -51,6 +53,8 @@ DEFAULT_WEIGHTS = {
     "distance": -2.3,  # between the position and the output's, each as a share of the whole
 }
 
+_CORRECTION_BIAS = 3.0
+_FORGIVEN_IN_CORRECTIONS = 0.5
 _HISTORY = 4  # tokens before a position
 _WINDOW = 32  # of an output's last tokens
 _BEFORE_START = -2
@@ -71,6 +75,9 @@ class Positions:
     fixed_features: Floats
     """[F', M]: the features that do not depend on the output."""
     progress: Floats
+    offsets: Floats
+    """Added to the logarithm of each vote."""
+    floors: Floats
     expected_length: float
     distinct_tokens: Tensor
 
@@ -91,39 +98,67 @@ class MemoryGuide:
         self._tokenizer = tokenizer
         self.weights = np.array(list({**DEFAULT_WEIGHTS, **(weights or {})}.values()), np.float32)
 
-    def start(self, source: str, matches: Sequence[tuple[str, str]]) -> MatchState:
-        """`source` and the pairs that are close to it, all as the model sees them."""
-        if not matches:
+    def start(self, source: str, loans: Sequence[Loan], bias: float = 0.0) -> MatchState:
+        """`source` is as the model sees it. Each vote is multiplied by exp(`bias`)."""
+        if not loans:
             return MatchState(None)
-        source_ids, *encoded = self._tokenizer.encode_targets(
-            [source, *(text for pair in matches for text in pair)]
+        stored = [loan.source for loan in loans]
+        source_ids, *stored_ids = self._tokenizer.encode_targets([source, *stored])
+        lengths = np.array([len(loan.tokens) for loan in loans])
+        tokens = np.concatenate([loan.tokens for loan in loans])
+        owners, places = (
+            np.repeat(np.arange(len(loans)), lengths),
+            np.concatenate(list(map(np.arange, lengths))),
         )
-        stored_ids = encoded[0::2]
-        # The rest of a far longer target cannot be of use.
-        targets = [ids[: 4 * len(source_ids) + _WINDOW] for ids in encoded[1::2]]
-        lengths = np.array(list(map(len, targets)))
-        tokens, owners = np.concatenate(targets), np.repeat(np.arange(len(targets)), lengths)
-        places = np.concatenate(list(map(np.arange, lengths)))
         back = np.arange(1, _HISTORY + 1)
         history = tokens[(np.arange(len(tokens))[:, None] - back).clip(0)]
         history[places[:, None] < back] = _BEFORE_START
 
-        similarities = np.array(
-            [Indel.normalized_similarity(source.lower(), pair[0].lower()) for pair in matches]
-        )
+        similarities = np.array([character_similarity(source, other) for other in stored])
         foreign = [set(ids).difference(source_ids) for ids in stored_ids]
-        copied = [token in ids for ids, target in zip(foreign, targets, strict=True) for token in target]
-        coverage, supported, unsupported, holders = _associations(source, matches, tokens, owners)
+        copied = [token in ids for ids, loan in zip(foreign, loans, strict=True) for token in loan.tokens]
+        coverage, supported, unsupported, holders = _associations(source, stored, tokens, owners)
         columns = (np.ones(len(tokens)), similarities[owners], coverage, supported, unsupported, copied)
         fixed = np.stack([*columns, np.log(holders), tokens == source_ids[-1]]).astype(np.float32)
         progress = ((places + 0.5) / lengths[owners]).astype(np.float32)
+        offsets = bias + np.concatenate(list(map(self._offsets, loans)))
+        floors = np.array([-np.inf if loan.is_vetted else k("floor", -np.inf) for loan in loans])[owners]
 
         # Neither a character that the model cannot write, nor what is left of its word.
-        kept = (tokens != self._tokenizer.unknown) & (history[:, 0] != self._tokenizer.unknown)
-        distinct = torch.from_numpy(np.unique(tokens[kept]))
-        expected_length = _LENGTH_RATIO * len(source_ids)
+        lent = (tokens != self._tokenizer.unknown) & (history[:, 0] != self._tokenizer.unknown)
+        lent &= [place not in loan.barred for loan in loans for place in range(len(loan.tokens))]
+        starts = lengths.cumsum() - lengths
+        added = [
+            (start + place, token)
+            for start, loan in zip(starts, loans, strict=True)
+            for place, token in loan.additions
+        ]
+        at, new_tokens = np.array(added, np.int64).reshape(-1, 2).T
+        kept, tokens = np.concatenate([np.flatnonzero(lent), at]), np.concatenate([tokens[lent], new_tokens])
+        fixed, offsets = fixed[:, kept], offsets[kept]
+        if len(at):
+            fixed[3:, -len(at) :] = np.array([k("sup", 0.5), 0, 0, 0, 0])[:, None]
+            offsets[-len(at) :] = bias + k("newbias", 0.0)
+        if not len(tokens):
+            return MatchState(None)
+        distinct, expected_length = torch.from_numpy(np.unique(tokens)), _LENGTH_RATIO * len(source_ids)
         return MatchState(
-            Positions(tokens[kept], history[kept], fixed[:, kept], progress[kept], expected_length, distinct)
+            Positions(
+                tokens, history[kept], fixed, progress[kept], offsets, floors[kept], expected_length, distinct
+            )
+        )
+
+    def _offsets(self, loan: Loan) -> Floats:
+        """What vetting adds to the logarithm of each position's vote."""
+        if loan.own is None:
+            return np.full(len(loan.tokens), k("far", 0.0), np.float32)
+        # The model may dislike a word of the memory whatever the source, which is no reason against it.
+        forgiven = -loan.own.log_probs * (_FORGIVEN_IN_CORRECTIONS if loan.overrules else k("kappa", 0.0))
+        return (
+            forgiven
+            + _CORRECTION_BIAS * loan.overrules
+            + k("near", 0.0)
+            - k("soft", 0.0) * np.array(loan.falls).clip(0)
         )
 
     def advance(self, state: MatchState, token: int) -> MatchState:
@@ -149,8 +184,9 @@ class MemoryGuide:
                 places = columns + tokens.shape[1] * np.arange(len(group))[:, None]
                 voted = scores[rows].take(places)
                 cast = np.exp(
-                    np.tensordot(self.weights, features(positions, group, voted), 1), dtype=np.float64
-                ) * (voted > -np.inf)
+                    np.tensordot(self.weights, features(positions, group, voted), 1) + positions.offsets,
+                    dtype=np.float64,
+                ) * (voted > positions.floors)
                 votes[rows] = np.bincount(places.ravel(), cast.ravel(), votes[rows].size).reshape(
                     len(group), -1
                 )
@@ -184,18 +220,18 @@ def features(positions: Positions, states: Sequence[MatchState], log_probs: Floa
 
 
 def _associations(
-    source: str, matches: Sequence[tuple[str, str]], tokens: Ids, owners: Ids
+    source: str, stored: Sequence[str], tokens: Ids, owners: Ids
 ) -> tuple[NDArray[np.float64], ...]:
     """For each position: its match's coverage, how it is supported and unsupported, and the matches with its token.
 
     With no word alignment at hand, a token is taken to translate the word that occurs in the same matches.
     """
-    ours, theirs = set(words(source)), [set(words(stored)) for stored, _ in matches]
+    ours, theirs = set(words(source)), [set(words(other)) for other in stored]
     vocabulary = list(set().union(*theirs))
     has_word = np.array([[word in held for word in vocabulary] for held in theirs], float)  # [K, W]
     shared = np.array([word in ours for word in vocabulary], bool)
     distinct, columns = np.unique(tokens, return_inverse=True)
-    has_token = np.zeros((len(matches), len(distinct)))
+    has_token = np.zeros((len(stored), len(distinct)))
     has_token[owners, columns] = 1
     dice = 2 * (has_token.T @ has_word) / (has_token.sum(0)[:, None] + has_word.sum(0) + 1)
     in_match = dice[columns] * has_word[owners]  # [M, W]

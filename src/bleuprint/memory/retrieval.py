@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from bleuprint.formats.examples import Example
 from bleuprint.languages.plurals import cldr_rule
-from bleuprint.memory.adaptation import adapt
+from bleuprint.markup.spans import mask_markup
+from bleuprint.memory.adaptation import adapt, template
 from bleuprint.memory.pair import StoredPair
 from bleuprint.memory.similarity import similarity, words
 from bleuprint.memory.store import Languages, Store, Transaction
 
 _CANDIDATES = 40  # from each store's index
+_NEAR = 0.5
+_FEW_WORDS = 4
 _COVERAGE_WEIGHT = 1.5  # against similarity
 
 
@@ -27,6 +30,19 @@ class Match:
     """From 0 to 1, by the edit distance in words. Only the same text has 1."""
     kind: Literal["exact", "adapted", "close"] = "close"
     """An adapted match differs only in numbers or placeholders. A close one guides the search."""
+    learnt: int = field(default=0, compare=False, repr=False)
+    """For a correction: when it was added."""
+    other_context: str | None = field(default=None, compare=False, repr=False)
+    """The sense that a reused pair was stored for, if that is not the one that was asked for."""
+
+    @property
+    def is_correction(self) -> bool:
+        return self.learnt > 0
+
+    @property
+    def is_near(self) -> bool:
+        """Near enough to show to a translator."""
+        return self.similarity >= _NEAR
 
 
 class Reuse(NamedTuple):
@@ -42,6 +58,7 @@ class Memory:
     """Of two pairs that are equally new, the later store's wins."""
     languages: Languages = (None, None)
     hidden: frozenset[tuple[str, str]] = frozenset()
+    has_close_matches: bool = True
 
     def without(self, examples: Iterable[Example]) -> "Memory":
         """This memory as if it lacked `examples`, so that they can be scored."""
@@ -93,23 +110,28 @@ class Lookup:
         if exact := usable(store.with_source(text) for store in self._stores):
             targets = dict.fromkeys(pair.target for pair in exact)
             texts = [source.replace(text, target, 1) for target in targets]
-            return Reuse(texts, Match(text, exact[0].target, 1.0, "exact"))
+            return Reuse(texts, _match(exact[0], 1.0, "exact", context))
         for pair in usable(store.with_template(text) for store in self._stores):
-            adapted = adapt(pair.source, pair.target, source)
+            adapted = adapt(pair.source, pair.target, source, self._target_lang)
             if adapted is not None and self._best_version(pair.source, context, count) == pair:
-                return Reuse([adapted], Match(*pair[:2], similarity(text, pair.source), "adapted"))
+                return Reuse([adapted], _match(pair, similarity(text, pair.source), "adapted", context))
         return None
 
     def close(self, source: str, count: int, context: str | None = None) -> list[Match]:
         """Up to `count` matches that cover the words of `source` between them, the most similar first."""
         found = self._ranked((store.near(source, _CANDIDATES) for store in self._stores), context)
+        if len(words(mask_markup(source))) < _FEW_WORDS:
+            found = [pair for pair in found if not _has_other_values(pair.source, source)]
         similarities = {pair.source: similarity(source.strip(), pair.source) for pair in found}
         matches = [
-            Match(stored, pair.target, similarities[stored])
+            Match(stored, pair.target, similarities[stored], learnt=pair.learnt)
             for stored in _covering(source, similarities, count)
             if (pair := self._best_version(stored, context))
         ]
         return sorted(matches, key=lambda match: -match.similarity)
+
+    def versions(self, source: str) -> list[StoredPair]:
+        return self._ranked((store.with_source(source) for store in self._stores), None)
 
     def _best_version(self, source: str, context: str | None, count: int | None = None) -> StoredPair | None:
         """A pair that was corrected guides no longer."""
@@ -133,6 +155,19 @@ class Lookup:
             return False
         category = cldr_rule(self._target_lang)
         return category is None or category(pair.plural_count) != category(count)
+
+
+def _match(
+    pair: StoredPair, similarity: float, kind: Literal["exact", "adapted"], context: str | None
+) -> Match:
+    return Match(
+        pair.source, pair.target, similarity, kind, pair.learnt, None if _fit(pair, context) else pair.sense
+    )
+
+
+def _has_other_values(stored: str, source: str) -> bool:
+    """In a text of few words, the values decide what the words mean: `%s left`, `{username} left`."""
+    return stored != source.strip() and template(stored) == template(source)
 
 
 def _fit(pair: StoredPair, context: str | None) -> int:

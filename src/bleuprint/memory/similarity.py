@@ -1,13 +1,13 @@
 """Words as the memory and the glossary see them, and how alike two sources are."""
 
 import regex
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein
 
 from bleuprint.languages.scripts import UNSPACED
 from bleuprint.markup.accelerators import without_accelerator
 
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
-_WORD_OR_MARK = regex.compile(rf"{_WORD.pattern}|\S")
+WORD_OR_MARK = regex.compile(rf"{_WORD.pattern}|\S")
 _MAX_INEXACT = 0.99
 
 
@@ -17,7 +17,7 @@ def words(text: str) -> list[str]:
 
 
 def words_and_marks(text: str) -> list[str]:
-    return _WORD_OR_MARK.findall(without_accelerator(text))
+    return WORD_OR_MARK.findall(without_accelerator(text))
 
 
 def similarity(source: str, other: str) -> float:
@@ -26,3 +26,7 @@ def similarity(source: str, other: str) -> float:
         return 1.0
     tokens = ([token.casefold() for token in words_and_marks(text)] for text in (source, other))
     return min(Levenshtein.normalized_similarity(*tokens), _MAX_INEXACT)
+
+
+def character_similarity(source: str, other: str) -> float:
+    return Indel.normalized_similarity(source.lower(), other.lower())

@@ -8,6 +8,7 @@ from bleuprint.errors import InputError
 from bleuprint.formats.catalogs.drafts import TrackedCatalog
 from bleuprint.formats.catalogs.entries import Entry, State
 from bleuprint.glossary.glossary import Glossary
+from bleuprint.glossary.verdict import judge
 from bleuprint.projects.project import Project
 from bleuprint.projects.reports import FileReport, problem_at, stale_entries, unreadable
 from bleuprint.projects.translated_file import Languages, TranslatedFile
@@ -53,7 +54,9 @@ def _new_findings(
     findings: list[Finding] = []
     for form in entry.forms:
         if form.target:
-            findings += check(form.source, form.target, *languages)
+            verdict = judge(glossary, form.source, form.target)
+            findings += check(form.source, form.target, *languages, kept=verdict.kept, count=form.count)
+            findings += verdict.findings
         if fault := entry.length_fault(form.target):
             findings.append(Finding("length", fault))
     is_explained = any(finding.kind in ("placeholders", "tags") for finding in findings)

@@ -14,14 +14,13 @@ from bleuprint.formats.catalogs.entries import Edit, Entry, State
 from bleuprint.formats.catalogs.pairs import approved_pairs
 from bleuprint.formats.catalogs.state import StateFiles
 from bleuprint.formats.examples import ReadReport
-from bleuprint.languages.tags import matching
 from bleuprint.memory.pair import stored_pairs
 from bleuprint.memory.retrieval import Memory
 from bleuprint.memory.store import Store
-from bleuprint.projects.reports import FileReport, problem_at, stale_entries
+from bleuprint.projects.reports import FileReport, FilledEntry, problem_at, stale_entries
 from bleuprint.projects.translated_file import TranslatedFile
 from bleuprint.projects.writing import Change, write_changes
-from bleuprint.translation.filling import Draft, draft_entries
+from bleuprint.translation.filling import Draft, draft_entries, other_language_of
 from bleuprint.translation.journal import Journal, journal_for
 from bleuprint.translation.streaming import FileTranslator
 from bleuprint.translation.translator import Translator
@@ -42,6 +41,7 @@ class Filler:
     """As for `journal_for`."""
     strict: bool = False
     redo: bool = False
+    has_close_matches: bool = True
 
     def with_memory_of(self, catalogs: Iterable[TrackedCatalog]) -> "Filler":
         """Their approved translations join the model's memory."""
@@ -52,14 +52,17 @@ class Filler:
         ):
             return self
         config, memory = self.translator.config, self.translator.memory
-        memory = memory or Memory([], (config.source_lang, config.target_lang))
+        memory = memory or Memory(
+            [], (config.source_lang, config.target_lang), has_close_matches=self.has_close_matches
+        )
         memory = replace(memory, stores=[*memory.stores, Store.of(pairs)])
         return replace(self, translator=replace(self.translator, memory=memory))
 
     def drafts(
         self, tracked: TrackedCatalog, entries: Sequence[Entry], journal: Journal | None = None
     ) -> list[Draft]:
-        self._refuse_other_language(tracked)
+        if cause := other_language_of(tracked.catalog, self.translator.config):
+            raise InputError(tracked.path, cause)
         files = FileTranslator(self.translator, self.settings, tracked.catalog.files.source.path, journal)
         return draft_entries(tracked.catalog, entries, files, self.strict)
 
@@ -80,11 +83,6 @@ class Filler:
         drafts = [draft for draft in drafts if draft.entry.key in keys]
         return Filled(report_on(written, drafts), drafts, journal.resumed if journal else 0)
 
-    def _refuse_other_language(self, tracked: TrackedCatalog) -> None:
-        stated, writes = tracked.catalog.languages[1], self.translator.config.target_lang
-        if stated and writes and not (matching(stated, [writes]) or matching(writes, [stated])):
-            raise InputError(tracked.path, f"this catalog is in {stated}, and the model writes {writes}")
-
 
 def report_on(tracked: TrackedCatalog, drafts: Sequence[Draft]) -> FileReport:
     by_key = {draft.entry.key: draft for draft in drafts}
@@ -98,9 +96,27 @@ def report_on(tracked: TrackedCatalog, drafts: Sequence[Draft]) -> FileReport:
             report.counts["left empty" if draft.entry.state is State.MISSING else "not redone"] += 1
             continue
         report.counts["filled" if draft.entry.state is State.MISSING else "redone"] += 1
+        report.filled.append(_as_filled(tracked, entry, draft))
     redone = {key for key, draft in by_key.items() if draft.edit.targets}
     report.problems += (problem for problem in stale_entries(tracked) if problem.key not in redone)
     return report
+
+
+def _as_filled(tracked: TrackedCatalog, entry: Entry, draft: Draft) -> FilledEntry:
+    one, line = draft.weakest, entry.line or entry.source_line
+    match = one.match.source if one.match and one.origin != "model" else None
+    return FilledEntry(
+        file=str(tracked.path if entry.line else tracked.catalog.files.source.path),
+        line=line,
+        key=entry.key,
+        source=one.source,
+        target=one.text,
+        origin=one.origin,
+        match=match,
+        differing=one.differing if match else (),
+        confidence=round(one.confidence, 3),
+        calibrated=one.calibrated,
+    )
 
 
 def _approved_in_source(file: TranslatedFile, tracked: TrackedCatalog) -> Iterator[tuple[str, Change]]:

@@ -36,6 +36,10 @@ class ModelChoice:
     def uses_memory(self) -> bool:
         return self.options.get("memory") is not False
 
+    @property
+    def has_close_matches(self) -> bool:
+        return self.options.get("matches") != "exact"
+
     def load(self, languages: Languages) -> Translator:
         model = load_generator(self.name, source_lang=languages[0], target_lang=languages[1], **self.options)
         model.require(TRANSLATION, "translate text")

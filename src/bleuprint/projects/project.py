@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from bleuprint.errors import BleuprintError, InputError
+from bleuprint.formats.apps.layouts import Pattern, Reading, Style, is_language_folder, readings
 from bleuprint.formats.catalogs.catalog import catalog_type
 from bleuprint.formats.catalogs.entries import Catalog, CatalogFiles
 from bleuprint.formats.catalogs.state import StateFiles
 from bleuprint.formats.examples import ReadReport
 from bleuprint.formats.io.lines import DataFile
 from bleuprint.languages.tags import language_of, matching, standard_tag
-from bleuprint.projects.layouts import Pattern, Reading, Style, is_language_folder, readings
 from bleuprint.projects.translated_file import TranslatedFile
 
 _BILINGUAL = {".po", ".xlf", ".xliff", ".xcstrings"}

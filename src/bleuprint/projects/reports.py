@@ -42,7 +42,11 @@ class FilledEntry:
     source: str
     target: str
     origin: str
+    match: str | None
+    """The stored source."""
+    differing: tuple[str, ...]
     confidence: float
+    calibrated: bool
 
 
 @dataclass

@@ -95,5 +95,12 @@ class Update:
         if found is None:
             return None
         choice, translator = found
-        filler = Filler(translator, self.settings, choice.setup(translator), self.strict, self.redo)
+        filler = Filler(
+            translator,
+            self.settings,
+            choice.setup(translator),
+            self.strict,
+            self.redo,
+            choice.has_close_matches,
+        )
         return filler.with_memory_of(tracked for _, tracked in opened) if choice.uses_memory else filler

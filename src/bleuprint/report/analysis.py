@@ -1,24 +1,16 @@
 """Outputs in detail: by the length of the source, by confidence, and sentence by sentence."""
 
-from collections import Counter
 from collections.abc import Sequence
-from difflib import SequenceMatcher
-from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import regex
 from numpy.typing import ArrayLike, NDArray
 from rapidfuzz.distance import Levenshtein
 
-from bleuprint.languages.scripts import UNSPACED
+from bleuprint.markup.marking import PIECE, Marked, marked
 from bleuprint.report.results import Outputs
 
 _BANDS, _CONFIDENCE_BANDS = 4, 5
-_PIECE = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[^\W{UNSPACED}]+|\s+|.")
-
-Marked = list[tuple[str, Literal["right", "wrong"] | None]]
-"""A text in stretches. One that the other output lacks is right if a reference has it."""
 
 
 class Band(NamedTuple):
@@ -97,7 +89,7 @@ def area_under_roc(scores: ArrayLike, is_positive: ArrayLike) -> float | None:
 def by_length(outputs: Outputs, before: Sequence[str], after: Sequence[str]) -> list[Band]:
     """Scores in bands of about equal size, by the source's words; for photos, by the first reference's."""
     texts = [references[0] for references in outputs.references] if outputs.photos else outputs.sources
-    lengths = np.array([sum(piece[0].isalnum() for piece in _PIECE.findall(text)) for text in texts])
+    lengths = np.array([sum(piece[0].isalnum() for piece in PIECE.findall(text)) for text in texts])
     bands = np.searchsorted(np.quantile(lengths, np.arange(1, _BANDS) / _BANDS), lengths)
     old, new = outputs.statistics(before), outputs.statistics(after)
     return [
@@ -127,28 +119,4 @@ def changes(
         )
         for at in np.argsort(gains, kind="stable")
         if gains[at]
-    ]
-
-
-def marked(text: str, other: str, references: Sequence[str], ignore_case: bool = False) -> Marked:
-    def words(text: str) -> list[str]:
-        return [piece.lower() if ignore_case else piece for piece in _PIECE.findall(text)]
-
-    own = words(text)
-    blocks = SequenceMatcher(str.isspace, own, words(other), autojunk=False).get_matching_blocks()
-    shared = {start + offset for start, _, size in blocks for offset in range(size)}
-    wanted = Counter[str]()
-    for reference in references:
-        wanted |= Counter(words(reference))
-    wanted.subtract(own[place] for place in shared)  # so that a word said once too often is wrong
-    pieces: Marked = []
-    for place, (piece, word) in enumerate(zip(_PIECE.findall(text), own, strict=True)):
-        if place in shared or piece.isspace():
-            pieces.append((piece, None))
-        else:
-            pieces.append((piece, "right" if wanted[word] > 0 else "wrong"))
-            wanted[word] -= 1
-    return [
-        ("".join(piece for piece, _ in run), mark)
-        for mark, run in groupby(pieces, key=lambda piece: piece[1])
     ]

@@ -5,6 +5,7 @@ from typing import Any
 
 from bleuprint.metrics.base import Metric
 from bleuprint.metrics.significance import p_value
+from bleuprint.report.results import Takeovers
 
 _CLOSE_BANDS = {"85 to 99%": 0.85, "70 to 84%": 0.7, "50 to 69%": 0.5, "under 50%": 0.0}
 BANDS = ("exact", "adapted", *_CLOSE_BANDS)
@@ -28,3 +29,11 @@ def gain_by_band(
             p = p_value(metric, after[places], before[places])
             rows.append({"band": band, "sentences": len(places), **scores, "p": p})
     return rows
+
+
+def takeovers_in_words(counts: Takeovers) -> str:
+    share, alone = (counts[key] / max(counts["sentences"], 1) for key in ("taken", "alone"))
+    return (
+        f"Of {counts['sentences']:,} outputs whose close match differs, {counts['taken']:,} ({share:.1%}) took over"
+        f" its differing words, {counts['unflagged']:,} with no finding. Without the memory, {alone:.1%} have them."
+    )

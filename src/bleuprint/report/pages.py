@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bleuprint.metrics.bleu import length_ratio, precisions
 from bleuprint.metrics.significance import NOISE, p_in_words
 from bleuprint.report import analysis
-from bleuprint.report.memory_gain import gain_by_band
+from bleuprint.report.memory_gain import gain_by_band, takeovers_in_words
 from bleuprint.report.results import OWN, SEARCHES, Estimate, RunResults
 from bleuprint.report.verdict import against, capitalized, named, phase_title, verdict
 
@@ -84,6 +84,7 @@ def _tables(run: RunResults) -> dict[str, Any]:
     if memory := outputs.memory:
         metric, alone = outputs.scorer.metrics[run.metric], texts[run.kept][memory["search"]]
         tables["memory"] = gain_by_band(metric, alone, memory["texts"], memory["bands"])
+        tables["takeovers"] = takeovers_in_words(memory["takeovers"]) if "takeovers" in memory else ""
     if confidence := outputs.confidence:
         tables["confidence"] = analysis.by_confidence(
             outputs, texts[run.kept][confidence["search"]], confidence["values"]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,18 @@ class Comparison(NamedTuple):
         return int((self.gains < 0).sum())
 
 
+class Takeovers(TypedDict):
+    """Of the outputs whose nearest match says something else than their reference."""
+
+    sentences: int
+    taken: int
+    """Those that have the match's differing words."""
+    unflagged: int
+    """Those among them that have no finding."""
+    alone: int
+    """Those that have these words without the memory."""
+
+
 class MemoryOutputs(TypedDict):
     """The kept model's, with the run's memory."""
 
@@ -58,6 +70,7 @@ class MemoryOutputs(TypedDict):
     texts: list[str]
     bands: list[str]
     """Of each source's similarity to its nearest match."""
+    takeovers: NotRequired[Takeovers]
 
 
 class Confidences(TypedDict):

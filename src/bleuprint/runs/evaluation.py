@@ -15,7 +15,7 @@ from bleuprint.report.results import OWN, Outputs
 from bleuprint.report.verdict import verdict
 from bleuprint.runs.command import Invocation
 from bleuprint.runs.folder import Run, write_log
-from bleuprint.runs.memory import MEMORY_COST, complete_memory, memory_outputs, with_fitted_memory
+from bleuprint.runs.memory import MEMORY_COST, complete_memory, memory_outputs, with_memory
 from bleuprint.runs.results import results_of, save_outputs, save_report
 from bleuprint.runs.resuming import Inputs
 from bleuprint.runs.scoring import references_for, scorer_for, usual_metrics
@@ -23,12 +23,14 @@ from bleuprint.runs.training import Trained
 from bleuprint.training.state import Progress
 from bleuprint.translation.generator import Generator
 from bleuprint.translation.translation import Translation
+from bleuprint.tuning.calibration import calibrated
 
 BEAM_COST = 4
 """Times that of greedy decoding, until it has been measured."""
 
 _FEWEST_SCORED = 100  # of the examples that were held back, however late the run is
 _MOST_ALIKE = 0.5
+_CALIBRATION_SHARE = 0.2  # of the time that is left after training
 
 _ByPhase = dict[str, dict[str, list[Translation]]]
 
@@ -44,13 +46,18 @@ class _HeldOut:
 
 
 def evaluate(call: Invocation, recipe: Recipe, inputs: Inputs, trained: Trained) -> None:
-    run, generator, progress = call.run, trained.generator, trained.progress
-    guided, kept = with_fitted_memory(run, generator, inputs.valid, call.console), progress.best_phase.name
+    run, generator, progress = call.run, _calibrated(call.run, inputs, trained), trained.progress
+    guided, kept = with_memory(run, generator), progress.best_phase.name
     held_out = _held_out(recipe, inputs, trained)
     memory_seconds = MEMORY_COST * held_out.greedy_seconds if guided else 0
     with call.console.progress("comparing the phases"):
         found = _run_phases(run, generator, kept, held_out, trained.schedule.left() - memory_seconds)
     outputs = _as_outputs(generator, held_out, found)
+    search = OWN if OWN in found[kept] else "greedy"
+    outputs.confidence = {
+        "search": search,
+        "values": [round(one.confidence, 4) for one in found[kept][search]],
+    }
     if guided:
         in_a_hurry = trained.schedule.left() < memory_seconds
         outputs.memory = memory_outputs(run, guided, kept, held_out.examples, outputs, in_a_hurry)
@@ -61,6 +68,15 @@ def evaluate(call: Invocation, recipe: Recipe, inputs: Inputs, trained: Trained)
     if inputs.test:
         progress.events += _test_events(call, generator, inputs.test, outputs.texts[kept][OWN])
     _finish(call, progress)
+
+
+def _calibrated(run: Run, inputs: Inputs, trained: Trained) -> Generator:
+    """The kept model, whose folder gets the weights of its confidence too."""
+    model = trained.generator
+    seconds = _CALIBRATION_SHARE * trained.schedule.left()
+    weights = calibrated(with_memory(run, model) or model, inputs.valid, seconds).config.confidence
+    ModelConfig.read(run.model).replace(confidence=weights).write(run.model)
+    return replace(model, config=model.config.replace(confidence=weights))
 
 
 def _held_out(recipe: Recipe, inputs: Inputs, trained: Trained) -> _HeldOut:
@@ -90,7 +106,8 @@ def _run_phases(run: Run, generator: Generator, kept: str, held_out: _HeldOut, s
         generator.checkpoint.load_weights(run.phases[phase])
         model, name = generator, None
         if search != OWN:
-            model, name = replace(generator, config=ModelConfig.read(run.phases[phase])), search
+            config = ModelConfig.read(run.phases[phase]).replace(confidence=generator.config.confidence)
+            model, name = replace(generator, config=config), search
         found[phase][search] = model.generate(sources, name)
         if phase == kept and model.search(name) == generator.search():
             found[phase][OWN] = found[phase][search]

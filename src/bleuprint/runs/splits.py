@@ -1,6 +1,6 @@
 """A recipe's data: read, checked, and divided for training, validation and testing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from bleuprint.checkpoints.loading import Languages
@@ -38,7 +38,7 @@ class Splits:
         examples, report = open_data(data.train, options)
         recipe = recipe_for(report)
         task, data, cleaning = task_of(report), recipe.data, recipe.cleaning
-        train = task.load(examples, report, cleaning)
+        train = task.load(task.screened(examples, report, data.train), report, cleaning)
         held = list(train) if task.sources_are_files else []
         survey = Survey.of(held or train, task)
         if task_of(report) is not task:
@@ -90,11 +90,14 @@ class Splits:
 
     def training_examples(self, overlap: set[int]) -> Iterator[Example]:
         """Adds to `overlap` the key of each source that is also in the validation or test data."""
-        set_aside, held_out, recipe = self._set_aside, set(self.keys(self.valid + self.test)), self.recipe
-        for example in self._held or self.task.load(
-            *open_data(recipe.data.train, self.options), recipe.cleaning
-        ):
+        set_aside, held_out = self._set_aside, set(self.keys(self.valid + self.test))
+        for example in self._held or self._read_again():
             if (key := self.task.key(example.source)) not in set_aside:
                 if key in held_out:
                     overlap.add(key)
                 yield example
+
+    def _read_again(self) -> Iterable[Example]:
+        names = self.recipe.data.train
+        examples, report = open_data(names, self.options)
+        return self.task.load(self.task.screened(examples, report, names), report, self.recipe.cleaning)

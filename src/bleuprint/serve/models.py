@@ -1,5 +1,6 @@
 """The models that a server has, and which of them a request's languages choose."""
 
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,10 @@ from bleuprint.formats.documents.document import Document
 from bleuprint.languages.tags import differ_in_region, english_name, matching, standard_tag
 from bleuprint.serve.errors import RequestError
 from bleuprint.serve.languages import bare_code, identify
+from bleuprint.translation.choosing import check_output
+from bleuprint.translation.job import Checked
+from bleuprint.translation.request import Segment
+from bleuprint.translation.translation import Candidate
 from bleuprint.translation.translator import Translator
 
 
@@ -18,8 +23,19 @@ from bleuprint.translation.translator import Translator
 class ServedModel:
     name: str
     translator: Translator
-    learn: Callable[[str, str], object] | None = None
-    """Stores a source and its corrected translation. None while suggestions are off."""
+    learn: Callable[[str, str, bool], int] | None = None
+    """Stores a source and its corrected translation, or forgets them. None while suggestions are off."""
+
+    def check(self, source: str, candidate: Candidate) -> Checked:
+        return check_output(self.translator.config, self.translator.glossary, Segment(source), candidate)
+
+    def has_correction(self, source: str, target: str) -> bool:
+        """Pairs that came with the training data are none, so no client can remove them."""
+        if self.translator.memory is None:
+            return False
+        source, target = (unicodedata.normalize("NFC", text.strip()) for text in (source, target))
+        with self.translator.memory.open() as lookup:
+            return any(pair.is_correction and pair.target == target for pair in lookup.versions(source))
 
     @property
     def source(self) -> str:

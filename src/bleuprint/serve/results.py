@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from bleuprint.checks import Finding, check
+from bleuprint.checks import Finding
 from bleuprint.formats.documents.document import Document
 from bleuprint.serve.models import ServedModel
 from bleuprint.translation.choosing import UNUSABLE
@@ -16,6 +16,8 @@ class Result(NamedTuple):
     text: str
     alternatives: list[str]
     findings: list[Finding]
+    confidence: float
+    """That of its least confident text."""
 
     @classmethod
     def of(cls, document: Document, translations: Sequence[Translation], model: ServedModel) -> Self:
@@ -27,13 +29,14 @@ class Result(NamedTuple):
         )
         findings = list(dict.fromkeys(finding for one in translations for finding in one.findings))
         if not is_usable(findings):
-            return cls(text, alternatives, [*findings, _LEFT])
-        return cls(text, alternatives, findings)
+            return cls(text, alternatives, [*findings, _LEFT], 0.0)
+        confidence = min((translation.confidence for translation in translations), default=1.0)
+        return cls(text, alternatives, findings, round(confidence, 3))
 
     @classmethod
     def unchanged(cls, document: Document, finding: Finding | None) -> Self:
         text = document.assemble(document.texts)
-        return cls(text, [], [finding] if finding else [])
+        return cls(text, [], [finding], 0.0) if finding else cls(text, [], [], 1.0)
 
 
 def is_usable(findings: Sequence[Finding]) -> bool:
@@ -45,8 +48,6 @@ def _usable_texts(translation: Translation, model: ServedModel) -> list[str]:
         return [translation.source]
     texts = [translation.text]
     for candidate in translation.hypotheses[1:]:
-        if is_usable(
-            check(translation.source, candidate.text, model.source, model.target, flags=candidate.flags)
-        ):
+        if is_usable(model.check(translation.source, candidate).findings):
             texts.append(candidate.text)
     return texts

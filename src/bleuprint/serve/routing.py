@@ -1,6 +1,7 @@
 """What the routes of all protocols share: reading parameters within limits, the key, errors, and clients that go."""
 
 import asyncio
+import base64
 import hmac
 import json
 import logging
@@ -17,6 +18,7 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 from pydantic_core import from_json
+from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
@@ -67,6 +69,7 @@ class ProtocolRoute(APIRoute):
     error_field: ClassVar[str]
     max_body: ClassVar[int]
     """In bytes."""
+    max_files: ClassVar[int] = 0
     statuses: ClassVar[dict[int, int]] = {}
     """The protocol's own for those that it lacks."""
 
@@ -98,7 +101,7 @@ class ProtocolRoute(APIRoute):
 
         async def handle(request: Request) -> Response:
             try:
-                values = await _read_values(request, self.max_body)
+                values = await _read_values(request, self.max_body, self.max_files)
                 self.authorize(request, values, (await _service(request)).api_key)
                 return await _unless_gone(request, answer(_rewritten(request, values)))
             except ClientDisconnect:
@@ -118,17 +121,24 @@ def check_key(given: object, api_key: str | None) -> None:
         raise ForbiddenError("the API key is wrong" if given else "this server needs an API key")
 
 
-async def _read_values(request: Request, limit: int) -> Values:
+async def _read_values(request: Request, limit: int, max_files: int) -> Values:
     body, content_type = await _read_body(request, limit), request.headers.get("content-type", "").lower()
     values = _form(request.scope["query_string"])
     if content_type.startswith("multipart/"):
-        async with Request(request.scope, _replay(body)).form(max_files=0, max_fields=_MAX_FIELDS) as form:
-            values |= _grouped(form.multi_items())
+        parts = Request(request.scope, _replay(body)).form(max_files=max_files, max_fields=_MAX_FIELDS)
+        async with parts as form:
+            values |= _grouped([(name, await _as_json(value)) for name, value in form.multi_items()])
     elif body and ("json" in content_type or body.lstrip().startswith(b"{")):
         values |= _json(body)
     else:
         values |= _form(body)
     return {name: value for name, value in values.items() if value is not None}
+
+
+async def _as_json(value: str | UploadFile) -> object:
+    if isinstance(value, str):
+        return value
+    return {"name": value.filename or "", "content": base64.b64encode(await value.read()).decode()}
 
 
 async def _read_body(request: Request, limit: int) -> bytes:
@@ -185,7 +195,11 @@ def _grouped(fields: Iterable[tuple[str, Any]]) -> Values:
 def _rewritten(request: Request, values: Values) -> Request:
     has_body = request.method not in ("GET", "DELETE")
     query = b"" if has_body else urlencode(values, doseq=True).encode()
-    scope = {**request.scope, "headers": [(b"content-type", b"application/json")], "query_string": query}
+    headers = [
+        (b"content-type", b"application/json"),
+        *(one for one in request.headers.raw if one[0] == b"host"),
+    ]
+    scope = {**request.scope, "headers": headers, "query_string": query}
     return Request(scope, _replay(json.dumps(values).encode() if has_body else b""))
 
 

@@ -1,21 +1,23 @@
 """What every protocol asks for: translations, and storing a correction."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from bleuprint.formats.documents.document import Document
 from bleuprint.glossary.glossary import Glossary
 from bleuprint.search import Beam
-from bleuprint.serve.errors import ForbiddenError, RequestError, TooLargeError
+from bleuprint.serve.downloads import Downloads
+from bleuprint.serve.errors import ForbiddenError, NotFoundError, RequestError, TooLargeError
 from bleuprint.serve.glossaries import GlossaryStore
 from bleuprint.serve.limits import MAX_SUGGESTION
 from bleuprint.serve.models import Choice, Models, ServedModel
 from bleuprint.serve.results import Result
 from bleuprint.serve.scheduler import Scheduler
+from bleuprint.translation.choosing import UNUSABLE
 from bleuprint.translation.request import Segment
-from bleuprint.translation.translation import Translation
+from bleuprint.translation.translation import Candidate, Translation
 from bleuprint.translation.translator import TooLongError
 
 
@@ -54,12 +56,11 @@ class Service:
                 for model in models
             ]
         )
+        self.downloads = Downloads()
         self.characters = 0
         """Of the sources translated since the start."""
-        for model in self.models:
-            model.translator.generate(
-                ["Hello."]
-            )  # or the first client would wait for the weights to be packed
+        for model in self.models:  # or the first client would wait for the weights to be packed
+            model.translator.generate(["Hello."])
 
     @property
     def takes_suggestions(self) -> bool:
@@ -109,12 +110,28 @@ class Service:
 
     async def suggest(self, source_lang: str, target_lang: str, source: str, target: str) -> None:
         """Returns once the pair is on disk."""
+        model, learn = self._correctable(source_lang, target_lang, source, target)
+        checked = await asyncio.to_thread(model.check, source, Candidate(target))
+        if broken := [finding.message for finding in checked.findings if finding.kind in UNUSABLE]:
+            raise RequestError(f"this translation was not saved: {'; '.join(broken)}")
+        await asyncio.to_thread(learn, source, target, False)
+
+    async def forget(self, source_lang: str, target_lang: str, source: str, target: str) -> None:
+        model, learn = self._correctable(source_lang, target_lang, source, target)
+        if not await asyncio.to_thread(model.has_correction, source, target):
+            raise NotFoundError("the memory has no such correction")
+        if not await asyncio.to_thread(learn, source, target, True):
+            raise ForbiddenError("this correction is in a memory that the server only reads")
+
+    def _correctable(
+        self, source_lang: str, target_lang: str, source: str, target: str
+    ) -> tuple[ServedModel, Callable[[str, str, bool], int]]:
         if not self.takes_suggestions:
             raise ForbiddenError("suggestions are off; start the server with --suggestions")
         if not source.strip() or not target.strip():
             raise RequestError("a suggestion needs a source and a translation")
         if max(len(source), len(target)) > MAX_SUGGESTION:
             raise TooLargeError(f"a suggestion may have {MAX_SUGGESTION:,} characters on either side")
-        learn = self.models.require(source_lang, target_lang).learn
-        assert learn is not None
-        await asyncio.to_thread(learn, source, target)
+        model = self.models.require(source_lang, target_lang)
+        assert model.learn is not None
+        return model, model.learn

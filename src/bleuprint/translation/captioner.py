@@ -8,6 +8,7 @@ from bleuprint.checks import CUT
 from bleuprint.console import Console
 from bleuprint.data.tasks import CAPTIONING
 from bleuprint.interface import Source
+from bleuprint.translation.confidence import with_confidence
 from bleuprint.translation.generator import Generator
 from bleuprint.translation.request import TranslationRequest
 from bleuprint.translation.translation import Translation, candidates_of
@@ -24,8 +25,9 @@ class Captioner(Generator):
         photos = [segment.text for segment in request.segments]
         outcomes, captions = self.engine.search(self.encode(photos), request.search, request.batch_size), []
         for photo, outcome in zip(photos, outcomes, strict=True):
-            found = candidates_of(outcome, self.tokenizer)
-            captions.append(Translation(photo, found, (CUT,) if found[0].cut else ()))
+            found = candidates_of(photo, outcome, self.tokenizer)
+            caption = Translation(photo, found, (CUT,) if found[0].cut else ())
+            captions.append(with_confidence(caption, self.config.confidence))
         return captions
 
     def encode(self, sources: Sequence[str]) -> list[Features]:

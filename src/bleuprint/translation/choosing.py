@@ -1,81 +1,156 @@
 """The one place that checks candidates, takes the best that passes, and decides on a retry."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checks import Finding, check
-from bleuprint.checks.base import Side, listed
-from bleuprint.glossary.glossary import Glossary, Verdict, judge
+from bleuprint.glossary.glossary import Glossary
+from bleuprint.glossary.verdict import judge
+from bleuprint.knobs import C, k
 from bleuprint.search import Sample
-from bleuprint.translation.job import Attempt, Job
-from bleuprint.translation.request import TranslationRequest
+from bleuprint.translation.job import Attempt, Checked, Job
+from bleuprint.translation.lending import Lender, finding_for
+from bleuprint.translation.placing import needs_placing
+from bleuprint.translation.request import Segment, TranslationRequest
 from bleuprint.translation.reranking import rerank
-from bleuprint.translation.translation import Candidate, TermUse
+from bleuprint.translation.translation import Candidate
 
 UNUSABLE = {"placeholders", "tags", "icu", "cut", "error"}
 """Kinds of finding with which an output could crash the program that shows it, or is no translation."""
+
+_NOT_THE_MEMORYS = {"terms", "characters", "untranslated"}  # it may well hold names that stay as they are
+
+
+def check_output(
+    config: ModelConfig, glossary: Glossary | None, segment: Segment, candidate: Candidate
+) -> Checked:
+    """All that can be told without the model. It serves a person's text too."""
+    verdict = judge(glossary, segment.text, candidate.text)
+    if config.translates is False:  # a summary owes its source nothing
+        findings = check("", "", flags=candidate.flags & {"cut"}, damaged=candidate.damaged)
+    else:
+        languages = config.source_lang, config.target_lang
+        findings = check(
+            segment.text,
+            candidate.text,
+            *languages,
+            flags=candidate.flags,
+            damaged=candidate.damaged,
+            kept=verdict.kept,
+            count=segment.count,
+        )
+    if candidate.match and (other := candidate.match.other_context):
+        findings.append(Finding("context", f"the memory has this translation for another context, `{other}`"))
+    return Checked(candidate, (*findings, *verdict.findings), verdict.terms)
 
 
 @dataclass(frozen=True)
 class Chooser:
     config: ModelConfig
     request: TranslationRequest
+    lender: Lender
 
     def choose(self, jobs: Sequence[Job]) -> None:
         """Gives each job the best translation so far, and its next attempt if that is not good enough."""
-        rerank([job for job in jobs if job.attempt], self.request.terms)
+        rerank([job for job in jobs if job.prepared], self.request.terms)
+        unsettled = list(jobs)
+        for rank in count():  # a rank at a time, so that the model weighs the candidates of many jobs at once
+            promising = [(job, checked) for job in unsettled if (checked := self._check(job, rank))]
+            for job, checked in self._with_doubts(promising):
+                if _is_better(checked, job):
+                    job.keep(checked)
+            if not (unsettled := [job for job in unsettled if self._has_more(job, rank)]):
+                break
         for job in jobs:
             with job.isolated():
-                self._check_candidates(job)
-                job.attempt, job.prepared, job.candidates = self._retry(job), None, []
+                attempt, job.attempt = job.attempt, None
+                if attempt:
+                    self._retry(job, attempt)
+                job.prepared, job.candidates = None, []
 
-    def _check_candidates(self, job: Job) -> None:
-        """In their order, until one passes. Of equally faulty ones, the first of the latest attempt is kept."""
-        best = None
-        for candidate in job.candidates[:1] if isinstance(self.request.search, Sample) else job.candidates:
-            findings, terms = self._check(job.segment.text, candidate)
-            if best is None or _faults(findings) < _faults(best[1]):
-                best = candidate, findings, terms
-            if not findings or candidate.match:
-                break
-        if best and (job.translation is None or _faults(best[1]) <= _faults(job.translation.findings)):
-            job.choose(*best)
+    def _check(self, job: Job, rank: int) -> Checked | None:
+        """None if the candidate is no better than the best so far."""
+        with job.isolated():
+            checked = check_output(self.config, self.request.glossary, job.segment, job.candidates[rank])
+            if (
+                job.attempt and job.attempt.terms and job.best
+            ):  # placing terms changes nothing that was in doubt
+                checked = _doubted(checked, job.best.doubts)
+            if checked.candidate.match and any(finding.kind in UNUSABLE for finding in checked.findings):
+                return None
+            return checked if _is_better(checked, job) else None
+        return None
 
-    def _check(self, source: str, candidate: Candidate) -> tuple[tuple[Finding, ...], tuple[TermUse, ...]]:
-        config, glossary = self.config, self.request.glossary
-        if config.translates is not False:
-            languages = config.source_lang, config.target_lang
-            findings = check(
-                source, candidate.text, *languages, flags=candidate.flags, damaged=candidate.damaged
-            )
-        else:  # a summary owes its source nothing
-            findings = check("", "", flags=candidate.flags & {"cut"}, damaged=candidate.damaged)
-        if glossary is None:
-            return tuple(findings), ()
-        verdict = judge_terms(glossary, source, candidate.text)
-        for term in verdict.missed:
-            either = " or ".join(f"`{target}`" for target in term.targets)
-            findings.append(Finding("terms", f"the glossary wants {either} for `{term.source}`"))
-        if verdict.forbidden:
-            findings.append(Finding("terms", f"the glossary forbids {listed(verdict.forbidden)}"))
-        terms = verdict.used + verdict.missed
-        return tuple(findings), tuple(TermUse(one.source, one.targets, one in verdict.used) for one in terms)
+    def _with_doubts(self, promising: Sequence[tuple[Job, Checked]]) -> list[tuple[Job, Checked]]:
+        outputs = [
+            (job, output)
+            for job, checked in promising
+            if job.attempt and not job.attempt.terms
+            for output in checked.candidate.parts
+        ]
+        doubts = {job: list[Finding]() for job, _ in promising}
+        for (job, _), rival in zip(outputs, self.lender.doubts(outputs), strict=True):
+            if rival:
+                doubts[job].append(finding_for(rival))
+        return [(job, _doubted(checked, doubts[job])) for job, checked in promising]
 
-    def _retry(self, job: Job) -> Attempt | None:
-        if job.translation is None:
-            return Attempt()
+    def _has_more(self, job: Job, rank: int) -> bool:
+        if rank + 1 >= len(job.candidates) or (job.prepared and isinstance(self.request.search, Sample)):
+            return False
+        best = job.best
+        if best and rank + 1 >= k("ranks", 9) and best.doubts and len(best.doubts) == len(best.findings):
+            return False
+        # A person's text is returned with its findings.
+        return best is None or (bool(best.findings) and best.candidate.match is None)
+
+    def _retry(self, job: Job, last: Attempt) -> None:
+        if job.best is None:  # all its stored translations were set aside
+            job.attempt = replace(last, reuses=False)
+            return
+        outputs, kinds = job.best.candidate.parts, {finding.kind for finding in job.best.findings}
+        if not last.terms and (attempt := self._after(job, last, kinds)):
+            C[attempt.matches] += 1
+            job.attempt, job.searched = attempt, {}
+        elif (glossary := self.request.glossary) is not None and last.terms != k("last", "constrained"):
+            if parts := [output.source for output in outputs if needs_placing(glossary, output)]:
+                terms = k("last", "constrained") if last.terms else k("first", "fed")
+                C[terms] += 1
+                job.try_again(replace(last, pruned=not last.terms, terms=terms), parts)
+
+    def _after(self, job: Job, last: Attempt, kinds: set[str]) -> Attempt | None:
+        """The next attempt at a text whose best translation has findings of these `kinds`."""
+        if job.best is None or job.best.candidate.match or not kinds - {"terms"}:
+            return None
+        reuses = last.reuses and not kinds & UNUSABLE
+        if any(job.loans.values()) and kinds - _NOT_THE_MEMORYS and last.matches != "ignored":
+            weaker = "heeded" if last.matches == "followed" and k("ladder", 1) else "ignored"
+            if weaker == "ignored" and not k("ignore", 1):
+                return None
+            return Attempt(reuses, pruned=k("rp", False), matches=weaker)
         search = self.request.search
-        if job.attempt and job.attempt.pruned and job.translation.findings:
-            # A pruned search has few runners-up, so what it could not get right is searched again in full.
-            return Attempt(pruned=False) if dict(search.without_pruning()) != dict(search) else None
+        # A pruned search has few runners-up, so what it could not get right is searched again in full.
+        was_pruned = last.pruned and dict(search.without_pruning()) != dict(search)
+        if was_pruned or (reuses != last.reuses and len(job.matches) > 1):
+            return replace(last, reuses=reuses, pruned=False)
         return None
 
 
-def judge_terms(glossary: Glossary, source: str, output: str) -> Verdict:
-    """A term inside a placeholder, a tag or an address is not one."""
-    return judge(glossary.find(Side(source, None).language), output)
+def _doubted(checked: Checked, doubts: Sequence[Finding]) -> Checked:
+    return checked._replace(findings=(*checked.findings, *doubts), doubts=(*checked.doubts, *doubts))
 
 
-def _faults(findings: Sequence[Finding]) -> tuple[int, int]:
-    return sum(finding.kind in UNUSABLE for finding in findings), len(findings)
+def _is_better(checked: Checked, job: Job) -> bool:
+    """Of equally faulty ones the earlier is kept, unless the later has a term in more places."""
+    if job.best is None:
+        return True
+    ours, theirs = _faults(checked.findings), _faults(job.best.findings)
+    is_first_placed = bool(job.attempt and job.attempt.terms) and checked.candidate is job.candidates[0]
+    return ours <= theirs if is_first_placed else ours < theirs
+
+
+def _faults(findings: Sequence[Finding]) -> tuple[int, int, int]:
+    """The worst kinds first."""
+    kinds = [finding.kind for finding in findings]
+    return sum(kind in UNUSABLE for kind in kinds), len(kinds) - kinds.count("terms"), len(kinds)

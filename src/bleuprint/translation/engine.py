@@ -13,6 +13,7 @@ from bleuprint.models.packing import Packer
 from bleuprint.objectives.base import forced_log_probs
 from bleuprint.search import Search
 from bleuprint.search.constraints import Guidance
+from bleuprint.search.forced import TokenScores, score_tokens
 from bleuprint.search.outcome import Outcome
 from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.search.tokens.shortlist import Shortlist
@@ -21,6 +22,7 @@ from bleuprint.search.tree import SearchContext
 _TOKENS_PER_ROW = 64  # a batch of longer sources has fewer rows
 _REFILL_SHARE = 0.25  # of a batch; fewer newcomers would not pay for a pass of the encoder
 _FORCED_AT_ONCE = 32
+_SCORED_AT_ONCE, _SCORED_TOKENS = 240, 8192  # pairs, and tokens of their sources
 _MOST_SOURCES = 2048  # that pass through one tree, which keeps a record of each
 
 
@@ -80,6 +82,25 @@ class Engine:
                 outcomes = search(network, source, replace(self.context, guides=guides, waiting=queue.refill))
                 found.update(zip(queue.taken, outcomes, strict=True))
         return [found[place] for place in range(len(sources))]
+
+    @torch.inference_mode()
+    def score_tokens(
+        self, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]], temperature: float = 1.0
+    ) -> list[TokenScores]:
+        """Of each target under its source. What comes twice is computed once."""
+        pairs = list(zip(map(tuple, sources), map(tuple, targets), strict=True))
+        waiting, found = sorted(set(pairs), key=lambda pair: (len(pair[0]), pair)), {}
+        while waiting:
+            rows = max(1, _SCORED_TOKENS // max(len(waiting[-1][0]), _SCORED_TOKENS // _SCORED_AT_ONCE))
+            waiting, batch, network = waiting[:-rows], waiting[-rows:], self.packed
+            places = {source: at for at, source in enumerate(dict.fromkeys(source for source, _ in batch))}
+            state = network.start(self.collate(list(places)).to(self.device))
+            state = state.select(torch.tensor([places[source] for source, _ in batch], device=self.device))
+            scores = score_tokens(
+                network, state, [target for _, target in batch], temperature, self.context.between_steps
+            )
+            found.update(zip(batch, scores, strict=True))
+        return [found[pair] for pair in pairs]
 
     @torch.inference_mode()
     def log_probs(self, sources: Sequence[Any], targets: Sequence[Sequence[int]]) -> list[float]:

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checks import Finding
+from bleuprint.checks.language import other_language
 from bleuprint.formats.catalogs.drafts import record_of
 from bleuprint.formats.catalogs.entries import Catalog, Edit, Entry, MatchUsed, State
+from bleuprint.languages.tags import english_name, language_of, matching
+from bleuprint.memory.difference import difference
 from bleuprint.steps import keeping_lines
 from bleuprint.translation.choosing import UNUSABLE
 from bleuprint.translation.request import Segment
@@ -22,6 +26,10 @@ class Draft:
     edit: Edit
     """Without targets, if they were not fit to be written."""
 
+    @property
+    def weakest(self) -> Translation:
+        return _weakest(self.translations)
+
 
 def segments_of(entry: Entry) -> list[Segment]:
     forms = (entry.forms[at] for at in entry.open_forms)
@@ -29,6 +37,19 @@ def segments_of(entry: Entry) -> list[Segment]:
         Segment(form.source, entry.context, form.count, form.count is None or len(entry.forms) <= 2)
         for form in forms
     ]
+
+
+def other_language_of(catalog: Catalog, config: ModelConfig) -> str | None:
+    """Says so if the catalog is plainly in another language than the model writes."""
+    stated, writes = catalog.languages[1], config.target_lang
+    if stated and writes and not (matching(stated, [writes]) or matching(writes, [stated])):
+        return f"this catalog is in {stated}, and the model writes {writes}"
+    approved = (text for entry in catalog.entries if entry.state is State.APPROVED for text in entry.targets)
+    seen = other_language(approved, writes)
+    # Entries that still hold their source say nothing of the catalog's language.
+    if seen and seen != language_of(config.source_lang or ""):
+        return f"this catalog's translations are in {english_name(seen)}, and the model writes {writes}"
+    return None
 
 
 def draft_entries(
@@ -63,8 +84,14 @@ def draft_of(
         )
     forms = tuple(replace(form, target=target) for form, target in zip(entry.forms, targets, strict=True))
     record = record_of(replace(entry, forms=forms), entry.open_forms)
-    edit = Edit(targets, (*notes, str(record)), match=_match_used(translations[0]))
+    weakest = _weakest(translations)
+    edit = Edit(targets, (_origin_note(weakest), *notes, str(record)), match=_match_used(weakest))
     return Draft(entry, translations, findings, edit)
+
+
+def _weakest(translations: Sequence[Translation]) -> Translation:
+    """Of an entry's plural forms, the one that speaks for it."""
+    return min(translations, key=lambda translation: translation.confidence)
 
 
 def _within_limit(entry: Entry, translation: Translation) -> Translation:
@@ -73,7 +100,18 @@ def _within_limit(entry: Entry, translation: Translation) -> Translation:
     return translation
 
 
+def _origin_note(translation: Translation) -> str:
+    match, origin = translation.match, "from the model"
+    if match and translation.origin == "exact":
+        origin = "exact match"
+    elif match and translation.origin != "model":
+        origin = f"{translation.origin} match ({int(100 * match.similarity)}%)"
+        if differs := difference(translation.source, match.source):
+            origin += f" that {differs}"
+    return f"{origin}; confidence {translation.confidence:.0%}"
+
+
 def _match_used(translation: Translation) -> MatchUsed | None:
-    if (match := translation.match) is None or "match" not in translation.flags:
+    if (match := translation.match) is None or translation.origin == "model":
         return None
-    return MatchUsed(match.source, match.target, match.similarity, True)
+    return MatchUsed(match.source, match.target, match.similarity, translation.origin != "close")

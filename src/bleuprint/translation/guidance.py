@@ -1,46 +1,103 @@
-"""A model's guides, and their first states for the parts that are searched together."""
+"""How each part is searched in an attempt: what the model reads, and the first states of its guides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.data.tasks import TRANSLATION
-from bleuprint.formats.examples import Example
 from bleuprint.glossary.guide import GlossaryGuide
-from bleuprint.memory.guide import MatchState, MemoryGuide
-from bleuprint.memory.retrieval import Match
-from bleuprint.memory.similarity import similarity
-from bleuprint.search.constraints import Guidance, Guide
+from bleuprint.knobs import k
+from bleuprint.memory.guide import MemoryGuide
+from bleuprint.search import Beam, Sample, Search
+from bleuprint.search.constraints import Guide
+from bleuprint.tokenization.token_texts import TokenTexts
 from bleuprint.tokenization.tokenizer import Tokenizer
+from bleuprint.translation.job import Attempt, Job
+from bleuprint.translation.lending import Lender
+from bleuprint.translation.placing import Placement, Placer
+from bleuprint.translation.preparation import Part
 from bleuprint.translation.request import TranslationRequest
+from bleuprint.translation.translation import Candidate
+
+_HEEDED = -2.5  # the logarithm of what is left of a vote
+_DRAFT = 2.0  # the same for the draft that terms are put into
+_MARGIN = 4.0  # nats. Votes leave few hypotheses that are worth expanding
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    part: Part
+    source: str
+    """What the model reads."""
+    states: Mapping[Guide[Any], Any] = field(default_factory=dict)
+    sift: Callable[[list[Candidate]], list[Candidate]] = list
+    """From what the search found to the part's candidates."""
 
 
 class Guides:
     """They last as long as their model, and hold nothing of a request."""
 
     def __init__(self, tokenizer: Tokenizer, config: ModelConfig) -> None:
-        self._config = config
+        self.config, self.texts = config, TokenTexts(tokenizer)
         self.memory = MemoryGuide(tokenizer, config.memory_weights)
         self.glossary = GlossaryGuide(tokenizer, config.rewriting.rewrite)
 
-    def start(
-        self, request: TranslationRequest, sources: Sequence[str], matches: Sequence[Sequence[Match]]
-    ) -> Guidance:
-        """For `sources` that have been through the text steps, each with its close `matches`."""
-        guidance: dict[Guide[Any], Sequence[Any]] = {}
-        if any(matches):
-            guidance[self.memory] = list(map(self.follow, sources, matches))
-        if request.glossary is not None:
-            guidance[self.glossary] = [self.glossary.start(request.glossary.find(text)) for text in sources]
-        return guidance | {guide: list(map(guide.start, sources)) for guide in request.guides}
+    def plans(
+        self, request: TranslationRequest, lender: Lender, parts: Sequence[tuple[Job, Part]]
+    ) -> list[Plan]:
+        """For the parts that wait for a search."""
+        drafted = [(job, part, draft) for job, part in parts if (draft := job.drafts.get(part.text))]
+        fresh = [(job, part) for job, part in parts if part.text not in job.drafts]
+        lender.lend(fresh)
+        plans = [self._following(job, part) for job, part in fresh if job.attempt]
+        if request.glossary is not None and drafted:
+            placer = Placer(request.glossary, self.texts, lender.score, self.config.target_lang)
+            placements = placer.plan([draft.parts[0] for *_, draft in drafted])
+            plans += (
+                self._placing(*one, placer, placement)
+                for one, placement in zip(drafted, placements, strict=True)
+            )
+        return [
+            replace(
+                plan,
+                states={**plan.states, **{guide: guide.start(plan.part.text) for guide in request.guides}},
+            )
+            for plan in plans
+        ]
 
-    def follow(self, source: str, matches: Sequence[Match]) -> MatchState:
-        """The memory guide's first state."""
-        config = self._config
-        source, pairs = config.rewriting.rewrite(source), []
-        for match in matches:
-            stored = [Example(match.source, (match.target,))]
-            parts = TRANSLATION.prepare(stored, config.text_steps, config.training_context, config.rewriting)
-            if nearest := max(parts, key=lambda part: similarity(source, part.source), default=None):
-                pairs.append((nearest.source, nearest.targets[0]))
-        return self.memory.start(source, pairs)
+    def search(self, asked: Search, attempt: Attempt, guides: Sequence[Guide[Any]]) -> Search:
+        if isinstance(asked, Sample):
+            return asked if attempt.pruned else asked.without_pruning()
+        search = asked
+        if not attempt.pruned:
+            search = asked.without_pruning()
+        elif self.memory in guides and isinstance(asked, Beam) and asked.margin is None and asked.n_best == 1:
+            search = asked.replace(
+                margin=k("tmargin" if attempt.terms else "margin", _MARGIN), recombine=k("rec", False)
+            )
+        # The runners-up stand by, in case a text step or a check rejects the best.
+        return search.replace(n_best=max(search.n_best, search.beam_size))
+
+    def _following(self, job: Job, part: Part) -> Plan:
+        assert job.attempt is not None
+        if job.attempt.matches == "ignored" or not (loans := job.loans.get(part.text)):
+            return Plan(job, part, part.text)
+        bias = k("heeded", _HEEDED) if job.attempt.matches == "heeded" else k("bias", 0.0)
+        return Plan(
+            job,
+            part,
+            part.text,
+            {self.memory: self.memory.start(self.config.rewriting.rewrite(part.text), loans, bias)},
+        )
+
+    def _placing(self, job: Job, part: Part, draft: Candidate, placer: Placer, placement: Placement) -> Plan:
+        def sift(found: list[Candidate]) -> list[Candidate]:
+            return [*(one for one in found if placer.keeps_the_rest(placement, one.text)), draft]
+
+        assert job.attempt is not None
+        states: dict[Guide[Any], Any] = {
+            self.memory: self.memory.start(placement.draft.source, [placement.draft], k("draft", _DRAFT)),
+            self.glossary: self.glossary.start(placement.occurrences),
+        }
+        return Plan(job, part, placement.fed if job.attempt.terms == "fed" else part.text, states, sift)

@@ -28,6 +28,7 @@ from bleuprint.translation.model import Model
 from bleuprint.translation.translator import Translator
 
 Memories = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Literal[False] | None
+Matches = Literal["close", "exact"]
 
 
 def load(
@@ -39,6 +40,7 @@ def load(
     precision: str = "float32",
     revision: str | None = None,
     memory: Memories = None,
+    matches: Matches = "close",
     glossary: Glossaries | None = None,
     prompt: str | None = None,
 ) -> Model:
@@ -51,11 +53,14 @@ def load(
         precision: "bfloat16" and "int8" are faster where the processor supports them, and change some outputs.
         revision: A branch, tag or commit on the Hub. `NAME@REVISION` as the model says the same.
         memory: Data or memory files to use beside a run's own memory. False turns that one off.
+        matches: With "exact", the memory only gives back stored translations, and guides no search.
         glossary: Terms for every call: a file, a mapping from terms to targets, or a list of those.
         prompt: What a pretrained model is told, with `{source}` where each source goes. By default, its own.
     """
     if precision not in get_args(Precision):
         raise BleuprintError(unknown("precision", precision, get_args(Precision)))
+    if matches not in get_args(Matches):
+        raise BleuprintError(unknown("kind of matches", matches, get_args(Matches)))
     chosen = choose_device(device)
     if precision == "bfloat16" and not has_fast_bfloat16(chosen):
         warnings.warn(
@@ -80,7 +85,8 @@ def load(
         return Model(generator)
     languages = generator.config.source_lang, generator.config.target_lang
     terms = None if glossary is None else load_glossary(glossary, languages)
-    return Model(replace(generator, memory=_open_memory(Path(names[0]), memory, languages), glossary=terms))
+    opened = _open_memory(Path(names[0]), memory, languages, has_close_matches=matches == "close")
+    return Model(replace(generator, memory=opened, glossary=terms))
 
 
 def load_generator(
@@ -90,16 +96,17 @@ def load_generator(
     return load(model, **options)._generator
 
 
-def _open_memory(model: Path, given: Memories, languages: Languages) -> Memory | None:
+def _open_memory(
+    model: Path, given: Memories, languages: Languages, has_close_matches: bool
+) -> Memory | None:
     if given is False:
         return None
     names = [given] if isinstance(given, str | os.PathLike) else list(given or ())
     # A run's memory may be made while this model is loaded.
     stores = [Store(model.absolute() / MEMORY_FILE)] if (model / "model").is_dir() else []
     stores += (open_store(name, languages) for name in names)
-    with (
-        memory := Memory(stores, languages)
-    ).open():  # which refuses a damaged one, or one of other languages
+    memory = Memory(stores, languages, has_close_matches=has_close_matches)
+    with memory.open():  # which refuses a damaged one, or one of other languages
         return memory if stores else None
 
 

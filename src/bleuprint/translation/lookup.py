@@ -3,36 +3,38 @@
 from collections.abc import Sequence
 
 from bleuprint.memory.guide import MATCHES
-from bleuprint.memory.retrieval import Match, Memory
-from bleuprint.memory.similarity import words
+from bleuprint.memory.retrieval import Lookup, Memory
 from bleuprint.translation.job import Job
-from bleuprint.translation.preparation import Part
+from bleuprint.translation.request import Segment
 from bleuprint.translation.translation import Candidate
 
-_MIN_WHOLE = 2 / 3  # of a text's words, for a part of it to share its matches
 
-
-def look_up(memory: Memory, jobs: Sequence[Job]) -> None:
+def look_up(memory: Memory | None, jobs: Sequence[Job]) -> None:
     """A stored translation becomes a candidate. A text without one gets its close matches."""
-    with memory.open() as lookup:
-        if lookup.is_empty:
-            return
-        for job in jobs:
-            text, context = job.segment.text, job.segment.context
-            if reuse := lookup.reuse(text, context, job.segment.count, any_form=job.segment.reusable):
-                job.candidates = [Candidate(target, match=reuse.match) for target in reuse.texts]
-            else:
-                job.matches = lookup.close(text, MATCHES, context)
+    if memory is not None:
+        with memory.open() as lookup:
+            for job in jobs:
+                if job.prepared is None:
+                    with job.isolated():
+                        job.candidates = _stored(memory, lookup, job, job.segment)
 
 
-def matches_of_parts(memory: Memory, parts: Sequence[tuple[Job, Part]]) -> list[list[Match]]:
+def look_up_sentence(memory: Memory | None, job: Job, sentence: str) -> list[Candidate]:
     """A sentence of a longer text is looked up by itself too, since memories hold sentences."""
-    found = []
+    if memory is None:
+        return []
     with memory.open() as lookup:
-        for job, part in parts:
-            matches = job.matches
-            if len(words(part.text)) < _MIN_WHOLE * len(words(job.segment.text)):
-                own = lookup.close(part.text, MATCHES, job.segment.context)
-                matches = list(dict.fromkeys(matches[:2] + own))
-            found.append(matches)
-    return found
+        return _stored(memory, lookup, job, Segment(sentence, job.segment.context))
+
+
+def _stored(memory: Memory, lookup: Lookup, job: Job, segment: Segment) -> list[Candidate]:
+    assert job.attempt is not None
+    text, context = segment.text, segment.context
+    if job.attempt.reuses and (reuse := lookup.reuse(text, context, segment.count, segment.reusable)):
+        job.matches[text] = [reuse.match]
+        return [Candidate(target, match=reuse.match) for target in reuse.texts]
+    if text not in job.matches or not job.attempt.reuses:
+        matches = lookup.close(text, MATCHES, context) if memory.has_close_matches else []
+        # A stored translation that was set aside is no guide either.
+        job.matches[text] = [match for match in matches if job.attempt.reuses or match.similarity < 1]
+    return []

@@ -1,10 +1,13 @@
 """A text on its way through a model's text steps: `prepare` on the way in, `restore` on the way out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bleuprint.steps.base import StepContext, TextStep, Unchanged
+from bleuprint.steps.base import Split, StepContext, TextStep, Unchanged
 from bleuprint.translation.translation import Candidate
+
+Reuse = Callable[[str], list[Candidate]]
+"""A sentence's stored translations."""
 
 
 @dataclass(eq=False)
@@ -12,6 +15,8 @@ class Part:
     """What the model reads at once."""
 
     text: str
+    sentence: str
+    """What it was made of, as the user wrote it: the whole text, or one of several sentences."""
     candidates: list[Candidate] | None = None
     """None until it has been searched."""
 
@@ -23,19 +28,32 @@ class Part:
         return self.candidates
 
 
-def prepare(steps: Sequence[type[TextStep]], text: str, context: StepContext) -> "Part | Prepared":
+def prepare(
+    steps: Sequence[type[TextStep]],
+    text: str,
+    context: StepContext,
+    reuse: Reuse = lambda sentence: [],
+    sentence: str | None = None,
+) -> "Part | Prepared":
     """`text` as the steps take it apart: a tree whose leaves are the parts to search."""
     for number, kind in enumerate(steps, start=1):
         if not isinstance(step := kind.prepare(text, context), Unchanged):
-            return Prepared(step, steps[number:], replace(context, count=None))
-    return Part(text)
+            return Prepared(step, steps[number:], replace(context, count=None), reuse, sentence or text)
+    return Part(text, sentence or text)
 
 
 class Prepared:
     """What one step has made of a text, with each of its parts prepared by the `later` steps."""
 
-    def __init__(self, step: TextStep, later: Sequence[type[TextStep]], context: StepContext) -> None:
-        self._later, self._context = later, context
+    def __init__(
+        self,
+        step: TextStep,
+        later: Sequence[type[TextStep]],
+        context: StepContext,
+        reuse: Reuse,
+        sentence: str,
+    ) -> None:
+        self._later, self._context, self._reuse, self._sentence = later, context, reuse, sentence
         self._flags: frozenset[str] = frozenset()
         self._use(step)
 
@@ -54,9 +72,17 @@ class Prepared:
         return self.restore()
 
     def _use(self, step: TextStep) -> None:
-        self._step, self._parts = step, [prepare(self._later, part, self._context) for part in step.parts]
+        self._step, self._parts = step, [self._prepare(step, part) for part in step.parts]
         if step.flag:
             self._flags |= {step.flag}
+
+    def _prepare(self, step: TextStep, part: str) -> "Part | Prepared":
+        sentence = self._sentence
+        if isinstance(step, Split) and len(step.parts) > 1 and step.flag != "pieced":
+            sentence = part
+            if stored := self._reuse(sentence):
+                return Part(part, sentence, stored)
+        return prepare(self._later, part, self._context, self._reuse, sentence)
 
     def _joined(self, parts: Sequence[Sequence[Candidate]]) -> list[Candidate]:
         """The k-th candidate joins the k-th of each part, or a part's last."""

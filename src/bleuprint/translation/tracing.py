@@ -7,11 +7,13 @@ from bleuprint.files import atomic_file
 from bleuprint.formats.examples import Example
 from bleuprint.interface import ROOT
 from bleuprint.memory.guide import MATCHES
-from bleuprint.memory.retrieval import Match
 from bleuprint.report.search_tree import Node, Panel, draw
 from bleuprint.search import SEARCHES
+from bleuprint.search.constraints import Guidance
 from bleuprint.search.outcome import EMPTY, Outcome
-from bleuprint.translation.request import TranslationRequest
+from bleuprint.translation.job import Job
+from bleuprint.translation.preparation import Part
+from bleuprint.translation.request import Segment, TranslationRequest
 from bleuprint.translation.translator import Translator
 
 _TITLES = {"beam": "Beam search", "sqd": "Single-queue decoding"}
@@ -21,8 +23,7 @@ def write_trace(generator: Translator, line: str, settings: dict[str, Any], path
     """Each search takes those of `settings` that it has."""
     prepared = next(generator.prepare([Example(line, (line,))]), Example(line, ()))
     sources = [ids[: generator.checkpoint.positions] for ids in generator.encode([prepared.source])]
-    request = TranslationRequest([], generator.search(), glossary=generator.glossary)
-    guidance, panels = generator.guides.start(request, [prepared.source], [_matches(generator, line)]), []
+    guidance, panels = _guidance(generator, line, Part(prepared.source, line)), []
     for name, title in _TITLES.items():
         search = generator.search(
             name, **{key: value for key, value in settings.items() if key in SEARCHES[name].model_fields}
@@ -32,12 +33,14 @@ def write_trace(generator: Translator, line: str, settings: dict[str, Any], path
         draft.write_text(draw(line, panels), encoding="utf-8")
 
 
-def _matches(generator: Translator, line: str) -> list[Match]:
+def _guidance(generator: Translator, line: str, part: Part) -> Guidance:
     """A stored line is drawn too, guided by its own pair."""
-    if generator.memory is None:
-        return []
-    with generator.memory.open() as lookup:
-        return lookup.close(line, MATCHES)
+    job, request = Job.of(0, Segment(line)), TranslationRequest([], generator.search())
+    if generator.memory is not None and generator.memory.has_close_matches:
+        with generator.memory.open() as lookup:
+            job.matches[line] = lookup.close(line, MATCHES)
+    plans = generator.guides.plans(request, generator.lender(request), [(job, part)])
+    return {guide: [state] for plan in plans for guide, state in plan.states.items()}
 
 
 def _panel(generator: Translator, title: str, outcome: Outcome) -> Panel:

@@ -2,14 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from bleuprint.checks import Finding, damaged_words
+from bleuprint.glossary.verdict import TermUse
+from bleuprint.memory.difference import difference
 from bleuprint.memory.retrieval import Match
 from bleuprint.search.outcome import Outcome
 from bleuprint.tokenization.tokenizer import Tokenizer
 
 _PUBLIC_FIELDS = ("text", "score", "log_prob", "terms", "cut")
+_MATCH_FIELDS = ("source", "target", "similarity", "kind")
+
+
+@dataclass(frozen=True)
+class PartOutput:
+    """What the model wrote for one part, before the text steps put it back."""
+
+    source: str
+    text: str
+    tokens: tuple[int, ...]
+    """Without the end token."""
+    log_prob: float
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,8 @@ class Candidate:
     """For each hypothesis that its search passed over and came back to: how many steps later."""
     match: Match | None = None
     """The stored pair that it is, or that it was adapted from."""
+    parts: tuple[PartOutput, ...] = field(default=(), repr=False)
+    """Those that were searched."""
 
     @property
     def cut(self) -> bool:
@@ -46,10 +62,13 @@ class Candidate:
             flags.union(*(part.flags for part in parts)),
             tuple(word for part in parts for word in part.damaged),
             tuple(steps for part in parts for steps in part.recovered),
+            parts=tuple(output for part in parts for output in part.parts),
         )
 
 
-def candidates_of(outcome: Outcome, tokenizer: Tokenizer, unreadable: bool = False) -> list[Candidate]:
+def candidates_of(
+    source: str, outcome: Outcome, tokenizer: Tokenizer, unreadable: bool = False
+) -> list[Candidate]:
     """A search's hypotheses as text. An `unreadable` source has characters that the tokenizer lacks."""
     recovered, candidates = tuple(outcome.trace.recoveries().values()), []
     for found in outcome.hypotheses:
@@ -57,17 +76,18 @@ def candidates_of(outcome: Outcome, tokenizer: Tokenizer, unreadable: bool = Fal
         raised = {"cut": found.cut, "lost_characters": bool(damaged), "unknown_characters": unreadable}
         flags = frozenset(flag for flag in raised if raised[flag])
         text = tokenizer.decode(found.tokens)
+        parts = (PartOutput(source, text, found.tokens, found.log_prob),)
         candidates.append(
-            Candidate(text, found.score, found.log_prob, found.terms, flags, damaged, recovered)
+            Candidate(text, found.score, found.log_prob, found.terms, flags, damaged, recovered, parts=parts)
         )
     return candidates
 
 
 @dataclass(frozen=True)
-class TermUse:
+class SentenceMatch:
     source: str
-    targets: tuple[str, ...]
-    used: bool
+    """A sentence of a longer text."""
+    match: Match
 
 
 @dataclass(frozen=True)
@@ -81,6 +101,14 @@ class Translation:
     """The memory's nearest pair."""
     glossary: tuple[TermUse, ...] = ()
     """The glossary's terms in the source."""
+    sentences: tuple[SentenceMatch, ...] = ()
+    """For a text of several sentences: the nearest pair of each that has one."""
+    confidence: float = 0.0
+    """The chance that it needs no edit."""
+    calibrated: bool = False
+    """Whether that was fitted on this model's held-out data, and does not rest on defaults."""
+    evidence: Mapping[str, float] = field(default_factory=dict, repr=False, compare=False)
+    """What it was computed from."""
 
     @property
     def text(self) -> str:
@@ -89,6 +117,17 @@ class Translation:
     @property
     def recovered(self) -> list[int]:
         return list(self.hypotheses[0].recovered)
+
+    @property
+    def origin(self) -> Literal["exact", "adapted", "close", "model"]:
+        """The kind of its match, unless that is too far to matter."""
+        match = self.match
+        return match.kind if match and (match.kind != "close" or match.is_near) else "model"
+
+    @property
+    def differing(self) -> tuple[str, ...]:
+        """The runs of words in the source that its match's source lacks."""
+        return difference(self.source, self.match.source).new if self.match else ()
 
     @property
     def flags(self) -> frozenset[str]:
@@ -104,9 +143,13 @@ class Translation:
             "text": self.text,
             "source": self.source,
             "hypotheses": [{name: getattr(one, name) for name in _PUBLIC_FIELDS} for one in self.hypotheses],
+            "confidence": round(self.confidence, 3),
+            "calibrated": self.calibrated,
+            "origin": self.origin,
+            "differing": list(self.differing),
             "recovered": self.recovered,
             "flags": sorted(self.flags),
             "findings": [{"kind": finding.kind, "message": finding.message} for finding in self.findings],
-            "match": self.match and asdict(self.match),
+            "match": self.match and {name: getattr(self.match, name) for name in _MATCH_FIELDS},
             "glossary": [asdict(term) | {"targets": list(term.targets)} for term in self.glossary],
         }

@@ -2,21 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from textwrap import shorten
+from typing import Any
 
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.interface import Source
+from bleuprint.search.constraints import Guide
+from bleuprint.search.forced import TokenScores
 from bleuprint.steps import StepContext
 from bleuprint.tokenization.alphabet import Alphabet
 from bleuprint.translation.choosing import Chooser
 from bleuprint.translation.generator import Generator
-from bleuprint.translation.guidance import Guides
+from bleuprint.translation.guidance import Guides, Plan
 from bleuprint.translation.job import Attempt, Job
-from bleuprint.translation.lookup import look_up, matches_of_parts
-from bleuprint.translation.preparation import Part
+from bleuprint.translation.lending import Lender
+from bleuprint.translation.lookup import look_up, look_up_sentence
 from bleuprint.translation.request import TranslationRequest
 from bleuprint.translation.translation import Translation, candidates_of
 
@@ -38,38 +41,48 @@ class Translator(Generator):
 
         A text goes round again while a text step falls back, or the chooser asks for another attempt.
         """
-        jobs, chooser = list(map(Job.of, count(), request.segments)), Chooser(self.config, request)
-        if self.memory is not None:
-            look_up(self.memory, jobs)
-        chooser.choose(jobs)
+        jobs = list(map(Job.of, count(), request.segments))
+        lender = self.lender(request)
+        chooser = Chooser(self.config, request, lender)
         while waiting := [job for job in jobs if job.attempt]:
+            look_up(self.memory, waiting)
             for job in waiting:
-                job.prepare(self.config.text_steps, self.step_context)
-            self._search(request, waiting)
+                job.prepare(
+                    self.config.text_steps, self.step_context, partial(look_up_sentence, self.memory, job)
+                )
+            self._search(request, lender, waiting)
             for job in waiting:
                 job.restore()
             chooser.choose([job for job in waiting if job.candidates])
-        return [job.result(request.search.n_best) for job in jobs]
+        return [job.result(request.search.n_best, self.config.confidence) for job in jobs]
 
-    def _search(self, request: TranslationRequest, jobs: Sequence[Job]) -> None:
-        """Gives its candidates to each part that waits. Those with the same kind of attempt go together."""
-        batches = defaultdict[Attempt, list[tuple[Job, Part]]](list)
-        for job in jobs:
-            if job.attempt and job.prepared:
-                batches[job.attempt] += ((job, part) for part in job.prepared.waiting())
-        for attempt, parts in batches.items():
-            texts = [part.text for _, part in parts]
-            sources = self.encode(texts)
-            for (job, _), ids in zip(parts, sources, strict=True):
-                if len(ids) > self._max_tokens:
-                    raise TooLongError(job.index, len(ids), self._max_tokens)
-            matches = matches_of_parts(self.memory, parts) if self.memory else []
-            guidance = self.guides.start(request, texts, matches)
-            outcomes = self.engine.search(
-                sources, attempt.search(request.search), request.batch_size, guidance
+    def _search(self, request: TranslationRequest, lender: Lender, jobs: Sequence[Job]) -> None:
+        """Each part that waits. Those with the same attempt and the same guides go together."""
+        parts = [(job, part) for job in jobs for part in job.unsearched()]
+        for (job, _), ids in zip(parts, self.encode([part.text for _, part in parts]), strict=True):
+            if len(ids) > self._max_tokens:
+                raise TooLongError(job.index, len(ids), self._max_tokens)
+        batches = defaultdict[tuple[Attempt, tuple[Guide[Any], ...]], list[Plan]](list)
+        for plan in self.guides.plans(request, lender, parts):
+            if plan.job.attempt:
+                batches[plan.job.attempt, tuple(plan.states)].append(plan)
+        for (attempt, guides), plans in batches.items():
+            sources = [ids[: self._max_tokens] for ids in self.encode([plan.source for plan in plans])]
+            guidance = {guide: [plan.states[guide] for plan in plans] for guide in guides}
+            search = self.guides.search(request.search, attempt, guides)
+            outcomes = self.engine.search(sources, search, request.batch_size, guidance)
+            for plan, ids, outcome in zip(plans, sources, outcomes, strict=True):
+                found = candidates_of(plan.part.text, outcome, self.tokenizer, self.tokenizer.unknown in ids)
+                plan.job.searched[plan.part.text] = plan.sift(found)
+
+    def lender(self, request: TranslationRequest) -> Lender:
+        def score(pairs: Sequence[tuple[str, Sequence[int]]]) -> list[TokenScores]:
+            sources = [ids[: self._max_tokens] for ids in self.encode([source for source, _ in pairs])]
+            return self.engine.score_tokens(
+                sources, [target for _, target in pairs], request.search.temperature
             )
-            for (_, part), ids, outcome in zip(parts, sources, outcomes, strict=True):
-                part.candidates = candidates_of(outcome, self.tokenizer, self.tokenizer.unknown in ids)
+
+        return Lender(self.config, self.tokenizer, self.guides.texts, score, self._max_tokens)
 
     @cached_property
     def guides(self) -> Guides:

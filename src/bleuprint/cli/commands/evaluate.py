@@ -11,6 +11,7 @@ from bleuprint.cli import options
     **options.SEARCHING,
     tokenize=options.Tokenize,
     lowercase=options.Lowercase,
+    matches=options.Matches,
     glossary=options.Glossary,
     prompt=options.Prompt,
     **options.READING,
@@ -50,12 +51,15 @@ def _guided_lines(model: str, guided: dict[str, Any]) -> Iterator[str]:
     from bleuprint.metrics import METRICS
     from bleuprint.metrics.corpus import scores_line
     from bleuprint.metrics.significance import p_in_words
+    from bleuprint.report.memory_gain import takeovers_in_words
 
     yield f"{model} with its {' and '.join(guided['by'])}: {scores_line(guided)}"
     for row in guided["bands"]:
         change = f"{row['alone']:6.2f} to {row['guided']:6.2f}  {row['guided'] - row['alone']:+6.2f}"
         title = METRICS[guided["metric"]].title
         yield f"  {row['band']:<10}{row['sentences']:>7,} sources  {title} {change}, {p_in_words(row['p'])}"
+    if takeovers := guided.get("takeovers"):
+        yield f"  {takeovers_in_words(takeovers)}"
     if terms := guided.get("terms"):
         used, used_alone = (terms[key] / max(terms["found"], 1) for key in ("used", "used_alone"))
         yield f"  Of {terms['found']:,} terms, {used:.1%} were used, and {used_alone:.1%} without the glossary."

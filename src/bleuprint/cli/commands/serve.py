@@ -23,6 +23,7 @@ def serve(
         str | None, Option(metavar="KEY", envvar="BLEUPRINT_API_KEY", help="What clients must send.")
     ] = None,
     memory: options.Memory = None,
+    matches: options.Matches = "close",
     glossary: options.Glossary = None,
     suggestions: Annotated[
         bool, Option("--suggestions", help="Let clients add corrections to the memory.")
@@ -53,6 +54,7 @@ def serve(
         source_langs=source_lang or (),
         target_langs=target_lang or (),
         memory=memory or (),
+        matches=matches,
         glossary=glossary or (),
         device=device,
         precision=precision,

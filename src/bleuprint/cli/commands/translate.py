@@ -32,6 +32,7 @@ def translate(
     ] = None,
     memory: options.Memory = None,
     no_memory: options.NoMemory = False,
+    matches: options.Matches = "close",
     glossary: options.Glossary = None,
     prompt: options.Prompt = None,
     source_lang: options.SourceLang = None,
@@ -44,7 +45,7 @@ def translate(
 ) -> None:
     """Translate lines of text or a document, or fill the gaps in a catalog."""
     from bleuprint.api.translate import FileJob, Output
-    from bleuprint.cli.file_reports import fail_if_left_empty, show_file
+    from bleuprint.cli.file_reports import fail_if_left_empty, show_file, show_filled
     from bleuprint.cli.summary import Summary
     from bleuprint.console import Console
     from bleuprint.formats.examples import ReadReport
@@ -54,7 +55,7 @@ def translate(
     loading = {"device": device, "precision": precision, "glossary": glossary, "prompt": prompt}
     choice = ModelChoice(
         model,
-        loading | {"memory": options.memory_choice(memory, no_memory)},
+        loading | {"memory": options.memory_choice(memory, no_memory), "matches": matches},
         options.parse_settings(assignments, **searching),
     )
     source = STANDARD_INPUT if file is None or file == Path("-") else file
@@ -65,6 +66,7 @@ def translate(
     summary.print(with_recoveries=trace is not None)
     if report is not None:
         show_file(console, report)
+        show_filled(console, [report])
         if strict:
             fail_if_left_empty([report])
     elif strict and summary.flagged:

@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 from bleuprint.cli import options
 
 
-@options.forwarded(**options.SEARCHING, device=options.Device, prompt=options.Prompt)
+@options.forwarded(**options.SEARCHING, matches=options.Matches, device=options.Device, prompt=options.Prompt)
 def update(
     path: Annotated[Path, Argument(metavar="PATH", help="A project's folder, or one file in it.")],
     models: Annotated[
@@ -47,6 +47,7 @@ def update(
     console.notify(project.report)
     if len(result.files) > 1:
         console.info(f"In all: {file_reports.counted(result.counts)}.")
+    file_reports.show_filled(console, result.files)
     if as_json:
         result.notices = project.report.notices + project.report.warnings
         file_reports.print_json(result)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bleuprint.errors import InputError
+from bleuprint.formats.apps.layouts import languages_in_names
 from bleuprint.formats.apps.xcstrings import XcstringsCatalog
 from bleuprint.formats.catalogs.drafts import TrackedCatalog
 from bleuprint.formats.catalogs.entries import Catalog, CatalogFiles
@@ -20,11 +21,15 @@ def read_pair(
     if (other := format_of(target)) is not format:
         raise InputError(target.path, f"this is {other}, but {source.path} is {format}")
     assert format.catalog is not None
+    named = languages_in_names(source.path, target.path)
+    report.source_lang, report.target_lang = report.source_lang or named[0], report.target_lang or named[1]
     catalog: Catalog = imported(format.catalog)(
         CatalogFiles(source, target, None, report.target_lang), report
     )
     flipped = is_flipped(target.path, *catalog.languages, options, report)
-    return approved_pairs(TrackedCatalog(catalog).entries, report, flipped)
+    return approved_pairs(
+        TrackedCatalog(catalog).entries, report, flipped, every_form=options.every_plural_form
+    )
 
 
 def read_xcstrings(file: DataFile, options: ReadOptions, report: ReadReport) -> Iterator[Example]:
@@ -36,4 +41,5 @@ def read_xcstrings(file: DataFile, options: ReadOptions, report: ReadReport) -> 
     if own not in (source, target):
         raise InputError(file.path, f"its sources are in {own}, which must be one of the two languages")
     catalog = XcstringsCatalog(CatalogFiles(file, None, own, source if target == own else target), report)
-    return approved_pairs(TrackedCatalog(catalog).entries, report, flipped=target == own)
+    entries = TrackedCatalog(catalog).entries
+    return approved_pairs(entries, report, target == own, every_form=options.every_plural_form)

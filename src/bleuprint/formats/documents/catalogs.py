@@ -64,6 +64,10 @@ class DocumentCatalog(Catalog):
         ).encoded()
 
 
+class TextCatalog(DocumentCatalog):
+    reader = ".documents.document:read_text"
+
+
 class MarkdownCatalog(DocumentCatalog):
     reader = ".documents.markdown:read_markdown"
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from bleuprint.errors import BleuprintError
@@ -73,3 +74,20 @@ class Document(NamedTuple):
 
     def without_line_breaks(self) -> "Document":
         return self._replace(texts=[_LINE_BREAK.sub(" ", text) for text in self.texts])
+
+
+def read_text(source: str, source_lang: str | None = None, target_lang: str | None = None) -> Document:
+    """Each line that is not blank is a text."""
+    lines = re.finditer(r"\S(?:[^\r\n]*\S)?", source)
+    return Document.of(source, [Place(line.start(), line.end(), _Line(line[0])) for line in lines])
+
+
+@dataclass
+class _Line:
+    text: str
+
+    def fits(self, output: str) -> bool:
+        return True
+
+    def restore(self, output: str) -> str:
+        return _LINE_BREAK.sub(" ", output)

@@ -25,6 +25,7 @@ MOST_EXPANSION = 200
 ZIP_FAULTS = (zipfile.BadZipFile, NotImplementedError, OSError, ValueError)
 """What zipfile raises for a damaged directory."""
 
+_GZIP, _XZ = b"\x1f\x8b", b"\xfd7zXZ\0"
 _ALWAYS_ALLOWED = 16 << 20
 _DAMAGE = (gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error, EOFError)
 _pipes: dict[Path, IO[bytes]] = {}
@@ -35,6 +36,10 @@ def check_expansion(path: Path, unpacked: int, packed: int | None = None) -> Non
         raise InputError(
             path, f"it unpacks to over {MOST_EXPANSION} times its size; unpack it yourself if that is right"
         )
+
+
+def is_compressed(start: bytes) -> bool:
+    return start.startswith((_GZIP, _XZ))
 
 
 def archive_of(path: Path) -> Path | None:
@@ -58,9 +63,9 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             file, size = _open(path, stack)
             mark = file.read(6)
             file.seek(0)
-            if mark.startswith(b"\x1f\x8b"):
+            if mark.startswith(_GZIP):
                 file = io.BufferedReader(_Limited(gzip.GzipFile(fileobj=file), path, size))
-            elif mark == b"\xfd7zXZ\0":
+            elif mark == _XZ:
                 file = io.BufferedReader(_Limited(lzma.LZMAFile(file), path, size))  # noqa: SIM115
             yield file
         except _DAMAGE as error:

@@ -7,7 +7,7 @@ from typing import Any
 from bleuprint.formats.catalogs.catalog import input_format
 from bleuprint.formats.detect import TEXT
 from bleuprint.formats.examples import ReadReport
-from bleuprint.formats.io.containers import STANDARD_INPUT
+from bleuprint.formats.io.containers import STANDARD_INPUT, is_compressed
 from bleuprint.formats.io.lines import LONGEST_LINE, DataFile
 
 _BLOCK = 1 << 16
@@ -20,9 +20,7 @@ def is_plain_text() -> bool:
         return sys.stdin.isatty()
     head: bytes = stream.peek(_BLOCK)
     file = DataFile(STANDARD_INPUT, sample=head)
-    packed_or_wide = head.startswith((b"\x1f\x8b", b"\xfd7zXZ")) or file.encoding.startswith(
-        ("utf-16", "utf-32")
-    )
+    packed_or_wide = is_compressed(head) or file.encoding.startswith(("utf-16", "utf-32"))
     return not packed_or_wide and (b"\n" in head or b"\r" not in head) and input_format(file) is TEXT
 
 

@@ -86,6 +86,7 @@ class TranslatedText(BaseModel):
     text: str
     billed_characters: int
     findings: list[Finding]
+    confidence: float
 
 
 class TranslatedTexts(BaseModel):
@@ -130,6 +131,7 @@ async def translate_text(given: TextParameters, service: TheService) -> Translat
                 text=result.text,
                 billed_characters=len(source),
                 findings=result.findings,
+                confidence=result.confidence,
             )
             for source, (choice, result) in zip(given.text, answers, strict=True)
         ]

@@ -3,17 +3,20 @@
 import asyncio
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
+from urllib.parse import quote
 
-from fastapi import Request
-from pydantic import AfterValidator, BaseModel, Field
+from fastapi import Request, Response
+from pydantic import AfterValidator, Base64Bytes, BaseModel, Field
 
 from bleuprint.checks import Finding
 from bleuprint.formats.documents.blocks import TagRules
 from bleuprint.formats.documents.document import Document
 from bleuprint.formats.documents.html import read_html
+from bleuprint.serve.errors import RequestError
 from bleuprint.serve.languages import identify, language_name, listed_codes
 from bleuprint.serve.limits import MAX_ALTERNATIVES, MAX_CHARACTERS, check_size
 from bleuprint.serve.routing import LanguageCode, Parameters, ProtocolRoute, TheService, Values, check_key
+from bleuprint.serve.uploads import SUFFIXES, Upload
 
 _OWN_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
 
@@ -23,6 +26,7 @@ Code = Annotated[LanguageCode, AfterValidator(lambda code: _OWN_CODES.get(code.l
 class LibreTranslateRoute(ProtocolRoute):
     error_field = "error"
     max_body = 1 << 20
+    max_files = 1
     statuses: ClassVar = {413: 400}
 
     def authorize(self, request: Request, values: Values, api_key: str | None) -> None:
@@ -58,6 +62,22 @@ class SuggestParameters(PairParameters):
     """The better translation of `q`."""
 
 
+class UploadedFile(BaseModel):
+    name: str
+    content: Base64Bytes
+
+
+class FileParameters(PairParameters):
+    """They are sent as a multipart form. The source may be `auto`."""
+
+    file: UploadedFile
+
+
+class TranslatedFile(BaseModel):
+    url: str = Field(serialization_alias="translatedFileUrl")
+    findings: list[Finding]
+
+
 class Detection(BaseModel):
     confidence: float
     """Up to 100."""
@@ -71,6 +91,8 @@ class Translated(BaseModel):
     detected: Detection | list[Detection] | None = Field(None, serialization_alias="detectedLanguage")
     alternatives: list[str] | list[list[str]] | None = None
     findings: list[Finding] | list[list[Finding]]
+    confidence: float | list[float]
+    """From 0 to 1: the chance that the translation needs no edit."""
 
 
 class Language(BaseModel):
@@ -101,7 +123,31 @@ async def translate(given: TranslateParameters, service: TheService) -> Translat
         detected=None if source else shaped(detected),
         alternatives=shaped([result.alternatives for _, result in answers]) if given.alternatives else None,
         findings=shaped([result.findings for _, result in answers]),
+        confidence=shaped([result.confidence for _, result in answers]),
     )
+
+
+@router.post("/translate_file")
+async def translate_file(given: FileParameters, request: Request, service: TheService) -> TranslatedFile:
+    """The result can be fetched for half an hour, by whoever has its address."""
+    source = None if given.source == "auto" else given.source
+    upload = await asyncio.to_thread(Upload, given.file.name, given.file.content, (source, given.target))
+    (choice,) = await asyncio.to_thread(service.models.choose, [upload.sample], source, given.target)
+    if choice.model is None:
+        raise RequestError(f"{upload.name} is in the target language already")
+    await asyncio.to_thread(upload.require_language_of, choice.model)
+    translations = await service.generate(choice.model, upload.segments)
+    content, findings = await asyncio.to_thread(upload.filled, translations)
+    name = service.downloads.add(upload.name, content)
+    return TranslatedFile(url=str(request.url_for("download_file", name=name)), findings=findings)
+
+
+@router.get("/download_file/{name}")
+async def download_file(name: str, service: TheService) -> Response:
+    """As an attachment of no known type, so that no browser runs a page that a client sent."""
+    download = service.downloads.get(name)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(download.name, safe='')}"}
+    return Response(download.content, headers=headers, media_type="application/octet-stream")
 
 
 @router.get("/languages")
@@ -140,8 +186,8 @@ async def settings(service: TheService) -> dict[str, Any]:
         "keyRequired": service.api_key is not None,
         "charLimit": MAX_CHARACTERS,
         "suggestions": service.takes_suggestions,
-        "filesTranslation": False,
-        "supportedFilesFormat": [],
+        "filesTranslation": True,
+        "supportedFilesFormat": SUFFIXES,
         "frontendTimeout": 500,
         "language": {side: {"code": code, "name": language_name(code)} for side, code in sides.items()},
     }
