@@ -10,7 +10,7 @@ import bleuprint
 from bleuprint.training import loop
 from bleuprint.translation.loading import load_generator
 
-PAIRS = [(line, line) for line in LINES] * 3
+PAIRS = [(line, toy.translated(line)) for line in LINES] * 3
 SETTINGS = {
     "tuning.minutes": 0,
     "precision": "float32",

@@ -108,7 +108,6 @@ def test_a_fault_is_named(source, output, kind, named):
         ("Options", "Options"),
         ("You are wrong", "Vous vous trompez"),
         ("It failed. Try again.", "Cela a échoué, réessayez."),
-        ("The file could not be saved to the disk.", "无法保存文件。"),
         (
             "{n, plural, one {A cat} other {# cats}}",
             "{n, plural, =1 {Un chat} many {# de chats} other {# chats}}",
@@ -133,6 +132,10 @@ def test_a_fault_is_named(source, output, kind, named):
 )
 def test_what_a_translator_writes_passes(source, output):
     assert check(source, output, "en", "fr") == []
+
+
+def test_a_dense_script_is_no_omission():
+    assert check("The file could not be saved to the disk.", "无法保存文件。", "en", "zh") == []
 
 
 @pytest.mark.parametrize(

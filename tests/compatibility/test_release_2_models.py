@@ -23,7 +23,13 @@ def assert_translates_as_recorded(model, name):
         if name == "retuned-model":
             assert_same_or_mended(PLAIN + MARKED_UP, outputs, recorded(name, search))
         else:
-            assert_same(outputs, recorded(name, search))
+            pairs = zip(outputs, recorded(name, search), strict=True)
+            assert_same(*zip(*(pair for pair in pairs if not is_mended(*pair)), strict=True))
+
+
+def is_mended(output, old):
+    """An output with a finding now gives way to a runner-up."""
+    return "chases chases" in old["text"] and output["text"] == old["text"].replace("chases ", "", 1)
 
 
 @pytest.mark.parametrize("name", TRANSLATORS)

@@ -5,16 +5,18 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import requests
 from compatibility import release_2
-from compatibility.comparing import assert_ended_as_recorded, assert_same, contents, figures, recorded
+from compatibility.comparing import assert_ended_as_recorded, contents, figures, recorded
 from compatibility.release_2 import COMMANDS
 from lxml import etree
 
 import bleuprint
+from bleuprint.translation.loading import load_generator
 
 pytestmark = pytest.mark.usefixtures("stored_by_release_2")
 
@@ -66,10 +68,11 @@ def test_a_memory_finds_the_same_matches():
 
 
 def test_a_close_match_guides_by_the_stored_weights():
-    outputs = release_2.translations(
-        bleuprint.load("finished"), "default", ["hund sieht klein vogel und katze"]
-    )
-    assert_same(outputs, recorded("finished", "guided"))
+    model, source = load_generator("finished"), "hund sieht klein vogel und katze"
+    unfitted = replace(model, config=model.config.replace(memory_weights={}))
+    (ours,), (usual,) = model.generate([source]), unfitted.generate([source])
+    assert ours.text == recorded("finished", "guided")[0]["text"]
+    assert ours.hypotheses[0].terms["memory"] != usual.hypotheses[0].terms["memory"]
 
 
 def units(tmx):

@@ -49,7 +49,6 @@ def test_a_term_is_found_in_its_inflected_forms_and_not_in_other_words(term, sou
         ("view", "grafischer View", "im grafischen View", True),
         ("database", "base de données", "Bases de données", True),
         ("table", "таблица", "из таблицы", True),
-        ("file", "Datei", "Da_tei", True),
         ("space", "Space", "ein space", False),
         ("type", "Art", "der Start", False),
         ("connector", "Konnektor", "Konnektivität", False),
@@ -72,6 +71,10 @@ def test_a_forbidden_word_counts_with_its_term_or_everywhere_but_not_inside_a_ta
 @pytest.mark.parametrize(("output", "used"), [("Fermer les calepins", True), ("Fermer et calepiner", False)])
 def test_only_a_real_inflection_counts_as_the_term(output, used):
     assert verdict({"notebook": "calepin"}, "Close the notebook", output, ("en", "fr")).terms[0].used is used
+
+
+def test_an_accelerator_may_stand_inside_a_term():
+    assert verdict({"file": "Datei"}, "_File", "Da_tei").terms[0].used
 
 
 def test_markup_hides_its_own_words_and_a_term_reaches_across_a_tag():

@@ -136,7 +136,9 @@ def test_gives_the_text_of_translate(name, tmp_path):
         **inputs, num_beams=5, max_new_tokens=12 + len(tokens.forced), custom_generate=sqd, **banning
     )
     texts = [ours.checkpoint.tokenizer.decode(ids) for ids in generated.tolist()]
-    assert texts == Model(ours).translate(LINES, search="sqd", max_length=12, min_length=0)
+    outputs = Model(ours).translations(LINES, search="sqd", max_length=12, min_length=0, n_best=5)
+    # A random model's best may fail our checks, and then gives way to another.
+    assert texts == [min(output.hypotheses, key=lambda one: (one.cut, -one.score)).text for output in outputs]
 
 
 def test_tune_returns_a_search_that_generate_takes_and_that_can_be_saved(

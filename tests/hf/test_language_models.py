@@ -309,7 +309,7 @@ def test_it_takes_a_users_terms_and_guides(script):
     inputs = tokenizer(texts, padding=True, padding_side="left", return_tensors="pt")
 
     def completions(search, **options):
-        options |= {"num_beams": 3, "max_new_tokens": 4, "custom_generate": search}
+        options |= {"num_beams": 3, "min_new_tokens": 4, "max_new_tokens": 4, "custom_generate": search}
         return model.generate(**inputs, **options)[:, inputs.input_ids.shape[1] :]
 
     guided = completions(SQD(guides=[Echo(tokenizer)]))
@@ -322,7 +322,7 @@ def test_it_takes_a_users_terms_and_guides(script):
 
     assert not three[:, 0].equal(three[:, -1])
     assert completions(SQD(terms={"last": prefer_the_last}), tokenizer=tokenizer).equal(three[:, -1])
-    with pytest.raises(BleuprintError, match="gave 1 numbers"):
+    with pytest.raises(BleuprintError, match="gave 1 scores"):
         completions(SQD(terms={"short": lambda *_: [0]}))
 
 

@@ -17,7 +17,7 @@ def store_of(*entries, corrections=()):
 
 
 def reused(source, *stores, context=None):
-    with Memory(stores).open() as lookup:
+    with Memory(stores, ("en", "de")).open() as lookup:
         return (reuse := lookup.reuse(source, context)) and reuse.texts
 
 
@@ -86,10 +86,14 @@ def test_matches_cover_the_source_between_them():
         (("Page 3 of 10", "Seite 3 von 10"), "Page 10 of 25", "Seite 10 von 25"),
         (("3 of 10", "von 10: 3"), "10 of 3", "von 3: 10"),
         (("Take 2.5 mg", "2,5 mg nehmen"), "Take 12.75 mg", "12,75 mg nehmen"),
-        (("Hello %s", "Hallo %s"), "Hello {name}", "Hallo {name}"),
-        (("%s has %s", "%s hat %s"), "%s has %d", "%s hat %d"),
+        (("Hello %s", "Hallo %s"), "Hello %1$s", "Hallo %1$s"),
+        (("%s left", "Noch %s"), "{username} left", None),
+        (("%s has %s", "%s hat %s"), "%s has %d", None),
+        (("Take 2 pills 2 times", "2-mal 2 Pillen"), "Take 3 pills 5 times", None),
+        (("1 seat", "1 Platz"), "4 seat", None),
+        (("Floor 3", "3. Stock"), "Floor 4", None),
         (("<b>Hi</b>", "<b>Hallo</b>"), "<i>Hi</i>", "<i>Hallo</i>"),
-        (("Step 1 of two", "Schritt 1 von 2"), "Step 2 of two", "Schritt 2 von 2"),
+        (("Step 3 of four", "Schritt 3 von 4"), "Step 4 of four", "Schritt 4 von 4"),
         (("At 3 pm", "Um 15 Uhr"), "At 4 pm", None),
         (("Step 2 of two", "Schritt 2 von 2"), "Step 1 of two", None),
         (("5 by 5 in 7", "in 7: 5 mal 5"), "5 by 6 in 7", None),
@@ -99,8 +103,13 @@ def test_matches_cover_the_source_between_them():
     ],
 )
 def test_numbers_and_placeholders_are_replaced_only_where_their_places_are_certain(stored, source, expected):
-    assert adapt(*stored, source) == expected
+    assert adapt(*stored, source, "de") == expected
     assert reused(source, store_of(stored)) == (expected and [expected])
+
+
+def test_a_number_is_replaced_only_by_one_that_takes_the_same_plural_form():
+    stored = "Deleted 5 files", "Удалено 5 файлов"
+    assert [adapt(*stored, f"Deleted {count} files", "ru") for count in (2, 7)] == [None, "Удалено 7 файлов"]
 
 
 def test_similarity_counts_edits_of_words():

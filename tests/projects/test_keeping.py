@@ -91,7 +91,9 @@ def test_any_sequence_of_commands_keeps_what_people_wrote(seed, translate, befor
             translate(*options)
         elif action == "interrupt" and len(in_file) < len(MESSAGES) - 2:
             before_each_batch(interrupting_after(1))
-            translate(*options, fails=True)
+            translate(
+                *options, "--beam-size", step, fails=True
+            )  # of its own, so that it has all the work to do
             before_each_batch(len)
         elif action == "edit":
             edit(message, target)

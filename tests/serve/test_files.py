@@ -24,7 +24,7 @@ def upload(server, name, content, **values):
     ("name", "content"),
     [
         ("a.txt", "Open\r\n\r\n  Close\r\n"),
-        ('é; "b".md', "# Open\n\n```\ncode\n```\n\n- Close\n"),
+        ('é; "b".md', "> Open\n\n```\ncode\n```\n\n- Close\n"),
         ("c.html", "<!DOCTYPE html><p>Open</p><p>Close</p>"),
         ("d.srt", "1\n00:00:01,000 --> 00:00:02,000\nOpen\n"),
         ("../en.json", '{\n  "a": "Open",\n  "b": "Close"\n}\n'),

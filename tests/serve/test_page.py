@@ -26,7 +26,9 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed"
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(pytestconfig):
+    if pytestconfig.getoption("quick"):  # playwright would not survive a skip while it starts
+        pytest.skip("starts a process")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
 

@@ -8,6 +8,7 @@ import subprocess
 import traceback
 
 import pytest
+from accelerate import Accelerator
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 
@@ -20,6 +21,7 @@ def _skip_slow_work(pytestconfig):
     with pytest.MonkeyPatch.context() as patch:
         if pytestconfig.getoption("quick"):
             register_optimizer_step_pre_hook(lambda *_: pytest.skip("trains"))
+            patch.setattr(Accelerator, "__init__", lambda *_, **__: pytest.skip("trains"))
             patch.setattr(subprocess.Popen, "_execute_child", _skipping(subprocess.Popen._execute_child))
             process = multiprocessing.process.BaseProcess
             patch.setattr(process, "start", _skipping(process.start))

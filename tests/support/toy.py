@@ -31,13 +31,17 @@ MODELS = {
 }
 
 
+def translated(source):
+    return " ".join(WORDS.get(word, word) for word in source.split())
+
+
 def pairs(count, seed):
     draw = random.Random(seed)
     for _ in range(count):
         words = draw.sample(list(WORDS), draw.randint(3, 7))
         if draw.random() < 0.2:
             words.insert(draw.randrange(len(words)), "%s")
-        yield " ".join(words), " ".join(WORDS.get(word, word) for word in words)
+        yield " ".join(words), translated(" ".join(words))
 
 
 def write_corpus(folder):

@@ -81,7 +81,7 @@ def _broken_placeholders(example: Example, target: str, languages: Languages) ->
     ours = Side(source)
     texts = Comparison(ours, Side(target, ours), *languages, count=source.plural_count)
     finding = next(chain(check_icu(texts), check_placeholders(texts)), None)
-    return finding and Fault("with broken placeholders", finding.message)
+    return Fault("with broken placeholders", finding.message) if finding else None
 
 
 def _is_no_translation(source: str, target: str, languages: Languages) -> bool:

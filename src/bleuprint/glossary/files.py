@@ -99,7 +99,8 @@ def _compiled(rows: Iterable[_Row], languages: Languages) -> Glossary:
     terms = (
         Term(
             source,
-            *(tuple(text for text in targets if targets[text] == wanted) for wanted in (False, True)),
+            tuple(text for text, is_forbidden in targets.items() if not is_forbidden),
+            tuple(text for text, is_forbidden in targets.items() if is_forbidden),
             languages[1],
         )
         for source, targets in found.items()

@@ -1,6 +1,6 @@
 """A user's score terms and guides, which read text, in a call of `generate`, which has ids."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,8 +8,9 @@ from bleuprint.errors import BleuprintError
 from bleuprint.hf.call import GenerateCall, local_tokenizer
 from bleuprint.search.constraints import Guidance, SourceGuide
 from bleuprint.search.outcome import Outcome
+from bleuprint.search.terms import ScoreTerm, term_values
 
-Terms = Mapping[str, Callable[[list[str], list[str]], Sequence[float]]]
+Terms = Mapping[str, ScoreTerm]
 
 
 def start_guides(call: GenerateCall, guides: Sequence[SourceGuide[Any]]) -> Guidance:
@@ -25,9 +26,10 @@ def with_terms(call: GenerateCall, outcomes: list[Outcome], terms: Terms) -> lis
     outputs = [_decode(call, hypothesis.tokens) for _, hypothesis in found]
     scores = [hypothesis.score for _, hypothesis in found]
     for name, term in terms.items():
-        if len(values := list(term(sources, outputs))) != len(found):
-            raise BleuprintError(f"the term {name} gave {len(values)} numbers for {len(found)} outputs")
-        scores = [score + float(value) for score, value in zip(scores, values, strict=True)]
+        scores = [
+            score + value
+            for score, value in zip(scores, term_values(name, term, sources, outputs), strict=True)
+        ]
     totals = iter(scores)
     return [
         replace(

@@ -55,40 +55,13 @@ _GERMAN_PARTICLE = regex.compile(
     "^(?:hinzu|zurück|herunter|hoch|frei|fest|aus|auf|ein|an|ab|vor|zu|um)(?=.{5})"
 )
 _LAST_BACK_VOWEL = regex.compile(rf"[aou](?=u?[^{VOWELS}]+$)")
+_WRONG_FRENCH_ELISION = regex.compile(
+    r"(?i)(?<![\w-])(?:(?:[ld]e|la|du|au|ce|que) [aeiouéèêâîô]|(?:[ld]|qu)['’](?:\s|[b-df-gj-np-tv-xz])|(?:cet|nouvel) [b-df-gj-np-tv-xz])"
+)
 _MIN_STEM = 4
 
-_DETERMINERS = {
-    "the",
-    "a",
-    "an",
-    "this",
-    "these",
-    "those",
-    "all",
-    "your",
-    "my",
-    "its",
-    "their",
-    "our",
-    "any",
-    "each",
-    "every",
-}
-_BEFORE_VERB = {
-    "please",
-    "can",
-    "cannot",
-    "could",
-    "must",
-    "should",
-    "will",
-    "would",
-    "you",
-    "we",
-    "i",
-    "t",
-    "not",
-}
+_DETERMINERS = set("the a an this these those all your my its their our any each every".split())  # noqa: SIM905
+_BEFORE_VERB = set("please can cannot could must should will would you we i t not".split())  # noqa: SIM905
 _BEFORE_CLAUSE = {"to", "and", "or", "then", "also", "just"}
 
 
@@ -122,6 +95,11 @@ def word_edges(language: str | None, is_short: bool) -> tuple[str, str]:
     return f"(?:{start}|(?<={LETTER}{{{4 if is_short else 2}}}))", f"(?:{end}|{derivation}(?={LETTER}{{3}}))"
 
 
+def count_wrong_elisions(text: str, language: str | None) -> int:
+    """As in "le abonnement", "l'calepin" and "d' archive"."""
+    return len(_WRONG_FRENCH_ELISION.findall(text)) if language and language_of(language) == "fr" else 0
+
+
 def cannot_be_verb(phrase: str, language: str | None) -> bool:
     """Whether none of its words is an infinitive. False where the language's verbs are not known."""
     code = language and language_of(language)
@@ -145,4 +123,4 @@ def _is_infinitive(word: str, code: str | None) -> bool:
 
 def _without(ending: str, word: str) -> str | None:
     found = regex.match(rf"(.*?{LETTER}{{{_MIN_STEM}}})(?:{ending})$", word)
-    return found and found[1]
+    return found[1] if found else None

@@ -8,9 +8,11 @@ from rapidfuzz.distance import Indel
 
 from bleuprint.checks.base import listed
 from bleuprint.languages.function_words import function_words
+from bleuprint.markup.spans import mask_markup
 from bleuprint.memory.similarity import words, words_and_marks
 
 _SAYS_SOMETHING = regex.compile(r"[\w\p{S}%‰#&]")
+_STEM = 5  # letters
 
 
 class Difference(NamedTuple):
@@ -37,6 +39,13 @@ def difference(source: str, stored: str) -> Difference:
             new.append(" ".join(ours[change.src_start : change.src_end]))
             old.append(" ".join(theirs[change.dest_start : change.dest_end]))
     return Difference(tuple(filter(None, new)), tuple(filter(None, old)))
+
+
+def has_new_content(source: str, other: str, language: str | None) -> bool:
+    """Whether `source` has a word that is no function word, and that `other` lacks in any form."""
+    stems = {word[:_STEM] for word in words(other)}
+    new = (word for word in words(mask_markup(source)) if word[:_STEM] not in stems)
+    return any(len(word) > 2 and word.isalpha() and word not in function_words(language) for word in new)
 
 
 def _said(text: str) -> list[str]:

@@ -23,7 +23,6 @@ from torch import Tensor
 
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.interface import pad
-from bleuprint.knobs import k
 from bleuprint.memory.similarity import character_similarity, words
 from bleuprint.memory.vetting import Loan
 from bleuprint.search.outcome import EMPTY
@@ -54,7 +53,7 @@ DEFAULT_WEIGHTS = {
 }
 
 _CORRECTION_BIAS = 3.0
-_FORGIVEN_IN_CORRECTIONS = 0.5
+_FORGIVEN, _FORGIVEN_IN_CORRECTIONS = 0.2, 0.5
 _HISTORY = 4  # tokens before a position
 _WINDOW = 32  # of an output's last tokens
 _BEFORE_START = -2
@@ -77,7 +76,6 @@ class Positions:
     progress: Floats
     offsets: Floats
     """Added to the logarithm of each vote."""
-    floors: Floats
     expected_length: float
     distinct_tokens: Tensor
 
@@ -121,44 +119,25 @@ class MemoryGuide:
         columns = (np.ones(len(tokens)), similarities[owners], coverage, supported, unsupported, copied)
         fixed = np.stack([*columns, np.log(holders), tokens == source_ids[-1]]).astype(np.float32)
         progress = ((places + 0.5) / lengths[owners]).astype(np.float32)
-        offsets = bias + np.concatenate(list(map(self._offsets, loans)))
-        floors = np.array([-np.inf if loan.is_vetted else k("floor", -np.inf) for loan in loans])[owners]
+        offsets = bias + np.concatenate(list(map(_offsets, loans)))
 
         # Neither a character that the model cannot write, nor what is left of its word.
         lent = (tokens != self._tokenizer.unknown) & (history[:, 0] != self._tokenizer.unknown)
+        lent |= [loan.is_draft for loan in loans for _ in loan.tokens]
         lent &= [place not in loan.barred for loan in loans for place in range(len(loan.tokens))]
-        starts = lengths.cumsum() - lengths
-        added = [
-            (start + place, token)
-            for start, loan in zip(starts, loans, strict=True)
-            for place, token in loan.additions
-        ]
-        at, new_tokens = np.array(added, np.int64).reshape(-1, 2).T
-        kept, tokens = np.concatenate([np.flatnonzero(lent), at]), np.concatenate([tokens[lent], new_tokens])
-        fixed, offsets = fixed[:, kept], offsets[kept]
-        if len(at):
-            fixed[3:, -len(at) :] = np.array([k("sup", 0.5), 0, 0, 0, 0])[:, None]
-            offsets[-len(at) :] = bias + k("newbias", 0.0)
-        if not len(tokens):
+        if not lent.any():
             return MatchState(None)
-        distinct, expected_length = torch.from_numpy(np.unique(tokens)), _LENGTH_RATIO * len(source_ids)
+        distinct, expected_length = torch.from_numpy(np.unique(tokens[lent])), _LENGTH_RATIO * len(source_ids)
         return MatchState(
             Positions(
-                tokens, history[kept], fixed, progress[kept], offsets, floors[kept], expected_length, distinct
+                tokens[lent],
+                history[lent],
+                fixed[:, lent],
+                progress[lent],
+                offsets[lent],
+                expected_length,
+                distinct,
             )
-        )
-
-    def _offsets(self, loan: Loan) -> Floats:
-        """What vetting adds to the logarithm of each position's vote."""
-        if loan.own is None:
-            return np.full(len(loan.tokens), k("far", 0.0), np.float32)
-        # The model may dislike a word of the memory whatever the source, which is no reason against it.
-        forgiven = -loan.own.log_probs * (_FORGIVEN_IN_CORRECTIONS if loan.overrules else k("kappa", 0.0))
-        return (
-            forgiven
-            + _CORRECTION_BIAS * loan.overrules
-            + k("near", 0.0)
-            - k("soft", 0.0) * np.array(loan.falls).clip(0)
         )
 
     def advance(self, state: MatchState, token: int) -> MatchState:
@@ -186,13 +165,23 @@ class MemoryGuide:
                 cast = np.exp(
                     np.tensordot(self.weights, features(positions, group, voted), 1) + positions.offsets,
                     dtype=np.float64,
-                ) * (voted > positions.floors)
+                )
                 votes[rows] = np.bincount(places.ravel(), cast.ravel(), votes[rows].size).reshape(
                     len(group), -1
                 )
         chances = np.exp(scores.clip(_MIN_LOG_PROB))
         rewards = np.log1p(votes / chances) - np.log1p(votes.sum(1, keepdims=True))
         return torch.from_numpy(rewards).float(), torch.zeros_like(tokens)
+
+
+def _offsets(loan: Loan) -> Floats:
+    """What vetting adds to the logarithm of each position's vote."""
+    if loan.own is None:
+        return np.zeros(len(loan.tokens), np.float32)
+    # The model may dislike a word of the memory whatever the source, which is little reason against it.
+    if loan.overrules:
+        return _CORRECTION_BIAS - _FORGIVEN_IN_CORRECTIONS * loan.own.log_probs
+    return -_FORGIVEN * loan.own.log_probs
 
 
 def features(positions: Positions, states: Sequence[MatchState], log_probs: Floats) -> Floats:

@@ -140,7 +140,7 @@ class Project:
             languages = self._added[:1]
         elif self._new_languages(languages or [named or ""]):
             self.report.notice("a PO or XLIFF file without a template beside it gets no new language")
-        for language in languages or [named]:
+        for language in [*languages] if languages else [named]:
             if not language or language_of(language) != language_of(source_lang or self._source_lang):
                 yield TranslatedFile(kind, path, path, (self._stated_lang, language), self._encoding)
 

@@ -8,7 +8,6 @@ from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checks import Finding, check
 from bleuprint.glossary.glossary import Glossary
 from bleuprint.glossary.verdict import judge
-from bleuprint.knobs import C, k
 from bleuprint.search import Sample
 from bleuprint.translation.job import Attempt, Checked, Job
 from bleuprint.translation.lending import Lender, finding_for
@@ -74,9 +73,8 @@ class Chooser:
         """None if the candidate is no better than the best so far."""
         with job.isolated():
             checked = check_output(self.config, self.request.glossary, job.segment, job.candidates[rank])
-            if (
-                job.attempt and job.attempt.terms and job.best
-            ):  # placing terms changes nothing that was in doubt
+            # Placing terms changes nothing that was in doubt.
+            if job.attempt and job.attempt.terms and job.best:
                 checked = _doubted(checked, job.best.doubts)
             if checked.candidate.match and any(finding.kind in UNUSABLE for finding in checked.findings):
                 return None
@@ -100,8 +98,6 @@ class Chooser:
         if rank + 1 >= len(job.candidates) or (job.prepared and isinstance(self.request.search, Sample)):
             return False
         best = job.best
-        if best and rank + 1 >= k("ranks", 9) and best.doubts and len(best.doubts) == len(best.findings):
-            return False
         # A person's text is returned with its findings.
         return best is None or (bool(best.findings) and best.candidate.match is None)
 
@@ -111,13 +107,13 @@ class Chooser:
             return
         outputs, kinds = job.best.candidate.parts, {finding.kind for finding in job.best.findings}
         if not last.terms and (attempt := self._after(job, last, kinds)):
-            C[attempt.matches] += 1
             job.attempt, job.searched = attempt, {}
-        elif (glossary := self.request.glossary) is not None and last.terms != k("last", "constrained"):
-            if parts := [output.source for output in outputs if needs_placing(glossary, output)]:
-                terms = k("last", "constrained") if last.terms else k("first", "fed")
-                C[terms] += 1
-                job.try_again(replace(last, pruned=not last.terms, terms=terms), parts)
+        elif (glossary := self.request.glossary) is not None and last.terms != "constrained":
+            parts = [output.source for output in outputs if needs_placing(glossary, output)]
+            if parts and last.terms:
+                job.try_again(replace(last, pruned=False, terms="constrained"), parts)
+            elif parts:
+                job.try_again(replace(last, pruned=True, terms="fed"), parts)
 
     def _after(self, job: Job, last: Attempt, kinds: set[str]) -> Attempt | None:
         """The next attempt at a text whose best translation has findings of these `kinds`."""
@@ -125,10 +121,9 @@ class Chooser:
             return None
         reuses = last.reuses and not kinds & UNUSABLE
         if any(job.loans.values()) and kinds - _NOT_THE_MEMORYS and last.matches != "ignored":
-            weaker = "heeded" if last.matches == "followed" and k("ladder", 1) else "ignored"
-            if weaker == "ignored" and not k("ignore", 1):
-                return None
-            return Attempt(reuses, pruned=k("rp", False), matches=weaker)
+            return Attempt(
+                reuses, pruned=False, matches="heeded" if last.matches == "followed" else "ignored"
+            )
         search = self.request.search
         # A pruned search has few runners-up, so what it could not get right is searched again in full.
         was_pruned = last.pruned and dict(search.without_pruning()) != dict(search)

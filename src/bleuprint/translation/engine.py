@@ -89,7 +89,8 @@ class Engine:
     ) -> list[TokenScores]:
         """Of each target under its source. What comes twice is computed once."""
         pairs = list(zip(map(tuple, sources), map(tuple, targets), strict=True))
-        waiting, found = sorted(set(pairs), key=lambda pair: (len(pair[0]), pair)), {}
+        waiting = sorted(set(pairs), key=lambda pair: (len(pair[0]), pair))
+        found: dict[object, TokenScores] = {}
         while waiting:
             rows = max(1, _SCORED_TOKENS // max(len(waiting[-1][0]), _SCORED_TOKENS // _SCORED_AT_ONCE))
             waiting, batch, network = waiting[:-rows], waiting[-rows:], self.packed

@@ -27,11 +27,12 @@ from bleuprint.models.length import LengthHeads
 from bleuprint.models.packing import Packer
 from bleuprint.search import Search
 from bleuprint.search.constraints import SourceGuide
+from bleuprint.search.terms import ScoreTerm
 from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.search.tree import SearchContext
 from bleuprint.tokenization.tokenizer import Tokenizer
 from bleuprint.translation.engine import Engine, shortlists
-from bleuprint.translation.request import ScoreTerm, Segment, TranslationRequest
+from bleuprint.translation.request import Segment, TranslationRequest
 from bleuprint.translation.search_settings import search_for
 from bleuprint.translation.translation import Translation
 

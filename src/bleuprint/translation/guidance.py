@@ -6,7 +6,6 @@ from typing import Any
 
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.glossary.guide import GlossaryGuide
-from bleuprint.knobs import k
 from bleuprint.memory.guide import MemoryGuide
 from bleuprint.search import Beam, Sample, Search
 from bleuprint.search.constraints import Guide
@@ -21,7 +20,7 @@ from bleuprint.translation.translation import Candidate
 
 _HEEDED = -2.5  # the logarithm of what is left of a vote
 _DRAFT = 2.0  # the same for the draft that terms are put into
-_MARGIN = 4.0  # nats. Votes leave few hypotheses that are worth expanding
+_MARGIN = 3.0  # nats. Votes leave few hypotheses that are worth expanding
 
 
 @dataclass(frozen=True)
@@ -73,9 +72,7 @@ class Guides:
         if not attempt.pruned:
             search = asked.without_pruning()
         elif self.memory in guides and isinstance(asked, Beam) and asked.margin is None and asked.n_best == 1:
-            search = asked.replace(
-                margin=k("tmargin" if attempt.terms else "margin", _MARGIN), recombine=k("rec", False)
-            )
+            search = asked.replace(margin=_MARGIN)
         # The runners-up stand by, in case a text step or a check rejects the best.
         return search.replace(n_best=max(search.n_best, search.beam_size))
 
@@ -83,7 +80,7 @@ class Guides:
         assert job.attempt is not None
         if job.attempt.matches == "ignored" or not (loans := job.loans.get(part.text)):
             return Plan(job, part, part.text)
-        bias = k("heeded", _HEEDED) if job.attempt.matches == "heeded" else k("bias", 0.0)
+        bias = _HEEDED if job.attempt.matches == "heeded" else 0.0
         return Plan(
             job,
             part,
@@ -97,7 +94,7 @@ class Guides:
 
         assert job.attempt is not None
         states: dict[Guide[Any], Any] = {
-            self.memory: self.memory.start(placement.draft.source, [placement.draft], k("draft", _DRAFT)),
+            self.memory: self.memory.start(placement.draft.source, [placement.draft], _DRAFT),
             self.glossary: self.glossary.start(placement.occurrences),
         }
         return Plan(job, part, placement.fed if job.attempt.terms == "fed" else part.text, states, sift)

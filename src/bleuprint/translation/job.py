@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple, Self
 from bleuprint.checks import Finding
 from bleuprint.errors import BleuprintError
 from bleuprint.glossary.verdict import TermUse
-from bleuprint.knobs import k
 from bleuprint.memory.retrieval import Match
 from bleuprint.memory.vetting import Loan
 from bleuprint.steps import StepContext, TextStep
@@ -125,8 +124,6 @@ class Job:
         except (KeyboardInterrupt, SystemExit, BleuprintError):
             raise
         except BaseException as error:  # a panic in a library that is written in Rust is no `Exception`
-            if k("raise", 1):
-                raise
             self.attempt, self.prepared, self.candidates = None, None, []
             if self.best is None:
                 cause = f"{type(error).__name__}: {error}"[:200]

@@ -1,5 +1,6 @@
 """What a part's close matches lend it, and whether an output took more than that. See `memory/vetting.py`."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,8 +10,8 @@ from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checks import Finding
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.formats.examples import Example
-from bleuprint.knobs import C, k
-from bleuprint.memory.difference import difference
+from bleuprint.languages.function_words import function_words
+from bleuprint.memory.difference import difference, has_new_content
 from bleuprint.memory.retrieval import Match
 from bleuprint.memory.similarity import character_similarity, similarity, words
 from bleuprint.memory.vetting import Loan
@@ -25,11 +26,15 @@ ScoreTokens = Callable[[Sequence[tuple[str, Sequence[int]]]], list[TokenScores]]
 """Forced decoding of each target's tokens under its source."""
 
 _NEAR = 0.5  # in words or in characters: nearer matches can overrule the model
-_VETTED = 3  # of a part's near matches. Each costs half of a search
+_VETTED, _RIVALS_GAP = (
+    3,
+    0.1,
+)  # of the nearest matches, if they are within the gap. Each costs half of a search
 _CORRECTION_LEAD = 0.3
 _FROM_THE_WHOLE = 2  # matches of a longer text that each of its sentences shares
 _LONGEST_RATIO = 4  # of a target to the source, in tokens; a far longer one cannot be of use
-_MIN_CONTRAST = 1.0  # nats
+# In nats, under an output's source against under the match's.
+_MIN_LEAD, _MIN_NEW_WORD_LEAD, _MOST_LAG = 1.0, 1.5, 2.5
 
 
 @dataclass(frozen=True)
@@ -47,36 +52,73 @@ class Lender:
             if job.matches and part.text not in job.loans:
                 with job.isolated():
                     job.loans[part.text] = loans = self._loans(job, part)
-                    near = [loan for loan in loans if loan.nearness >= k("nearness", _NEAR)]
-                    near = [loan for loan in near if loan.nearness >= near[0].nearness - k("gap", 1)]
-                    pending += [
-                        (job.loans[part.text], part.text, loan) for loan in near[: k("vetted", _VETTED)]
-                    ]
-        C["vet"] += len(pending)
+                    near = [loan for loan in loans if loan.nearness >= _NEAR]
+                    near = [loan for loan in near if loan.nearness >= near[0].nearness - _RIVALS_GAP]
+                    pending += [(job.loans[part.text], part.text, loan) for loan in near[:_VETTED]]
         scores = self.score(
             [(source, loan.tokens) for _, text, loan in pending for source in (loan.source, text)]
         )
-        for (loans, _, loan), own, new in zip(pending, scores[::2], scores[1::2], strict=True):
-            loans[loans.index(loan)] = loan.vetted(own, new)
+        for (loans, text, loan), own, new in zip(pending, scores[::2], scores[1::2], strict=True):
+            loans[loans.index(loan)] = loan.vetted(
+                own, new, must_bar=has_new_content(loan.source, text, self.config.source_lang)
+            )
         for loans in {id(loans): loans for loans, *_ in pending}.values():
             loans[:] = _with_shared_verdicts(loans)
 
     def doubts(self, outputs: Sequence[tuple[Job, PartOutput]]) -> list[Loan | None]:
         """For each output: a match whose source it may translate in place of its own."""
         rivals = [_rival(job.loans.get(output.source, ()), output) for job, output in outputs]
-        unsettled = [
-            (at, rival, output)
-            for at, (rival, (_, output)) in enumerate(zip(rivals, outputs, strict=True))
-            if rival and not (k("equal", 1) and _is_target_of(rival, output))
-        ]
-        C["check"] += len(unsettled)
+        unsettled = []
+        for at, (rival, (_, output)) in enumerate(zip(rivals, outputs, strict=True)):
+            if rival is None or not difference(output.text, rival.target):
+                continue
+            if self._is_as_expected(output, rival):
+                rivals[at] = None
+            else:
+                unsettled.append((at, rival, output, (*output.tokens, self.texts.end)))
         scores = self.score(
-            [(rival.source, (*output.tokens, self.texts.end)) for _, rival, output in unsettled]
+            [
+                (source, tokens)
+                for _, rival, output, tokens in unsettled
+                for source in (output.source, rival.source)
+            ]
         )
-        for (at, _, output), under_rival in zip(unsettled, scores, strict=True):
-            if output.log_prob - under_rival.log_probs.sum() >= k("contrast", _MIN_CONTRAST):
+        for (at, rival, output, tokens), own, other in zip(unsettled, scores[::2], scores[1::2], strict=True):
+            leads = own.log_probs - other.log_probs
+            if self._says_its_source(
+                output,
+                rival,
+                [(word, float(leads[places].sum())) for word, places in self.texts.words(tokens)],
+            ):
                 rivals[at] = None
         return rivals
+
+    def _is_as_expected(self, output: PartOutput, rival: Loan) -> bool:
+        """It has a word that vetting found the new source to ask for, and none that vetting barred."""
+        if not rival.barred_words().isdisjoint(filter(str.isalnum, words(output.text))):
+            return False
+        return any(
+            self._has_content(word)
+            and not rival.expected.isdisjoint(output.tokens[places.start : places.stop])
+            for word, places in self.texts.words(output.tokens)
+        )
+
+    def _says_its_source(self, output: PartOutput, rival: Loan, leads: Sequence[tuple[str, float]]) -> bool:
+        """`leads` are its words, each with how much likelier it is under its source than under the match's."""
+        stored = Counter(word for word, _ in rival.words)
+        if sum(lead for _, lead in leads) < _MIN_LEAD or any(
+            word in stored and word.isalnum() and lead < -_MOST_LAG for word, lead in leads
+        ):
+            return False
+        if not has_new_content(output.source, rival.source, self.config.source_lang):
+            return True
+        new = Counter(word for word, _ in leads) - stored
+        return any(
+            word in new and self._has_content(word) and lead >= _MIN_NEW_WORD_LEAD for word, lead in leads
+        )
+
+    def _has_content(self, word: str) -> bool:
+        return word.isalnum() and word not in function_words(self.config.target_lang)
 
     def _loans(self, job: Job, part: Part) -> list[Loan]:
         """The nearest first."""
@@ -130,7 +172,7 @@ def _with_shared_verdicts(loans: Sequence[Loan]) -> list[Loan]:
     for loan in loans:
         if loan.is_vetted:
             shared.append(loan)
-        elif loan.nearness >= k("strict", _NEAR):
+        elif loan.nearness >= _NEAR:
             shared.append(loan.without({word for word, _ in loan.words} - lent))
         else:
             shared.append(loan.without(barred))
@@ -139,12 +181,8 @@ def _with_shared_verdicts(loans: Sequence[Loan]) -> list[Loan]:
 
 def _rival(loans: Sequence[Loan], output: PartOutput) -> Loan | None:
     """Of the near matches that say something else than the source, the one that the output is most like."""
-    near = [loan for loan in loans if loan.nearness >= k("rival", _NEAR)]
+    near = [loan for loan in loans if loan.nearness >= _NEAR]
     if not all(difference(output.source, loan.source) for loan in near):
         return None  # the memory has this very sentence, but for its case or punctuation
     said = words(output.text)
     return max(near, key=lambda loan: Indel.normalized_similarity(said, words(loan.target)), default=None)
-
-
-def _is_target_of(loan: Loan, output: PartOutput) -> bool:
-    return not difference(output.text, loan.target)

@@ -9,9 +9,10 @@ from bleuprint.errors import BleuprintError
 from bleuprint.glossary.files import Glossaries
 from bleuprint.search import Search
 from bleuprint.search.constraints import SourceGuide
+from bleuprint.search.terms import ScoreTerm
 from bleuprint.tokenization.tokenizer import Tokenizer
 from bleuprint.translation.generator import Generator
-from bleuprint.translation.request import ScoreTerm, Segment
+from bleuprint.translation.request import Segment
 from bleuprint.translation.search_settings import SearchSettings
 from bleuprint.translation.translation import Translation
 

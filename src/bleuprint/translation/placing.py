@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from bleuprint.glossary.glossary import Glossary, Occurrence, forbidden_in, shortfall
 from bleuprint.glossary.terms import Term
-from bleuprint.knobs import k
 from bleuprint.languages.function_words import function_words
+from bleuprint.languages.inflection import count_wrong_elisions
 from bleuprint.memory.similarity import words
 from bleuprint.memory.vetting import Loan
 from bleuprint.steps.stand_ins import STAND_INS
@@ -23,6 +23,7 @@ from bleuprint.translation.lending import ScoreTokens
 from bleuprint.translation.translation import PartOutput
 
 _MIN_FALL = 1.5  # nats, of a word that translates a term
+_MOST_NEW_WORDS = 3  # around the terms
 _STEM = 4  # letters that two forms of a word share
 _SKIPPED = frozenset(STAND_INS)
 
@@ -69,7 +70,7 @@ class Placer:
         )
         plans = []
         for at, (draft, tokens) in enumerate(zip(drafts, targets, strict=True)):
-            loan = Loan(draft.source, draft.text, tokens, self.texts.words(tokens))
+            loan = Loan(draft.source, draft.text, tokens, self.texts.words(tokens), is_draft=True)
             loan = loan.vetted(scores[2 * at], scores[2 * at + 1])
             old = self._old_words(loan, found[at], missing[at])
             ban = [Occurrence(Term("", forbidden=tuple(old)))] if old else []
@@ -79,15 +80,19 @@ class Placer:
     def keeps_the_rest(self, placement: Placement, output: str) -> bool:
         """Whether `output` has terms in place of the draft's words for them, and all else that the draft says."""
         draft, terms = placement.draft, [occurrence.term for occurrence in placement.occurrences]
-        if forbidden_in(output, terms):
+        before, after = (count_wrong_elisions(text, self.language) for text in (draft.target, output))
+        if forbidden_in(output, terms) or after > before:
             return False
         rest = output
         for occurrence in placement.missing:
             rest = occurrence.term.used.sub(" ", rest)
         lent = [word for word, places in draft.words if draft.barred.isdisjoint(places)]
         lost, added = self._absent(lent, output), self._absent(words(rest), draft.target)
-        room = k("room", 1) + len(forbidden_in(draft.target, terms[: len(terms) - bool(placement.old_words)]))
-        return lost <= room and added <= room
+        replaced = len(forbidden_in(draft.target, terms[: len(terms) - bool(placement.old_words)]))
+        # Where vetting could not tell which word translated a term, any one may go for it.
+        unknown = len(placement.missing) - len(placement.old_words)
+        is_longer = len(words(rest)) > len(words(draft.target)) + _MOST_NEW_WORDS
+        return lost <= replaced + unknown and added <= replaced + 1 and not is_longer
 
     def _old_words(
         self, draft: Loan, found: Sequence[Occurrence], missing: Sequence[Occurrence]
@@ -97,9 +102,7 @@ class Placer:
         for word, places in draft.words:
             if self._has_content(word) and not any(one.term.used.search(word.title()) for one in found):
                 falls[word] = min(sum(draft.falls[place] for place in places), falls.get(word, float("inf")))
-        return [
-            word for word, fall in Counter(falls).most_common(len(missing)) if fall > k("minfall", _MIN_FALL)
-        ]
+        return [word for word, fall in Counter(falls).most_common(len(missing)) if fall > _MIN_FALL]
 
     def _absent(self, said: Sequence[str], text: str) -> int:
         folded = text.casefold()
@@ -114,9 +117,9 @@ def _fed(source: str, missing: Sequence[Occurrence]) -> str:
     places = sorted((place, one.term) for one in missing for place in one.places)
     for (start, end), term in reversed(places):
         written, target = source[start:end], term.targets[0]
-        if written[0].isupper() and not term.is_kept and (start == 0 or k("upper", 0)):
+        if written[0].isupper() and not term.is_kept and start == 0:
             target = target[0].upper() + target[1:]
-        if written.casefold().endswith("s") > term.source.casefold().endswith("s") and k("plural", 1):
+        if written.casefold().endswith("s") and not term.source.casefold().endswith("s"):
             head, space, rest = target.partition(" ")
             target = head + "s" * (head[-1] not in "sx") + space + rest
         stand_ins = [word for word in written.split() if word in _SKIPPED]

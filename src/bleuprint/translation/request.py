@@ -1,6 +1,6 @@
 """What is asked of a model, whoever asks: a program, a file or a client of the server."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -8,9 +8,7 @@ from bleuprint.formats.examples import Example, context_of
 from bleuprint.glossary.glossary import Glossary
 from bleuprint.search import Search
 from bleuprint.search.constraints import SourceGuide
-
-ScoreTerm = Callable[[Sequence[str], Sequence[str]], Sequence[float]]
-"""Takes sources and as many outputs, and returns what to add to each output's score."""
+from bleuprint.search.terms import ScoreTerm
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
-"""A user's own score terms, which rank finished outputs."""
+"""Ranking a text's candidates anew, by a user's own score terms."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
 from bleuprint.errors import BleuprintError
+from bleuprint.search.terms import ScoreTerm, term_values
 from bleuprint.translation.job import Job
-from bleuprint.translation.request import ScoreTerm
 
 
 def rerank(jobs: Sequence[Job], terms: Mapping[str, ScoreTerm]) -> None:
@@ -16,9 +16,7 @@ def rerank(jobs: Sequence[Job], terms: Mapping[str, ScoreTerm]) -> None:
         return
     sources = [job.segment.text for job in jobs for _ in job.candidates]
     for name, term in terms.items():
-        values = list(map(float, term(sources, [output.text for output in outputs])))
-        if len(values) != len(outputs):
-            raise BleuprintError(f"the term {name} gave {len(values)} scores for {len(outputs)} outputs")
+        values = term_values(name, term, sources, [output.text for output in outputs])
         if any(name in output.terms for output in outputs):
             raise BleuprintError(f"the search has a term {name} already; choose another name")
         outputs = [

@@ -73,6 +73,8 @@ class Translator(Generator):
             outcomes = self.engine.search(sources, search, request.batch_size, guidance)
             for plan, ids, outcome in zip(plans, sources, outcomes, strict=True):
                 found = candidates_of(plan.part.text, outcome, self.tokenizer, self.tokenizer.unknown in ids)
+                if not found:  # as after a guide's NaN
+                    raise BleuprintError(f"the search found no output for text {plan.job.index + 1}")
                 plan.job.searched[plan.part.text] = plan.sift(found)
 
     def lender(self, request: TranslationRequest) -> Lender:

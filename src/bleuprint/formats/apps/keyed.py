@@ -47,7 +47,7 @@ class KeyedCatalog(Catalog):
         super().__init__(files, report)
         self.source: Tree = self.read(files.source)
         self.target = self.read(files.target) if files.target else None
-        self.languages = self.source.language, self.target and self.target.language
+        self.languages = self.source.language, self.target.language if self.target else None
         self.language = self.languages[1] or files.target_lang
         self._translated = self.target.root if self.target else Node("", Kind.MAP)
         units = list(self.units_in(self.source.root, ()))
