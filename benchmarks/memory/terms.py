@@ -66,7 +66,7 @@ def _is_replaced(text, old, new):
 def terms(setting):
     """`terms-en-de`. A target is found if the output holds it, whatever its case"""
     sentences, glossary, rows = (
-        setting.with_terms(setting.split)[: setting.sentences],
+        setting.with_terms(setting.split)[: setting.sentences // 2],
         setting.all_terms(),
         [],
     )

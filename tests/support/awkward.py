@@ -11,6 +11,7 @@ TEXTS = [
     "{n, plural, =" + "1" * 5000 + " {a} other {#}}",
     "{n, plural, other {" * 50 + "cat" + "}}" * 50,
     "&F)R&D",
+    "{}{%",
 ]
 
 RUNS = [

@@ -179,7 +179,7 @@ def check_percent_signs(texts: Comparison) -> Iterator[Finding]:
         span.end for span in source.spans
     ]
     wanted = sum(source.language[end : end + 2].lstrip().startswith("%") for end in ends)
-    if (lost := wanted - len(_PERCENT_SIGN.findall(output.language))) <= 0:
+    if (lost := min(wanted, source.language.count("%")) - len(_PERCENT_SIGN.findall(output.language))) <= 0:
         return
     words = unit_name(output.language)
     # Without its last letter, the word is the start of each of its forms.

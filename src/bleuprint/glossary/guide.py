@@ -69,7 +69,7 @@ class GlossaryGuide:
         """`rewrite` is what the model's training targets went through, such as lower-casing."""
         self._tokenizer, self._rewrite = tokenizer, rewrite
         texts = TokenTexts(tokenizer)
-        self._text_of, self._end = texts.of, texts.end
+        self._text_of, self._encode, self._end = texts.of, texts.encode, texts.end
         self._constraint = lru_cache(1 << 13)(self._compile)
 
     def start(self, occurrences: Sequence[Occurrence]) -> TermState:
@@ -137,18 +137,13 @@ class GlossaryGuide:
     def _compile(self, term: Term, times: int) -> TermConstraint:
         if (targets := tuple(filter(None, map(self._rewrite, term.targets)))) != term.targets:
             term = replace(term, targets=targets)
-        root, hyphen = _Spelling(), self._encode("x-")
+        root = _Spelling()
         for text in (text for target in term.targets for text in term.spellings(target)):
-            after_hyphen = self._encode(f"x-{text}")  # the way to spell it with no space before it
-            joined = after_hyphen[len(hyphen) :] if after_hyphen[: len(hyphen)] == hyphen else []
-            for tokens in (self._encode(text), joined):
+            for tokens in (self._encode(text), self._encode(text, is_joined=True)):
                 written = self._text_of(tuple(tokens))
                 if self._tokenizer.unknown not in tokens and term.used.search(f"{written} word{written}"):
                     _insert(root, tokens)
         return TermConstraint(term, (_UNUSED, *[_UNUSED_AGAIN] * (times - 1)), root)
-
-    def _encode(self, text: str) -> list[int]:
-        return self._tokenizer.encode_targets([text])[0][:-1]
 
 
 def _insert(node: _Spelling, tokens: Sequence[int]) -> None:

@@ -46,14 +46,14 @@ class Term:
     def spellings(self, target: str) -> list[str]:
         """The ways to write `target`, by its place in a sentence."""
         if target == self.source:
-            return [target]
+            return [target, target.capitalize()] if target.islower() else [target]
         if _has_fixed_case(target):
             return [target, target.upper()]
         return list(dict.fromkeys([target, target[0].upper() + target[1:], target[0].lower() + target[1:]]))
 
     def _pattern(self, target: str) -> str:
         if target == self.source:
-            return rf"(?<!{LETTER}){regex.escape(target)}(?!{LETTER}{{2}})"
+            return rf"(?<!{LETTER})(?:{'|'.join(map(regex.escape, self.spellings(target)))})(?!{LETTER}{{2}})"
         if _has_fixed_case(target) or regex.search(f"[{UNSPACED}]", target):
             return "|".join(map(regex.escape, self.spellings(target)))
         words = (f"(?i:{word_forms(word, self.language)})".replace("'", "['’]") for word in _words(target))

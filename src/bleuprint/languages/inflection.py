@@ -58,6 +58,13 @@ _LAST_BACK_VOWEL = regex.compile(rf"[aou](?=u?[^{VOWELS}]+$)")
 _WRONG_FRENCH_ELISION = regex.compile(
     r"(?i)(?<![\w-])(?:(?:[ld]e|la|du|au|ce|que) [aeiouéèêâîô]|(?:[ld]|qu)['’](?:\s|[b-df-gj-np-tv-xz])|(?:cet|nouvel) [b-df-gj-np-tv-xz])"
 )
+_FRENCH_ELISIONS = {
+    "([lL])[ea] (?=[aeiouéèêâîô])": r"\1'",
+    "([dD]|[qQ]u)e (?=[aeiouéèêâîô])": r"\1'",
+    "du (?=[aeiouéèêâîô])": "de l'",
+    "au (?=[aeiouéèêâîô])": "à l'",
+    "([dD]|[qQ]u)['’](?=[b-df-gj-np-tv-xz])": r"\1e ",
+}
 _MIN_STEM = 4
 
 _DETERMINERS = set("the a an this these those all your my its their our any each every".split())  # noqa: SIM905
@@ -86,10 +93,14 @@ def word_forms(word: str, language: str | None) -> str:
     return "|".join(forms)
 
 
+def joins_words(language: str | None) -> bool:
+    return (language and language_of(language)) in _JOINING
+
+
 def word_edges(language: str | None, is_short: bool) -> tuple[str, str]:
     """Patterns for what may stand before and after a word. A short one lies inside many others by chance."""
     start, end, code = f"(?<!{LETTER})", f"(?!{LETTER})", language and language_of(language)
-    if code not in _JOINING:
+    if not joins_words(language):
         return start, end
     derivation = f"(?!{_GERMAN_DERIVATION})" if code == "de" else ""
     return f"(?:{start}|(?<={LETTER}{{{4 if is_short else 2}}}))", f"(?:{end}|{derivation}(?={LETTER}{{3}}))"
@@ -98,6 +109,14 @@ def word_edges(language: str | None, is_short: bool) -> tuple[str, str]:
 def count_wrong_elisions(text: str, language: str | None) -> int:
     """As in "le abonnement", "l'calepin" and "d' archive"."""
     return len(_WRONG_FRENCH_ELISION.findall(text)) if language and language_of(language) == "fr" else 0
+
+
+def with_elisions(text: str, language: str | None) -> str:
+    """French articles as the next word's first letter asks, where that does not depend on its gender."""
+    if count_wrong_elisions(text, language):
+        for pattern, replacement in _FRENCH_ELISIONS.items():
+            text = regex.sub(rf"(?<![\w-]){pattern}", replacement, text)
+    return text
 
 
 def cannot_be_verb(phrase: str, language: str | None) -> bool:

@@ -8,10 +8,10 @@ from rapidfuzz.distance import Indel
 
 from bleuprint.checks.base import listed
 from bleuprint.languages.function_words import function_words
-from bleuprint.markup.spans import mask_markup
 from bleuprint.memory.similarity import words, words_and_marks
 
 _SAYS_SOMETHING = regex.compile(r"[\w\p{S}%‰#&]")
+_WORD = regex.compile(r"\b\p{L}{3,}\b")
 _STEM = 5  # letters
 
 
@@ -41,11 +41,16 @@ def difference(source: str, stored: str) -> Difference:
     return Difference(tuple(filter(None, new)), tuple(filter(None, old)))
 
 
-def has_new_content(source: str, other: str, language: str | None) -> bool:
-    """Whether `source` has a word that is no function word, and that `other` lacks in any form."""
-    stems = {word[:_STEM] for word in words(other)}
-    new = (word for word in words(mask_markup(source)) if word[:_STEM] not in stems)
-    return any(len(word) > 2 and word.isalpha() and word not in function_words(language) for word in new)
+def without_new_words(source: str, other: str, language: str | None) -> str | None:
+    """`source` without the words that `other` lacks in any form. None if those are all function words."""
+    stems, skipped = {word[:_STEM] for word in words(other)}, function_words(language)
+
+    def kept(found: regex.Match[str]) -> str:
+        word = found[0].casefold()
+        return found[0] if word[:_STEM] in stems or word in skipped else ""
+
+    shorter = _WORD.sub(kept, source)
+    return None if shorter == source else " ".join(shorter.split())
 
 
 def _said(text: str) -> list[str]:

@@ -13,11 +13,16 @@ _IN_A_WORD = regex.compile(rf"[^\W_{UNSPACED}]|\ufffd")  # the last is part of a
 
 class TokenTexts:
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
+        self._tokenizer, self.decode = tokenizer, tokenizer.decode
         *probe, self.end = tokenizer.encode_targets(["a e 1 x)."])[0]
         # Any token that is text will do, and best one with no space before it.
         self._anchor = [token for token in probe if token != tokenizer.unknown][-1:] or [self.end + 2]
         self.of = lru_cache(1 << 17)(self._decode)
+
+    def encode(self, text: str, is_joined: bool = False) -> list[int]:
+        """Without the end token. With `is_joined`, with no space before it, if the tokenizer can write it so."""
+        (*tokens, _), (*hyphen, _), (*both, _) = self._tokenizer.encode_targets([text, "x-", f"x-{text}"])
+        return both[len(hyphen) :] if is_joined and both[: len(hyphen)] == hyphen else tokens
 
     def words(self, tokens: Sequence[int]) -> list[tuple[str, range]]:
         """Each word or mark, case-folded, with the places of its tokens."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from bleuprint.checkpoints.config import ModelConfig
@@ -51,12 +52,10 @@ class Guides:
         lender.lend(fresh)
         plans = [self._following(job, part) for job, part in fresh if job.attempt]
         if request.glossary is not None and drafted:
-            placer = Placer(request.glossary, self.texts, lender.score, self.config.target_lang)
-            placements = placer.plan([draft.parts[0] for *_, draft in drafted])
-            plans += (
-                self._placing(*one, placer, placement)
-                for one, placement in zip(drafted, placements, strict=True)
-            )
+            placer = Placer(request.glossary, self.config, self.texts, lender.score)
+            placements = placer.plan([draft for *_, draft in drafted])
+            for (job, part, _), placement in zip(drafted, placements, strict=True):
+                plans.append(self._placing(job, part, placer, placement))
         return [
             replace(
                 plan,
@@ -88,13 +87,13 @@ class Guides:
             {self.memory: self.memory.start(self.config.rewriting.rewrite(part.text), loans, bias)},
         )
 
-    def _placing(self, job: Job, part: Part, draft: Candidate, placer: Placer, placement: Placement) -> Plan:
-        def sift(found: list[Candidate]) -> list[Candidate]:
-            return [*(one for one in found if placer.keeps_the_rest(placement, one.text)), draft]
-
+    def _placing(self, job: Job, part: Part, placer: Placer, placement: Placement) -> Plan:
+        """A model that cannot copy the targets from its source gets the original one in its next attempt."""
         assert job.attempt is not None
+        wanted = placement.wanted
         states: dict[Guide[Any], Any] = {
-            self.memory: self.memory.start(placement.draft.source, [placement.draft], _DRAFT),
+            self.memory: self.memory.start(wanted.source, [wanted], _DRAFT),
             self.glossary: self.glossary.start(placement.occurrences),
         }
-        return Plan(job, part, placement.fed if job.attempt.terms == "fed" else part.text, states, sift)
+        source = wanted.source if job.attempt.terms == "fed" else part.text
+        return Plan(job, part, source, states, partial(placer.sift, placement))

@@ -11,7 +11,7 @@ from bleuprint.checks import Finding
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.formats.examples import Example
 from bleuprint.languages.function_words import function_words
-from bleuprint.memory.difference import difference, has_new_content
+from bleuprint.memory.difference import difference, without_new_words
 from bleuprint.memory.retrieval import Match
 from bleuprint.memory.similarity import character_similarity, similarity, words
 from bleuprint.memory.vetting import Loan
@@ -24,6 +24,8 @@ from bleuprint.translation.translation import PartOutput
 
 ScoreTokens = Callable[[Sequence[tuple[str, Sequence[int]]]], list[TokenScores]]
 """Forced decoding of each target's tokens under its source."""
+_Leads = Sequence[tuple[str, float]]
+"""An output's words, each with how much likelier it is under its source than under another."""
 
 _NEAR = 0.5  # in words or in characters: nearer matches can overrule the model
 _VETTED, _RIVALS_GAP = (
@@ -33,8 +35,7 @@ _VETTED, _RIVALS_GAP = (
 _CORRECTION_LEAD = 0.3
 _FROM_THE_WHOLE = 2  # matches of a longer text that each of its sentences shares
 _LONGEST_RATIO = 4  # of a target to the source, in tokens; a far longer one cannot be of use
-# In nats, under an output's source against under the match's.
-_MIN_LEAD, _MIN_NEW_WORD_LEAD, _MOST_LAG = 1.0, 1.5, 2.5
+_MIN_LEAD, _MIN_NEW_WORD_LEAD, _MOST_LAG = 1.0, 1.5, 2.5  # nats
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Lender:
         )
         for (loans, text, loan), own, new in zip(pending, scores[::2], scores[1::2], strict=True):
             loans[loans.index(loan)] = loan.vetted(
-                own, new, must_bar=has_new_content(loan.source, text, self.config.source_lang)
+                own, new, must_bar=self._shorter(loan.source, text) is not None
             )
         for loans in {id(loans): loans for loans, *_ in pending}.values():
             loans[:] = _with_shared_verdicts(loans)
@@ -68,30 +69,29 @@ class Lender:
     def doubts(self, outputs: Sequence[tuple[Job, PartOutput]]) -> list[Loan | None]:
         """For each output: a match whose source it may translate in place of its own."""
         rivals = [_rival(job.loans.get(output.source, ()), output) for job, output in outputs]
-        unsettled = []
+        readings: dict[int, list[str]] = {}
         for at, (rival, (_, output)) in enumerate(zip(rivals, outputs, strict=True)):
             if rival is None or not difference(output.text, rival.target):
                 continue
             if self._is_as_expected(output, rival):
                 rivals[at] = None
             else:
-                unsettled.append((at, rival, output, (*output.tokens, self.texts.end)))
-        scores = self.score(
-            [
-                (source, tokens)
-                for _, rival, output, tokens in unsettled
-                for source in (output.source, rival.source)
-            ]
-        )
-        for (at, rival, output, tokens), own, other in zip(unsettled, scores[::2], scores[1::2], strict=True):
-            leads = own.log_probs - other.log_probs
-            if self._says_its_source(
-                output,
-                rival,
-                [(word, float(leads[places].sum())) for word, places in self.texts.words(tokens)],
-            ):
+                shorter = self._shorter(output.source, rival.source)
+                readings[at] = [output.source, rival.source, *filter(None, [shorter])]
+        tokens = {at: (*outputs[at][1].tokens, self.texts.end) for at in readings}
+        scores = iter(self.score([(source, tokens[at]) for at in readings for source in readings[at]]))
+        for at, sources in readings.items():
+            own, *others = (next(scores).log_probs for _ in sources)
+            said = self.texts.words(tokens[at])
+            leads = (
+                [(word, float((own - other)[places].sum())) for word, places in said] for other in others
+            )
+            if (rival := rivals[at]) and self._says_its_source(rival, *leads):
                 rivals[at] = None
         return rivals
+
+    def _shorter(self, source: str, other: str) -> str | None:
+        return without_new_words(source, other, self.config.source_lang)
 
     def _is_as_expected(self, output: PartOutput, rival: Loan) -> bool:
         """It has a word that vetting found the new source to ask for, and none that vetting barred."""
@@ -103,18 +103,20 @@ class Lender:
             for word, places in self.texts.words(output.tokens)
         )
 
-    def _says_its_source(self, output: PartOutput, rival: Loan, leads: Sequence[tuple[str, float]]) -> bool:
-        """`leads` are its words, each with how much likelier it is under its source than under the match's."""
+    def _says_its_source(self, rival: Loan, over_rival: _Leads, over_shorter: _Leads | None = None) -> bool:
+        """It fits its source better than the match's, and has a word for what only its source says."""
         stored = Counter(word for word, _ in rival.words)
-        if sum(lead for _, lead in leads) < _MIN_LEAD or any(
-            word in stored and word.isalnum() and lead < -_MOST_LAG for word, lead in leads
-        ):
+        lags = (lead for word, lead in over_rival if word in stored and word.isalnum())
+        if sum(lead for _, lead in over_rival) < _MIN_LEAD or min(lags, default=0) < -_MOST_LAG:
             return False
-        if not has_new_content(output.source, rival.source, self.config.source_lang):
+        if over_shorter is None:
             return True
-        new = Counter(word for word, _ in leads) - stored
+        if sum(lead for _, lead in over_shorter) < _MIN_LEAD:
+            return False
+        new = Counter(word for word, _ in over_shorter) - stored
         return any(
-            word in new and self._has_content(word) and lead >= _MIN_NEW_WORD_LEAD for word, lead in leads
+            word in new and self._has_content(word) and lead >= _MIN_NEW_WORD_LEAD
+            for word, lead in over_shorter
         )
 
     def _has_content(self, word: str) -> bool:

@@ -1,42 +1,57 @@
 """Putting a glossary's terms into a translation that lacks them, and changing nothing else.
 
-A text is first translated without the glossary. Where that draft lacks a term, the term's target takes its
-place in the source (as in Song et al. 2019), and the draft becomes the only close match of that source.
-Vetting then takes the vote from the words that translated the term, and the rest of the draft stays.
-A model that cannot copy the target gets the original source, under the same constraints.
+A text is first translated without the glossary. Where that draft lacks a term, the term's target takes its place
+in the source. The words of the draft that this makes unlikely are those that translated the term, and the target
+takes their place too. That text guides a second search, in which the model mends the grammar around the term.
+If the model changes anything else, the text is used as it is.
 """
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import regex
+from rapidfuzz.distance import LCSseq
+
+from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.glossary.feeding import as_written, with_targets, without_neighbours, without_term
 from bleuprint.glossary.glossary import Glossary, Occurrence, forbidden_in, shortfall
 from bleuprint.glossary.terms import Term
 from bleuprint.languages.function_words import function_words
-from bleuprint.languages.inflection import count_wrong_elisions
+from bleuprint.languages.inflection import count_wrong_elisions, joins_words, with_elisions
 from bleuprint.memory.similarity import words
 from bleuprint.memory.vetting import Loan
 from bleuprint.steps.stand_ins import STAND_INS
 from bleuprint.tokenization.token_texts import TokenTexts
 from bleuprint.translation.lending import ScoreTokens
-from bleuprint.translation.translation import PartOutput
+from bleuprint.translation.translation import Candidate, PartOutput
 
 _MIN_FALL = 1.5  # nats, of a word that translates a term
-_MOST_NEW_WORDS = 3  # around the terms
 _STEM = 4  # letters that two forms of a word share
 _SKIPPED = frozenset(STAND_INS)
+_MARK = regex.compile(r"[^\w\s'’,-]")
+
+
+class _OldWords(NamedTuple):
+    """What a draft has for a term that it lacks."""
+
+    occurrence: Occurrence
+    runs: Sequence[range]
+    """Of tokens. There are none if no word could be told."""
+    barred: frozenset[int]
+    """With the words that agree with them."""
+    is_compound: bool
+    """They translate a neighbour of the term too."""
 
 
 class Placement(NamedTuple):
-    draft: Loan
-    """Vetted for the `fed` source."""
-    fed: str
+    draft: Candidate
+    wanted: Loan
+    """The source and the draft with the targets, as far as their places are known."""
     occurrences: Sequence[Occurrence]
-    """All of the source's, and the ban on `old_words`."""
-    missing: Sequence[Occurrence]
-    old_words: Sequence[str]
-    """What the draft has for the `missing` terms."""
+    """All of the source's, and a ban on the draft's words for the terms."""
+    unplaced: Sequence[_OldWords]
+    """For the terms that only the model can put in."""
 
 
 def needs_placing(glossary: Glossary, draft: PartOutput) -> bool:
@@ -48,80 +63,158 @@ def needs_placing(glossary: Glossary, draft: PartOutput) -> bool:
 @dataclass(frozen=True)
 class Placer:
     glossary: Glossary
+    config: ModelConfig
     texts: TokenTexts
     score: ScoreTokens
-    language: str | None
-    """Of the targets."""
 
-    def plan(self, drafts: Sequence[PartOutput]) -> list[Placement]:
-        found = [self.glossary.find(draft.source, _SKIPPED) for draft in drafts]
-        missing = [
-            [one for one in all_ if shortfall(one, draft.text)]
-            for draft, all_ in zip(drafts, found, strict=True)
+    def plan(self, drafts: Sequence[Candidate]) -> list[Placement]:
+        outputs = [draft.parts[0] for draft in drafts]
+        found = [self.glossary.find(output.source, _SKIPPED) for output in outputs]
+        pairs = [
+            (source, (*output.tokens, self.texts.end))
+            for output, occurrences in zip(outputs, found, strict=True)
+            for source in (
+                output.source,
+                *(one for two in self._probes(output, occurrences).values() for one in two),
+            )
         ]
-        fed = [_fed(draft.source, wanted) for draft, wanted in zip(drafts, missing, strict=True)]
-        targets = [(*draft.tokens, self.texts.end) for draft in drafts]
-        scores = self.score(
-            [
-                (source, tokens)
-                for draft, text, tokens in zip(drafts, fed, targets, strict=True)
-                for source in (draft.source, text)
-            ]
+        scores, placements = iter(self.score(pairs)), []
+        for draft, output, occurrences in zip(drafts, outputs, found, strict=True):
+            tokens, own = (*output.tokens, self.texts.end), next(scores)
+            loan, olds = Loan(output.source, output.text, tokens, self.texts.words(tokens)), list[_OldWords]()
+            for occurrence in self._probes(output, occurrences):
+                probed, alone = loan.vetted(own, next(scores)), own.log_probs - next(scores).log_probs
+                taken = {place for old in olds for run in old.runs for place in run}
+                runs = self._old_runs(occurrence, probed, occurrences, taken)
+                is_compound = any(alone[run].sum() > _MIN_FALL for run in runs)
+                olds.append(_OldWords(occurrence, runs, probed.barred.union(*runs), is_compound))
+            placements.append(self._placement(draft, loan, occurrences, olds))
+        return placements
+
+    def sift(self, placement: Placement, found: Sequence[Candidate]) -> list[Candidate]:
+        """The hypotheses that change only the terms; then the draft with the terms put in; then the draft."""
+        draft, wanted = placement.draft, placement.wanted
+        fitting = [one for one in found if self._keeps_the_rest(placement, one.text)]
+        text = with_elisions(wanted.target, self._language)
+        if text != draft.text and count_wrong_elisions(text, self._language) <= count_wrong_elisions(
+            draft.text, self._language
+        ):
+            output = replace(draft.parts[0], text=text, tokens=tuple(self.texts.encode(text)))
+            fitting.append(replace(draft, text=text, parts=(output,)))
+        return [*fitting, draft]
+
+    def _probes(self, draft: PartOutput, found: Sequence[Occurrence]) -> dict[Occurrence, tuple[str, str]]:
+        """For each term that the draft lacks, sources that show which words translate it, and which its neighbours."""
+        source, may_join = draft.source, joins_words(self._language)
+        return {
+            one: (
+                without_term(source, one),
+                without_neighbours(source, one, self.config.source_lang) if may_join else source,
+            )
+            for one in found
+            if shortfall(one, draft.text)
+        }
+
+    def _old_runs(
+        self, occurrence: Occurrence, probed: Loan, found: Sequence[Occurrence], taken: set[int]
+    ) -> list[range]:
+        """For each time that the draft lacks the term: the tokens that translated it, from left to right."""
+        content = [(word, places) for word, places in probed.words if self._has_content(word)]
+        own = {word for target in occurrence.term.targets for word in words(target)}
+        falls = {
+            at: sum(probed.falls[place] for place in places) + _MIN_FALL / 2 * (word in own)
+            for at, (word, places) in enumerate(content)
+            if taken.isdisjoint(places) and not any(one.term.used.search(word.title()) for one in found)
+        }
+        runs = []
+        for _ in range(shortfall(occurrence, probed.target)):
+            if max(falls.values(), default=0) < _MIN_FALL:
+                break
+            del falls[first := max(falls, key=falls.__getitem__)]
+            last = first
+            for _ in occurrence.term.source.split()[1:]:
+                beside = max(first - 1, last + 1, key=lambda at: falls.get(at, 0))
+                if falls.get(beside, 0) >= _MIN_FALL / 2:
+                    del falls[beside]
+                    first, last = min(first, beside), max(last, beside)
+            runs.append(range(content[first][1].start, content[last][1].stop))
+        return sorted(runs, key=lambda run: run.start)
+
+    def _placement(
+        self, draft: Candidate, loan: Loan, found: Sequence[Occurrence], olds: Sequence[_OldWords]
+    ) -> Placement:
+        barred = frozenset[int]().union(*(old.barred for old in olds))
+        pieces = [[(token, place in barred)] for place, token in enumerate(loan.tokens)]
+        unplaced = [old for old in olds if self._needs_the_model(old, loan.source)]
+        for old in (old for old in olds if old not in unplaced):
+            for run, (start, end) in zip(old.runs, old.occurrence.places, strict=False):
+                target = as_written(old.occurrence.term, loan.source[start:end], run.start == 0)
+                is_joined = run.start > 0 and not self.texts.of((loan.tokens[run.start],)).startswith(" ")
+                new = [(token, False) for token in self.texts.encode(target, is_joined)]
+                pieces[run.start : run.stop] = [new, *[[]] * (len(run) - 1)]
+        tokens, are_barred = zip(*(one for piece in pieces for one in piece), strict=True)
+        wanted = Loan(
+            with_targets(loan.source, [old.occurrence for old in olds]),
+            self.texts.decode(tokens[:-1]),
+            tokens,
+            self.texts.words(tokens),
+            is_draft=True,
+            barred=frozenset(place for place, is_barred in enumerate(are_barred) if is_barred),
         )
-        plans = []
-        for at, (draft, tokens) in enumerate(zip(drafts, targets, strict=True)):
-            loan = Loan(draft.source, draft.text, tokens, self.texts.words(tokens), is_draft=True)
-            loan = loan.vetted(scores[2 * at], scores[2 * at + 1])
-            old = self._old_words(loan, found[at], missing[at])
-            ban = [Occurrence(Term("", forbidden=tuple(old)))] if old else []
-            plans.append(Placement(loan, fed[at], [*found[at], *ban], missing[at], old))
-        return plans
+        # A word that the draft has elsewhere too, or that is part of a term, is not banned.
+        kept = self._stems(
+            [*wanted.lent_words(), *words(" ".join(text for one in found for text in one.term.targets))]
+        )
+        replaced = {place for old in olds for run in old.runs for place in run}
+        old_words = (
+            word for word, places in loan.words if places.start in replaced and self._has_content(word)
+        )
+        banned = tuple(word for word in old_words if word[:_STEM] not in kept)
+        return Placement(draft, wanted, [*found, Occurrence(Term("", forbidden=banned))], unplaced)
 
-    def keeps_the_rest(self, placement: Placement, output: str) -> bool:
-        """Whether `output` has terms in place of the draft's words for them, and all else that the draft says."""
-        draft, terms = placement.draft, [occurrence.term for occurrence in placement.occurrences]
-        before, after = (count_wrong_elisions(text, self.language) for text in (draft.target, output))
-        if forbidden_in(output, terms) or after > before:
+    def _needs_the_model(self, old: _OldWords, source: str) -> bool:
+        """A compound says more than the term, and an ending other than a plural `s` is not for us to guess."""
+        term = old.occurrence.term
+        is_plural = any(
+            source[start:end].casefold() != term.source.casefold() for start, end in old.occurrence.places
+        )
+        is_inflected = joins_words(self._language) and (is_plural or not (term.is_no_verb or term.is_kept))
+        return not old.runs or old.is_compound or is_inflected
+
+    def _keeps_the_rest(self, placement: Placement, output: str) -> bool:
+        wanted, terms = placement.wanted, [occurrence.term for occurrence in placement.occurrences]
+        before, after = (
+            count_wrong_elisions(text, self._language) for text in (placement.draft.text, output)
+        )
+        if (
+            forbidden_in(output, terms)
+            or after > before
+            or _MARK.findall(output) != _MARK.findall(wanted.target)
+        ):
             return False
-        rest = output
-        for occurrence in placement.missing:
-            rest = occurrence.term.used.sub(" ", rest)
-        lent = [word for word, places in draft.words if draft.barred.isdisjoint(places)]
-        lost, added = self._absent(lent, output), self._absent(words(rest), draft.target)
-        replaced = len(forbidden_in(draft.target, terms[: len(terms) - bool(placement.old_words)]))
-        # Where vetting could not tell which word translated a term, any one may go for it.
-        unknown = len(placement.missing) - len(placement.old_words)
-        is_longer = len(words(rest)) > len(words(draft.target)) + _MOST_NEW_WORDS
-        return lost <= replaced + unknown and added <= replaced + 1 and not is_longer
+        if not placement.unplaced and len(words(output)) < len(
+            words(wanted.target)
+        ):  # as when it drops an article
+            return False
+        for old in placement.unplaced:
+            output = old.occurrence.term.used.sub(" ", output)
+        needed = self._stems([word for word, places in wanted.words if wanted.barred.isdisjoint(places)])
+        allowed, said = self._stems([word for word, _ in wanted.words]), self._stems(words(output))
+        # Any word may go for a term whose place is not known, or for a forbidden one.
+        room = sum(not old.runs for old in placement.unplaced) + len(forbidden_in(wanted.target, terms[:-1]))
+        compounds = sum(old.is_compound for old in placement.unplaced)
+        lost, added = (
+            len(needed) - LCSseq.similarity(needed, said),
+            len(said) - LCSseq.similarity(allowed, said),
+        )
+        return lost <= room and added <= room + 2 * compounds and len(said) >= len(needed) - room + compounds
 
-    def _old_words(
-        self, draft: Loan, found: Sequence[Occurrence], missing: Sequence[Occurrence]
-    ) -> list[str]:
-        """Those that fell most, unless they also stand elsewhere in the draft or belong to a term."""
-        falls: dict[str, float] = {}
-        for word, places in draft.words:
-            if self._has_content(word) and not any(one.term.used.search(word.title()) for one in found):
-                falls[word] = min(sum(draft.falls[place] for place in places), falls.get(word, float("inf")))
-        return [word for word, fall in Counter(falls).most_common(len(missing)) if fall > _MIN_FALL]
+    @property
+    def _language(self) -> str | None:
+        return self.config.target_lang
 
-    def _absent(self, said: Sequence[str], text: str) -> int:
-        folded = text.casefold()
-        return sum(self._has_content(word) and word[:_STEM] not in folded for word in said)
+    def _stems(self, said: Sequence[str]) -> list[str]:
+        return [word[:_STEM] for word in said if self._has_content(word)]
 
     def _has_content(self, word: str) -> bool:
-        return word.isalpha() and len(word) > 2 and word not in function_words(self.language)
-
-
-def _fed(source: str, missing: Sequence[Occurrence]) -> str:
-    """`source` with the first target of each term in its place."""
-    places = sorted((place, one.term) for one in missing for place in one.places)
-    for (start, end), term in reversed(places):
-        written, target = source[start:end], term.targets[0]
-        if written[0].isupper() and not term.is_kept and start == 0:
-            target = target[0].upper() + target[1:]
-        if written.casefold().endswith("s") and not term.source.casefold().endswith("s"):
-            head, space, rest = target.partition(" ")
-            target = head + "s" * (head[-1] not in "sx") + space + rest
-        stand_ins = [word for word in written.split() if word in _SKIPPED]
-        source = source[:start] + " ".join([target, *stand_ins]) + source[end:]
-    return source
+        return word.isalpha() and len(word) > 2 and word not in function_words(self._language)

@@ -11,6 +11,7 @@ from bleuprint.formats.tables.headers import Name
 from bleuprint.languages.tags import is_common_language
 from bleuprint.vision.locating import is_photo
 
+_MOST_COMPARED = 10
 # A number, an address, `menu.open`, `src/app.js:12`, `k7`, `saveFile`
 _KEY = re.compile(r"[\W\d_]+|(?=[!-~]+\Z).*(\d|\w[._/:#\\]+\w|[a-z][A-Z]).*")
 
@@ -57,7 +58,7 @@ class Column:
 
 def opens_with_a_pair(columns: list[Column]) -> bool:
     """Whether the first two of several columns of text are the pair, and neither is a key or a comment."""
-    first, *others = (_mismatch(*pair) for pair in combinations(columns, 2))
+    first, *others = (_mismatch(*pair) for pair in combinations(columns[:_MOST_COMPARED], 2))
     with_phrases = [column.has_phrases for column in columns]
     may_be_keys = not all(with_phrases[:2]) and sum(with_phrases) > 1
     filled = [len(column.filled) for column in columns]
