@@ -1,10 +1,10 @@
 """How well does confidence order outputs, and is it the chance that it claims to be?
 
-    python benchmarks/confidence.py DATA [--sentences 400] [--defaults] [--show]
+    python benchmarks/confidence.py DATA [--sentences 400] [--show]
 
 DATA holds `memories/` and `apps/`. t5-small translates sources that are not stored, with each set's training part as
 its memory; an app's entries are dealt out to training, validation and test. Confidence is calibrated on validation
-data. `--defaults` prints the weights that fit all validation sets together, with and without the memory.
+data.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 os.environ["OMP_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parent / "speed"))
@@ -27,7 +28,7 @@ from bleuprint.memory.pair import stored_pairs
 from bleuprint.memory.retrieval import Memory
 from bleuprint.memory.store import Store
 from bleuprint.report.analysis import area_under_roc
-from bleuprint.translation.confidence import DEFAULT_WEIGHTS, confidence
+from bleuprint.translation.confidence import confidence, with_confidence
 from bleuprint.translation.loading import load_generator
 from bleuprint.tuning.calibration import fit_weights
 
@@ -70,8 +71,12 @@ def measure(name, model, valid, test, show):
     outputs, is_right = translated(model, valid)
     weights = fit_weights([output.evidence for output in outputs], is_right)
     started = time.process_time()
-    outputs, is_right = translated(replace(model, config=model.config.replace(confidence=weights)), test)
-    seconds = time.process_time() - started
+    with patch("bleuprint.translation.job.with_confidence", wraps=with_confidence) as spy:
+        outputs, is_right = translated(replace(model, config=model.config.replace(confidence=weights)), test)
+    ended = time.process_time()
+    for call in spy.call_args_list:
+        with_confidence(*call.args)
+    cost = (time.process_time() - ended) / (ended - started)
     ours, defaults = (
         np.array([confidence(one.evidence, chosen) for one in outputs]) for chosen in (weights, {})
     )
@@ -87,7 +92,7 @@ def measure(name, model, valid, test, show):
     for output in sorted(outputs[:50], key=lambda output: output.confidence) if show else ():
         print(f"{name} {output.confidence:.3f} {output.source!r} -> {output.text!r}")
     gaps = (f"{largest_gap(values, is_right):.2f}" for values in (ours, defaults))
-    return name, len(test), f"{is_right.mean():.0%}", *areas, *gaps, f"{seconds:.0f}"
+    return name, len(test), f"{is_right.mean():.0%}", *areas, *gaps, f"{cost:.1%}"
 
 
 def main():
@@ -96,9 +101,8 @@ def main():
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--sentences", type=int, default=400, help="of each validation and test set")
-    parser.add_argument("--defaults", action="store_true")
     parser.add_argument("--show", action="store_true", help="list the first 50 test outputs of each set")
-    options, rows, evidence, labels = parser.parse_args(), [], [], []
+    options, rows = parser.parse_args(), []
     for name, language, train, *held_out in sets(options.data):
         alone = load_generator("google-t5/t5-small", source_lang="en", target_lang=language)
         model = replace(alone, memory=Memory([Store.of(stored_pairs(train))], ("en", language)))
@@ -106,20 +110,18 @@ def main():
         valid, test = (
             [one for one in split if one.source not in stored][: options.sentences] for split in held_out
         )
-        if not options.defaults:
-            rows.append(measure(name, model, valid, test, options.show))
-            continue
-        reused = [one for one in held_out[0] if one.source in stored]
-        for setup, examples in ((model, valid[::2] + reused), (alone, valid[1::2])):
-            outputs, is_right = translated(setup, examples)
-            evidence += (output.evidence for output in outputs)
-            labels += list(is_right)
-    if options.defaults:
-        print(fit_weights(evidence, labels, dict.fromkeys(DEFAULT_WEIGHTS, 0.0)))
-        return
+        rows.append(measure(name, model, valid, test, options.show))
     areas = "Needs no edit: confidence / log-probability", "chrF under 40"
     table(
-        ("Set", "Sources", "Need no edit", *areas, "Largest gap of a fifth", "With defaults", "Seconds"),
+        (
+            "Set",
+            "Sources",
+            "Need no edit",
+            *areas,
+            "Largest gap of a fifth",
+            "With defaults",
+            "Share of the time",
+        ),
         *rows,
     )
 

@@ -265,3 +265,10 @@ def test_a_far_off_cell_is_refused_before_the_sheet_is_loaded(name, tmp_path):
     )
     with pytest.raises(InputError, match="row 2,000 and column 10,001, which spans over 20,000,000 cells"):
         pairs(workbook(tmp_path / name, cells | {(1, 10_001): "x"}))
+
+
+def test_only_the_first_columns_of_a_very_wide_row_are_compared(tmp_path, monkeypatch):
+    compared = []
+    monkeypatch.setattr("bleuprint.formats.tables.column._mismatch", lambda *pair: compared.append(pair) or 0)
+    pairs(written(tmp_path, "wide.tsv", "a cat\tun chat\t" * 200 + "\n" + "a dog\tun chien\t" * 200))
+    assert 0 < len(compared) < 100

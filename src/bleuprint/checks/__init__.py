@@ -7,7 +7,10 @@ from bleuprint.checks import numbers, syntax, wording
 from bleuprint.checks.base import Comparison, Finding, Side, listed
 from bleuprint.tokenization.tokenizer import Tokenizer
 
-__all__ = ["CUT", "Finding", "check", "damaged_words"]
+__all__ = ["CUT", "UNUSABLE", "Finding", "check", "damaged_words"]
+
+UNUSABLE = {"placeholders", "tags", "icu", "cut", "error"}
+"""Kinds of finding with which an output could crash the program that shows it, or is no translation."""
 
 _CHECKS = (
     syntax.check_icu,

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from bleuprint.checks import Finding
+from bleuprint.checks import UNUSABLE, Finding
 from bleuprint.formats.documents.document import Document
 from bleuprint.serve.models import ServedModel
-from bleuprint.translation.choosing import UNUSABLE
 from bleuprint.translation.translation import Translation
 
 _LEFT = Finding("untranslated", "the source is sent back, because its translation could not be used")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from bleuprint.checks import UNUSABLE
 from bleuprint.formats.documents.document import Document
 from bleuprint.glossary.glossary import Glossary
 from bleuprint.search import Beam
@@ -15,7 +16,6 @@ from bleuprint.serve.limits import MAX_SUGGESTION
 from bleuprint.serve.models import Choice, Models, ServedModel
 from bleuprint.serve.results import Result
 from bleuprint.serve.scheduler import Scheduler
-from bleuprint.translation.choosing import UNUSABLE
 from bleuprint.translation.request import Segment
 from bleuprint.translation.translation import Candidate, Translation
 from bleuprint.translation.translator import TooLongError

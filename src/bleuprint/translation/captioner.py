@@ -27,7 +27,7 @@ class Captioner(Generator):
         for photo, outcome in zip(photos, outcomes, strict=True):
             found = candidates_of(photo, outcome, self.tokenizer)
             caption = Translation(photo, found, (CUT,) if found[0].cut else ())
-            captions.append(with_confidence(caption, self.config.confidence))
+            captions.append(with_confidence(caption, (), self.config.confidence))
         return captions
 
     def encode(self, sources: Sequence[str]) -> list[Features]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checks import Finding, check
+from bleuprint.checks import UNUSABLE, Finding, check
 from bleuprint.glossary.glossary import Glossary
 from bleuprint.glossary.verdict import judge
 from bleuprint.search import Sample
@@ -15,9 +15,6 @@ from bleuprint.translation.placing import needs_placing
 from bleuprint.translation.request import Segment, TranslationRequest
 from bleuprint.translation.reranking import rerank
 from bleuprint.translation.translation import Candidate
-
-UNUSABLE = {"placeholders", "tags", "icu", "cut", "error"}
-"""Kinds of finding with which an output could crash the program that shows it, or is no translation."""
 
 _NOT_THE_MEMORYS = {"terms", "characters", "untranslated"}  # it may well hold names that stay as they are
 

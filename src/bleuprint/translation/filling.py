@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checks import Finding
+from bleuprint.checks import UNUSABLE, Finding
 from bleuprint.checks.language import other_language
 from bleuprint.formats.catalogs.drafts import record_of
 from bleuprint.formats.catalogs.entries import Catalog, Edit, Entry, MatchUsed, State
 from bleuprint.languages.tags import english_name, language_of, matching
 from bleuprint.memory.difference import difference
 from bleuprint.steps import keeping_lines
-from bleuprint.translation.choosing import UNUSABLE
 from bleuprint.translation.request import Segment
 from bleuprint.translation.streaming import FileTranslator
 from bleuprint.translation.translation import Translation

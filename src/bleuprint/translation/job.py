@@ -114,7 +114,10 @@ class Job:
             text, hypotheses, self.best.findings, chosen.match or match, self.best.terms, sentences
         )
         shown = [replace(candidate, parts=()) for candidate in hypotheses[:n_best]]
-        return replace(with_confidence(found, weights), hypotheses=shown)
+        return replace(
+            with_confidence(found, [one for some in self.matches.values() for one in some], weights),
+            hypotheses=shown,
+        )
 
     @contextmanager
     def isolated(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bleuprint.chunks import in_chunks
 from bleuprint.formats.examples import Example
-from bleuprint.translation.confidence import DEFAULT_WEIGHTS, INTERCEPT, Weights
+from bleuprint.translation.confidence import DEFAULT_WEIGHTS, INTERCEPT
 from bleuprint.translation.generator import Generator
 
 _FEWEST, _MOST = 32, 512  # pairs
@@ -44,10 +44,9 @@ def calibrated(model: Generator, examples: Sequence[Example], seconds: float) ->
     return replace(model, config=model.config.replace(confidence=fit_weights(evidence, is_right)))
 
 
-def fit_weights(
-    evidence: Sequence[Mapping[str, float]], is_right: Sequence[bool], prior: Weights = DEFAULT_WEIGHTS
-) -> dict[str, float]:
+def fit_weights(evidence: Sequence[Mapping[str, float]], is_right: Sequence[bool]) -> dict[str, float]:
     """The likeliest weights under a Gaussian prior, by Newton's method in damped steps."""
+    prior = DEFAULT_WEIGHTS
     features = np.array([[known.get(name, 0.0) for name in prior] for known in evidence])
     precision = np.array([_INTERCEPT_PRECISION if name == INTERCEPT else _PRECISION for name in prior])
     weights = usual = np.array(list(prior.values()))
