@@ -129,7 +129,7 @@ def cli(monkeypatch, capsys):
         with pytest.raises(SystemExit) as stopped:
             main()
         captured = capsys.readouterr()
-        assert bool(stopped.value.code) is fails, captured.err
+        assert fails in (None, bool(stopped.value.code)), captured.err
         return captured
 
     return run

@@ -5,6 +5,7 @@ import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from statistics import fmean
 
 import pytest
 from support import toy
@@ -12,6 +13,7 @@ from support import toy
 import bleuprint
 from bleuprint import BleuprintError
 from bleuprint.formats.examples import context_of
+from bleuprint.translation.confidence import confidence
 from bleuprint.translation.engine import Engine
 from bleuprint.translation.loading import load_generator
 
@@ -53,7 +55,9 @@ def test_every_search_takes_both_guides_alike_in_a_batch_and_alone(run, search):
     ]
     assert found[0].match.kind == "close"
     assert 0 < found[0].match.similarity < 1
-    assert search == "mbr" or {"memory", "glossary"} <= found[0].hypotheses[0].terms.keys()
+    placed = model.translations([SOURCE], search=search, glossary={"hund": "fish"})[0]
+    assert placed.text == "fish sees cat and bird"
+    assert search == "mbr" or "memory" in found[0].hypotheses[0].terms
 
 
 def test_a_close_match_makes_its_wording_likelier(run):
@@ -161,7 +165,7 @@ def test_training_keeps_every_pair_but_scores_none_that_it_holds(tmp_path, cli):
     assert bleuprint.load(run).translate(pairs) == list(pairs.values())
     assert set(json.loads(run.outputs.read_text())["memory"]["bands"]).isdisjoint({"exact", "adapted"})
     assert "With the memory" in run.report.read_text()
-    assert load_generator(run).config.memory_weights
+    assert "took over" in run.report.read_text()
     assert not any(b"too long to" in path.read_bytes() for path in run.model.iterdir())
 
     forgotten = next(iter(pairs.items()))
@@ -179,11 +183,16 @@ def test_training_keeps_every_pair_but_scores_none_that_it_holds(tmp_path, cli):
     assert "with its memory: BLEU" in cli("evaluate", run.folder, "--test", test, "--search", "greedy").out
 
 
-def test_tuning_fits_the_guide(run, corpus, monkeypatch):
+def test_tuning_takes_a_memory_and_calibrates_confidence(run, corpus, monkeypatch):
     monkeypatch.setattr("bleuprint.tuning.study.MOST_TRIALS", 0)
     monkeypatch.setattr("bleuprint.tuning.predictors._CHECKS", 1)
     bleuprint.tune(run / "model", valid=corpus / "valid", memory=corpus / "test", minutes=100, quiet=True)
-    assert load_generator(run).config.memory_weights
+    sources, references = zip(*toy.pairs(200, 9), strict=True)
+    outputs = bleuprint.load(run).translations(sources)
+    right = fmean(output.text == reference for output, reference in zip(outputs, references, strict=True))
+    assert outputs[0].calibrated
+    assert fmean(output.confidence for output in outputs) == pytest.approx(right, abs=0.1)
+    assert fmean(confidence(output.evidence, {}) for output in outputs) != pytest.approx(right, abs=0.1)
 
 
 def test_a_model_that_has_been_used_can_be_pickled_with_its_memories(run, tmp_path):

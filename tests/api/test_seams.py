@@ -119,7 +119,7 @@ def test_a_function_is_a_metric_and_the_report_says_that_bleu_fell(lstm_run, cor
     with pytest.raises(BleuprintError, match="pass it as metric="):
         bleuprint.tune(run, valid=corpus / "valid", quiet=True)
     tuning = bleuprint.tune(run, valid=corpus / "valid", train=corpus / "test", metric=shortness, quiet=True)
-    assert tuning.searches["beam"].score < 0
+    assert tuning.searches["beam"].checked.score < 0
 
 
 def test_summaries_are_scored_as_rouge_score_does():

@@ -18,6 +18,8 @@ from bleuprint.translation.model import Model
 def test_fine_tuning_saves_what_transformers_opens_and_decodes_alike(name, corpus, tmp_path):
     start = checkpoints.write(name, tmp_path / "start")
     data = f"{corpus}/valid.de,{corpus}/valid.{'en' if name == 'marian' else 'de'}"
+    if name == "marian-multilingual":
+        data = [(line, "le chien voit le chat") for line in LINES]
     settings = {
         "tuning.minutes": 0,
         "validation.most": 3,
@@ -234,7 +236,7 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
 def test_fine_tuning_never_teaches_the_unknown_token(corpus, tmp_path):
     lines = [source for source, _ in toy.pairs(9, 0) if "%" not in source]
     (tmp_path / "pairs.tsv").write_text(
-        "".join(f"{line}\t{toy.translated(line)}\n" for line in lines) + "hund\tÊtre\n"
+        "".join(f"{line}\t{toy.translated(line)}\n" for line in lines) + "hund\tdog Être\n"
     )
     settings = {"tuning.minutes": 0}
     start = checkpoints.write("t5", tmp_path / "start")

@@ -12,6 +12,8 @@ TEXTS = [
     "{n, plural, other {" * 50 + "cat" + "}}" * 50,
     "&F)R&D",
     "{}{%",
+    "word{n,plural,o{}other{#}}_<{n,plural,o{}other{#}}_<{n,plural,o{}other{#}}",
+    "%" + "25" * 2500 + "1$s a.txt",
 ]
 
 RUNS = [

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import scripted, toy
+from support import scripted
 from support.scripted import MODEL
 
 import bleuprint
@@ -23,12 +23,3 @@ def test_fitting_finds_the_weights_that_made_the_data():
     evidence = [{"searched": 1.0, "surprise": value} for value in draw.normal(size=4000)]
     fitted = fit_weights(evidence, [draw.random() < confidence(known, true) for known in evidence])
     assert fitted == pytest.approx(DEFAULT_WEIGHTS | true, abs=0.2)
-
-
-def test_training_calibrates_it(lstm_run):
-    sources, references = zip(*toy.pairs(200, 9), strict=True)
-    outputs = bleuprint.load(lstm_run).translations(sources)
-    right = np.mean([output.text == reference for output, reference in zip(outputs, references, strict=True)])
-    assert outputs[0].calibrated
-    assert np.mean([output.confidence for output in outputs]) == pytest.approx(right, abs=0.1)
-    assert np.mean([confidence(output.evidence, {}) for output in outputs]) != pytest.approx(right, abs=0.1)

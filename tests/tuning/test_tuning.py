@@ -145,5 +145,5 @@ def test_training_ends_with_a_tuning(lstm_run, corpus, tmp_path):
     run = bleuprint.train(
         start_from=lstm_run, out=tmp_path, **toy.options(corpus, 2, **{"minutes": 100, "tuning.minutes": 10})
     )
-    assert load_generator(run).predictor is not None
+    assert load_generator(run).predictor is not None and load_generator(run).config.confidence
     assert [event["event"] for event in run.log[-2:]] == ["tuning", "finished"]

@@ -17,6 +17,7 @@ from bleuprint.export import ctranslate2, transformers
 from bleuprint.files import atomic_folder
 from bleuprint.formats.examples import ReadReport
 from bleuprint.formats.io.lines import read_lines
+from bleuprint.formats.side_files import reading_side_file
 from bleuprint.hub import quiet_transformers
 from bleuprint.languages.tags import language_of
 from bleuprint.tokenization.tokenizer import one_line
@@ -83,11 +84,12 @@ def export_model(
     generator = open_model(model, (source_lang, target_lang))
     checkpoint, config, writer = generator.checkpoint, generator.config, _FORMATS[format]
     if not isinstance(checkpoint, TransformerCheckpoint):
-        advice = "a translator trained with the recipe `transformer` or with --from can be exported"
+        advice = "a translator trained with the recipe `transformer` or with `train --from` can be exported"
         raise InputError(model, f"this is an LSTM, and {format} runs Transformers only; {advice}")
     lines = _SENTENCES.get(language_of(config.source_lang or "") or "", _SENTENCES["en"])
     if sample is not None:
-        lines = list(islice(filter(str.strip, read_lines(Path(sample), ReadReport())), _MOST_COMPARED))
+        with reading_side_file():
+            lines = list(islice(filter(str.strip, read_lines(Path(sample), ReadReport())), _MOST_COMPARED))
     with atomic_folder(out) as draft, quiet_transformers():
         writer.write(checkpoint, draft, precision)
         program: dict[str, Any] = {}

@@ -3,7 +3,6 @@
 import os
 import re
 import unicodedata
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -17,6 +16,7 @@ from bleuprint.formats.examples import Example, ReadOptions, ReadReport, context
 from bleuprint.formats.io.lines import DataFile
 from bleuprint.formats.reading import files_of, open_data
 from bleuprint.formats.safe_xml import attribute, children, elements, local_name, text_of
+from bleuprint.formats.side_files import reading_side_file, warn_of_side_file
 from bleuprint.glossary.glossary import EVERYWHERE, Glossary
 from bleuprint.glossary.terms import Term
 from bleuprint.languages.tags import language_of
@@ -60,6 +60,7 @@ def load_glossary(glossaries: Glossaries, languages: Languages) -> Glossary:
 
 
 @lru_cache(16)
+@reading_side_file()
 def _read(name: str, languages: Languages, version: object) -> Glossary:
     path = Path(name)
     if path.is_file() and _TBX.match((file := DataFile(path)).start):
@@ -69,8 +70,7 @@ def _read(name: str, languages: Languages, version: object) -> Glossary:
         rows, report = _table_rows(name, languages)
     if not rows:
         raise InputError(path, "this glossary holds no term in both languages")
-    for warning in report.warnings + [f"{name}: {report.summary()}"] * bool(report.left_out):
-        warnings.warn(warning, stacklevel=1)
+    warn_of_side_file(name, report)
     try:
         return _compiled(rows, (report.source_lang, report.target_lang))
     except BleuprintError as error:

@@ -6,7 +6,7 @@ import regex
 
 COUNT_MARK = regex.compile("\ufdd0([0-9]+)\ufdd1")
 """Follows a placeholder whose value is known, from the step that knows it to the one that shows it."""
-POSITION = regex.compile(r"(?<=%)(\d+)\$")
+POSITION = regex.compile(r"(?<=%)(\d{1,9})\$")
 """A translator who reorders `%s %d` writes `%2$d %1$s`."""
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.formats.examples import Example, ReadOptions, ReadReport, SourceText
 from bleuprint.formats.reading import open_data
+from bleuprint.formats.side_files import reading_side_file, warn_of_side_file
 from bleuprint.memory.pair import stored_pairs
 from bleuprint.memory.store import Languages, Store
 
@@ -42,6 +42,7 @@ def given_examples(pairs: Iterable[Any], report: ReadReport) -> Iterator[Example
         yield Example(SourceText(pair[0].strip(), context or None), (pair[1].strip(),))
 
 
+@reading_side_file()
 def open_store(name: str | os.PathLike[str], languages: Languages) -> Store:
     """A memory file is read in place. Any other data is copied into a temporary memory."""
     if Store.is_at(Path(name)) or (Path(name).suffix in MEMORY_SUFFIXES and Path(name).is_file()):
@@ -50,8 +51,5 @@ def open_store(name: str | os.PathLike[str], languages: Languages) -> Store:
     store = Store.of(stored_pairs(examples))
     if not report.kept:
         raise InputError(name, f"nothing for a memory: {report.summary()}")
-    if report.left_out:
-        report.warn(f"{name}: {report.summary()}")
-    for warning in report.warnings:
-        warnings.warn(warning, stacklevel=1)
+    warn_of_side_file(name, report)
     return store

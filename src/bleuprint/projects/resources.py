@@ -7,6 +7,7 @@ from pathlib import Path
 from bleuprint.errors import InputError
 from bleuprint.formats.examples import NotThereError, ReadOptions, ReadReport
 from bleuprint.formats.reading import open_data
+from bleuprint.formats.side_files import reading_side_file
 from bleuprint.glossary.files import load_glossary
 from bleuprint.languages.tags import language_of, matching
 from bleuprint.memory.store import Store
@@ -46,6 +47,7 @@ def memories_for(names: Sequence[str], languages: Languages, report: ReadReport)
     return fitting
 
 
+@reading_side_file()
 def _has_pairs(name: str, languages: Languages) -> bool:
     if Store.is_at(Path(name)):
         with Store(Path(name)).reading() as memory:

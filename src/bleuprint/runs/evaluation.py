@@ -46,7 +46,9 @@ class _HeldOut:
 
 
 def evaluate(call: Invocation, recipe: Recipe, inputs: Inputs, trained: Trained) -> None:
-    run, generator, progress = call.run, _calibrated(call.run, inputs, trained), trained.progress
+    run, generator, progress = call.run, trained.generator, trained.progress
+    if recipe.tuning.minutes:
+        generator = _calibrated(run, inputs, trained)
     guided, kept = with_memory(run, generator), progress.best_phase.name
     held_out = _held_out(recipe, inputs, trained)
     memory_seconds = MEMORY_COST * held_out.greedy_seconds if guided else 0

@@ -18,6 +18,7 @@ from bleuprint.formats.documents.document import Document
 from bleuprint.formats.examples import ReadReport
 from bleuprint.formats.io.containers import is_compressed
 from bleuprint.formats.io.lines import DataFile
+from bleuprint.formats.side_files import without_options
 from bleuprint.projects.reports import place_of
 from bleuprint.serve.errors import RequestError
 from bleuprint.serve.limits import check_size
@@ -84,5 +85,4 @@ class Upload:
         try:
             yield
         except InputError as error:
-            cause = error.cause.removesuffix(", or see --encoding")
-            raise RequestError(f"{place_of(self.name, error.line)}: {cause}") from None
+            raise RequestError(f"{place_of(self.name, error.line)}: {without_options(error.cause)}") from None

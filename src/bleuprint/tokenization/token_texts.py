@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain, count
 
 import regex
 
@@ -16,7 +17,8 @@ class TokenTexts:
         self._tokenizer, self.decode = tokenizer, tokenizer.decode
         *probe, self.end = tokenizer.encode_targets(["a e 1 x)."])[0]
         # Any token that is text will do, and best one with no space before it.
-        self._anchor = [token for token in probe if token != tokenizer.unknown][-1:] or [self.end + 2]
+        texts = (token for token in chain(reversed(probe), count(self.end + 1)) if token != tokenizer.unknown)
+        self._anchor = [next(token for token in texts if tokenizer.decode([token]).strip())]
         self.of = lru_cache(1 << 17)(self._decode)
 
     def encode(self, text: str, is_joined: bool = False) -> list[int]:
