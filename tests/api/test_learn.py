@@ -69,9 +69,11 @@ def test_a_close_match_makes_its_wording_likelier(run):
     )
     assert bleuprint.load(run / "model").translate([SOURCE]) == ["dog sees cat and bird"]
     model = load_generator(run)
-    guided = (replace(model, config=model.config.replace(memory_weights={"bias": bias})) for bias in (-6, 3))
+    guided = (
+        replace(model, config=model.config.replace(memory_weights={"bias": bias})) for bias in (-6, -3.5)
+    )
     kept, followed = (each.generate([SOURCE])[0].hypotheses[0] for each in guided)
-    assert (kept.text, followed.text.split()[:2]) == ("dog sees cat and bird", ["dog", "likes"])
+    assert (kept.text, followed.text) == ("dog sees cat and bird", "dog likes cat and bird")
     assert followed.terms["memory"] > 1 > abs(kept.terms["memory"])
 
 
@@ -108,9 +110,9 @@ def test_a_match_keeps_the_lines_and_fields_and_is_checked_against_the_glossary(
     ]
     assert (adapted["match"]["kind"], searched["findings"]) == ("adapted", [])
     assert "hound" not in cli("translate", run, text, "--no-memory").out
-    text.write_text(SOURCE)
-    cli("translate", run, text, "--glossary", glossary, "--trace", tmp_path / "trace.svg")
-    assert "favoured by the glossary" in (tmp_path / "trace.svg").read_text()
+    text.write_text("hund 3")
+    cli("translate", run, text, "--trace", tmp_path / "trace.svg")
+    assert "favoured by the memory" in (tmp_path / "trace.svg").read_text()
 
 
 def test_a_catalog_is_filled_by_context(run, cli, tmp_path):

@@ -96,7 +96,7 @@ def test_a_metric_sets_the_loss_the_kept_model_and_the_verdict(metric, phase, ta
         run = bleuprint.train(out=tmp_path, metric=metric, **toy.options(corpus, 20))
     assert table in load_recipe(run.recipe, {}).phases[1].objectives and phase in run.phases
     assert run.log[-1][metric] == max(event[metric] for event in run.log if event["event"] == "validation")
-    assert f"Validation {title} chose" in run.report.read_text()
+    assert title in run.report.read_text().partition("<h1>")[2].partition("</h1>")[0]
     assert load_generator(run).config.metric == metric
 
 

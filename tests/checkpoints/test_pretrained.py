@@ -236,7 +236,7 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
 def test_fine_tuning_never_teaches_the_unknown_token(corpus, tmp_path):
     lines = [source for source, _ in toy.pairs(9, 0) if "%" not in source]
     (tmp_path / "pairs.tsv").write_text(
-        "".join(f"{line}\t{toy.translated(line)}\n" for line in lines) + "hund\tdog Être\n"
+        "".join(f"{line}\t{toy.translated(line)}\n" for line in lines) + "hund Être\tdog Être\n"
     )
     settings = {"tuning.minutes": 0}
     start = checkpoints.write("t5", tmp_path / "start")

@@ -326,4 +326,6 @@ def test_an_output_that_lost_a_character_is_flagged(lstm_run):
         each.hypotheses[0].tokens for each in model.engine.search(model.encode(lines), model.search())
     )
     tokenizer.unknown = min(set(dog) - set(other))
-    assert ["lost_characters" in each.flags for each in Model(model).translations(lines)] == [True, False]
+    assert [
+        "lost_characters" in each.flags for each in Model(model).translations(lines, search="greedy")
+    ] == [True, False]

@@ -17,6 +17,7 @@ _WORDS = {
     "ru": "в для если и из или к как на не но от по при с что это",
     "sv": "att av de den det en ett för har i inte kan med och om på som till är",
 }
+_NEGATIONS = frozenset("no not cannot nicht kein keine pas non sans niet geen não nie nu inte не нет".split())  # noqa: SIM905
 
 
 @cache
@@ -30,3 +31,9 @@ def telling_words(language: str | None, *others: str | None) -> frozenset[str]:
     """The function words of `language` that `others` lack; by default, that every other listed one lacks."""
     rivals = others or [code for code in _WORDS if code != language_of(language or "")]
     return function_words(language).difference(*map(function_words, rivals))
+
+
+@cache
+def empty_words(language: str | None) -> frozenset[str]:
+    """The function words that a translation may add or drop. A negation is none."""
+    return function_words(language) - _NEGATIONS

@@ -7,11 +7,11 @@ import regex
 from rapidfuzz.distance import Indel
 
 from bleuprint.checks.base import listed
-from bleuprint.languages.function_words import function_words
+from bleuprint.languages.function_words import empty_words, function_words
 from bleuprint.memory.similarity import words, words_and_marks
 
 _SAYS_SOMETHING = regex.compile(r"[\w\p{S}%‰#&]")
-_WORD = regex.compile(r"\b\p{L}{3,}\b")
+_WORD = regex.compile(r"\b(?:\p{L}{3,}(?:['’]t)?|no)\b", regex.IGNORECASE)
 _STEM = 5  # letters
 
 
@@ -43,11 +43,11 @@ def difference(source: str, stored: str) -> Difference:
 
 def without_new_words(source: str, other: str, language: str | None) -> str | None:
     """`source` without the words that `other` lacks in any form. None if those are all function words."""
-    stems, skipped = {word[:_STEM] for word in words(other)}, function_words(language)
+    stems, skipped = {word[:_STEM] for word in words(other)}, empty_words(language)
 
     def kept(found: regex.Match[str]) -> str:
         word = found[0].casefold()
-        return found[0] if word[:_STEM] in stems or word in skipped else ""
+        return found[0] if stems.issuperset(part[:_STEM] for part in words(word)) or word in skipped else ""
 
     shorter = _WORD.sub(kept, source)
     return None if shorter == source else " ".join(shorter.split())

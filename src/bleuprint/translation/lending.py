@@ -10,7 +10,7 @@ from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checks import Finding
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.formats.examples import Example
-from bleuprint.languages.function_words import function_words
+from bleuprint.languages.function_words import empty_words
 from bleuprint.memory.difference import difference, without_new_words
 from bleuprint.memory.retrieval import Match
 from bleuprint.memory.similarity import character_similarity, similarity, words
@@ -120,7 +120,7 @@ class Lender:
         )
 
     def _has_content(self, word: str) -> bool:
-        return word.isalnum() and word not in function_words(self.config.target_lang)
+        return word.isalnum() and word not in empty_words(self.config.target_lang)
 
     def _loans(self, job: Job, part: Part) -> list[Loan]:
         """The nearest first."""

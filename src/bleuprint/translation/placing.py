@@ -17,7 +17,7 @@ from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.glossary.feeding import as_written, with_targets, without_neighbours, without_term
 from bleuprint.glossary.glossary import Glossary, Occurrence, forbidden_in, shortfall
 from bleuprint.glossary.terms import Term
-from bleuprint.languages.function_words import function_words
+from bleuprint.languages.function_words import empty_words
 from bleuprint.languages.inflection import count_wrong_elisions, joins_words, with_elisions
 from bleuprint.memory.similarity import words
 from bleuprint.memory.vetting import Loan
@@ -52,6 +52,8 @@ class Placement(NamedTuple):
     """All of the source's, and a ban on the draft's words for the terms."""
     unplaced: Sequence[_OldWords]
     """For the terms that only the model can put in."""
+    needed: Sequence[str]
+    """The stems of `wanted`, but for those words."""
 
 
 def needs_placing(glossary: Glossary, draft: PartOutput) -> bool:
@@ -170,7 +172,10 @@ class Placer:
             word for word, places in loan.words if places.start in replaced and self._has_content(word)
         )
         banned = tuple(word for word in old_words if word[:_STEM] not in kept)
-        return Placement(draft, wanted, [*found, Occurrence(Term("", forbidden=banned))], unplaced)
+        waiting = {place for old in unplaced for run in old.runs for place in run}
+        origins = [place for place, piece in enumerate(pieces) for _ in piece]
+        needed = self._stems([word for word, places in wanted.words if origins[places.start] not in waiting])
+        return Placement(draft, wanted, [*found, Occurrence(Term("", forbidden=banned))], unplaced, needed)
 
     def _needs_the_model(self, old: _OldWords, source: str) -> bool:
         """A compound says more than the term, and an ending other than a plural `s` is not for us to guess."""
@@ -198,7 +203,7 @@ class Placer:
             return False
         for old in placement.unplaced:
             output = old.occurrence.term.used.sub(" ", output)
-        needed = self._stems([word for word, places in wanted.words if wanted.barred.isdisjoint(places)])
+        needed = placement.needed
         allowed, said = self._stems([word for word, _ in wanted.words]), self._stems(words(output))
         # Any word may go for a term whose place is not known, or for a forbidden one.
         room = sum(not old.runs for old in placement.unplaced) + len(forbidden_in(wanted.target, terms[:-1]))
@@ -217,4 +222,4 @@ class Placer:
         return [word[:_STEM] for word in said if self._has_content(word)]
 
     def _has_content(self, word: str) -> bool:
-        return word.isalpha() and len(word) > 2 and word not in function_words(self._language)
+        return word.isalpha() and len(word) > 2 and word not in empty_words(self._language)
