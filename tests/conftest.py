@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from accelerate.state import AcceleratorState
 from filelock import FileLock
 from hypothesis import settings
 from support import album, checkpoints, toy
@@ -26,6 +27,14 @@ torch.set_num_threads(1)
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def _own_accelerator():
+    """accelerate keeps the mixed precision of one test's trainer for the whole process."""
+    yield
+    AcceleratorState._reset_state(reset_partial_state=True)
+    os.environ.pop("ACCELERATE_MIXED_PRECISION", None)
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -2,7 +2,7 @@
 
     python benchmarks/strings DATA --baseline OTHER/src --runs FOLDER [--sentences 400] [--only quality catalogs time]
 
-FOLDER holds the fine-tuned runs, `new-NAME` by this checkout and `r1-NAME` by the baseline, for the names
+FOLDER holds the fine-tuned runs, `new-NAME` by this checkout and `old-NAME` by the baseline, for the names
 postgresql, libreoffice and emea-tags. Without it, only t5-small as it is is measured. Outputs are kept in --cache.
 """
 
@@ -50,7 +50,7 @@ def measure(checkout, model_of, test_sets, options):
         for source, reference in pairs:
             output = output_of[source]
             counted["Translated piece by piece"].append("pieced" in output["flags"])
-            counted["Outputs with a finding"] += [bool(output["findings"])] * (checkout == HERE)
+            counted["Outputs with a finding"] += [bool(output["findings"])]
             if checker.has_structure(source):
                 counted["Structure intact"].append(intact := checker.is_intact(source, output["text"]))
                 if not intact:
@@ -87,7 +87,7 @@ def left_out(runs):
 
 
 def quality(test_sets, options):
-    checkouts = {"r1": options.baseline, "new": HERE}
+    checkouts = {"old": options.baseline, "new": HERE}
     columns = {
         f"{name}, as it is": measure(path, lambda _: PRETRAINED, test_sets, options)
         for name, path in checkouts.items()
@@ -108,7 +108,27 @@ def quality(test_sets, options):
         *([row, *(column.get(row, "") for column in columns.values())] for row in sorted(rows)),
     )
     print()
+    differences(test_sets, options)
     false_alarms(test_sets)
+
+
+def differences(test_sets, options):
+    """Between the two checkouts, with the model as it is."""
+    count, differing = 0, 0
+    for test_set in test_sets:
+        sources = [source for source, _ in test_set.sample(options.sentences)]
+        both = (
+            outputs.translate(path, PRETRAINED, test_set.language, sources, options.cache)
+            for path in (options.baseline, HERE)
+        )
+        for old, new in zip(*both, strict=True):
+            count, differing = count + 1, differing + (old["text"] != new["text"])
+            if options.show and old["text"] != new["text"]:
+                kinds = ([finding["kind"] for finding in one["findings"]] for one in (old, new))
+                print(
+                    repr(old["source"]), *map("  {!r} {}".format, (old["text"], new["text"]), kinds), sep="\n"
+                )
+    print(f"{differing:,} of {count:,} outputs differ.\n")
 
 
 def false_alarms(test_sets):
@@ -150,11 +170,11 @@ def timing(test_sets, options):
     rounds = [sentences[start : start + 24] for start in range(0, 24 * 8, 24)]
     contenders = {
         name: Contender(_translator, path, PRETRAINED)
-        for name, path in (("r1", options.baseline), ("new", HERE))
+        for name, path in (("old", options.baseline), ("new", HERE))
     }
     seconds, _ = in_turns(contenders, rounds)
     print(
-        f"CPU time on {sum(map(len, rounds))} plain sentences, new to r1: {ratio(seconds['new'], seconds['r1'])}"
+        f"CPU time on {sum(map(len, rounds))} plain sentences, new to old: {ratio(seconds['new'], seconds['old'])}"
     )
 
 

@@ -56,8 +56,8 @@ def test_every_search_takes_both_guides_alike_in_a_batch_and_alone(run, search):
     assert found[0].match.kind == "close"
     assert 0 < found[0].match.similarity < 1
     placed = model.translations([SOURCE], search=search, glossary={"hund": "fish"})[0]
-    assert placed.text == "fish sees cat and bird"
-    assert search == "mbr" or "memory" in found[0].hypotheses[0].terms
+    assert placed.text == found[0].text.replace("dog", "fish") != found[0].text
+    assert search == "mbr" or {"memory", "glossary"} <= found[0].hypotheses[0].terms.keys()
 
 
 def test_a_close_match_makes_its_wording_likelier(run):

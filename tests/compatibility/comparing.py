@@ -27,6 +27,8 @@ def assert_same(outputs, expected):
     assert [output["text"] for output in outputs] == [output["text"] for output in expected]
     for output, old in zip(outputs, expected, strict=True):
         assert set(output["flags"]) >= set(old["flags"])
+        if "pieced" in old["flags"]:  # such a text had no runners-up
+            output = output | {"hypotheses": output["hypotheses"][:1]}
         assert output["hypotheses"] == [pytest.approx(values, abs=ROUNDING) for values in old["hypotheses"]]
 
 

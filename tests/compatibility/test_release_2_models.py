@@ -28,7 +28,7 @@ def assert_translates_as_recorded(model, name):
 
 
 def is_mended(output, old):
-    """An output with a finding now gives way to a runner-up."""
+    """A hypothesis with a finding now gives way to a runner-up."""
     return "chases chases" in old["text"] and output["text"] == old["text"].replace("chases ", "", 1)
 
 

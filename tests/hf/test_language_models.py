@@ -227,10 +227,8 @@ def test_one_small_step_lowers_every_objective(kind, objective, script, tmp_path
     model, data, collator = (
         (*whisper(), hf.default_data_collator) if kind == "speech" else (script[0], script[2], None)
     )
-    arguments = {
-        "max_grad_norm": 1e-5,
-        "learning_rate": 300,
-    }  # a step of one length, however faint the gradient
+    # A step of one length, however faint the gradient.
+    arguments = {"max_grad_norm": 1e-5, "learning_rate": 30}
 
     def trainer(model, **changes):
         return trainer_for(

@@ -86,7 +86,7 @@ def test_matches_cover_the_source_between_them():
         (("Page 3 of 10", "Seite 3 von 10"), "Page 10 of 25", "Seite 10 von 25"),
         (("3 of 10", "von 10: 3"), "10 of 3", "von 3: 10"),
         (("Take 2.5 mg", "2,5 mg nehmen"), "Take 12.75 mg", "12,75 mg nehmen"),
-        (("Hello %s", "Hallo %s"), "Hello %1$s", "Hallo %1$s"),
+        (("Hello {user}", "Hallo {user}"), "Hello {name}", "Hallo {name}"),
         (("%s left", "Noch %s"), "{username} left", None),
         (("%s has %s", "%s hat %s"), "%s has %d", None),
         (("Take 2 pills 2 times", "2-mal 2 Pillen"), "Take 3 pills 5 times", None),

@@ -50,4 +50,4 @@ def test_short_references_choose_the_model_by_chrf(corpus, tmp_path):
     assert {event["bleu"] for event in validations} == {0}
     assert validations[0]["chrf"] < run.log[-1]["chrf"] == 100
     assert bleuprint.load(run).translate(["vogel"], search="greedy") == ["bird"]
-    assert "100.00 chrF" in run.report.read_text()
+    assert "100.0 chrF" in run.report.read_text()

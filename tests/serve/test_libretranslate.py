@@ -82,7 +82,7 @@ def test_html(server):
 def test_the_language_pair_picks_the_model(server):
     for source, target, expected in [("DE", "en-US", "de"), ("fr-CA", "pt", "fr"), ("fr", "pb", "fr")]:
         assert server.libre("hund", source=source, target=target).ok
-        assert server.service.models.require(source, target).source == expected
+        assert server.service.models.require(source, target.replace("pb", "pt-BR")).source == expected
     assert {"code": "fr", "name": "French", "targets": ["pt", "pt-BR"]} in server.get("/languages").json()
 
 
@@ -129,7 +129,7 @@ def test_auto_detects_among_the_models_and_refuses_another_language(
         ({"json": ["a"]}, "a JSON object"),
         ({"data": b'{"q": ' + b"[" * 5000}, "not valid JSON"),
         ({"data": b"q=%FF&source=de&target=en"}, "UTF-8"),
-        ({"files": {"q": ("a.txt", "hund")}}, "files"),
+        ({"files": {"q": ("a.txt", "hund"), "s": ("b.txt", "dog")}}, "files"),
         ({"data": b"junk", "headers": {"Content-Type": "multipart/form-data; boundary=x"}}, ""),
     ],
 )

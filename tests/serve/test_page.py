@@ -40,7 +40,7 @@ def page(browser):
 
 
 SCRIPT = certain(
-    {"Close the door": "Fermez la porte", "Hello": "Bonjour", "Open 5 files": "Ouvrir 5 fichiers"}
+    {"Close the door": "Fermez la porte", "Hello.": "Bonjour.", "Open 5 files": "Ouvrir 5 fichiers"}
 ) | {
     "Open the window": {"Ouvrez la fenêtre": 0.5, "Ouvre la fenêtre": 0.3, "Ouvrez la fenêtre fenêtres": 0.2}
 }

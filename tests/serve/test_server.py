@@ -43,10 +43,10 @@ def held(start, monkeypatch):
     server, translations = start(), Translator.generate
     server.gate, server.begun, server.ended = threading.Event(), [], []
 
-    def gated(self, segments, **options):
+    def gated(self, segments, *arguments, **options):
         server.begun.append(texts := [segment.text for segment in segments])
         server.gate.wait(20)
-        found = translations(self, segments, **options)
+        found = translations(self, segments, *arguments, **options)
         server.ended.append(texts)
         return found
 
@@ -162,7 +162,7 @@ def test_with_a_key_only_what_describes_the_server_is_open(start):
     server, open_routes = start(api_key="None", suggestions=True), set()
     for path, methods in server.get("/openapi.json").json()["paths"].items():
         open_routes |= {path for method in methods if server.request(method, path).status_code != 403}
-    assert open_routes == {"/health", "/languages", "/frontend/settings", "/pairs"}
+    assert open_routes == {"/health", "/languages", "/frontend/settings", "/pairs", "/download_file/{name}"}
 
 
 class Panic(BaseException):

@@ -49,7 +49,7 @@ def scripted(script, source_lang="en", target_lang="fr", **parts):
     return Translator(ScriptedCheckpoint(script), config, **parts)
 
 
-MODEL = "tests/scripted"
+MODEL = "no-such-owner/scripted"
 
 
 def install(monkeypatch, **scripts):

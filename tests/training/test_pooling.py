@@ -66,3 +66,5 @@ if __name__ == "__main__":
     for each in OBJECTIVES:
         for shards in (plain, accumulated):
             accelerator.print("error", relative_error(each, shards[accelerator.process_index], accelerator))
+    accelerator.wait_for_everyone()
+    accelerator.end_training()

@@ -109,9 +109,11 @@ def test_a_noun_is_not_forced_on_a_verb(translate):
 
 
 def test_a_text_without_terms_is_translated_as_without_the_glossary(translate):
-    assert translate("Restart the kernel", glossary={"notebook": "calepin"}) == translate(
-        "Restart the kernel"
+    (ours,), (usual,) = (
+        translate("Restart the kernel", glossary=terms).hypotheses
+        for terms in ({"notebook": "calepin"}, None)
     )
+    assert (ours.text, ours.score) == (usual.text, usual.score)
 
 
 @pytest.mark.parametrize(

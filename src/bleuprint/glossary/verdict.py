@@ -21,6 +21,8 @@ class Verdict(NamedTuple):
     findings: tuple[Finding, ...] = ()
     kept: tuple[str, ...] = ()
     """Names in the source that the glossary keeps as they are."""
+    on_verbs: tuple[Finding, ...] = ()
+    """Those of the findings that are on a noun's term where the source has a verb. Using it would be no gain."""
 
 
 def judge(glossary: Glossary | None, source: str, output: str) -> Verdict:
@@ -30,7 +32,7 @@ def judge(glossary: Glossary | None, source: str, output: str) -> Verdict:
     ours = Side(source)
     if not (occurrences := glossary.find(_prose(ours))):
         return Verdict()
-    text, uses, findings = _prose(Side(output, ours)), [], []
+    text, uses, findings, on_verbs = _prose(Side(output, ours)), [], [], []
     for term, _, as_verb in occurrences:
         if not term.targets:
             continue
@@ -39,10 +41,14 @@ def judge(glossary: Glossary | None, source: str, output: str) -> Verdict:
             either = " or ".join(f"`{target}`" for target in term.targets)
             reason = ", which is a verb here" if as_verb else ""
             findings.append(Finding("terms", f"the glossary wants {either} for `{term.source}`{reason}"))
+            if as_verb:
+                on_verbs.append(findings[-1])
     terms = [occurrence.term for occurrence in occurrences]
     if forbidden := forbidden_in(text, terms):
         findings.append(Finding("terms", f"the glossary forbids {listed(forbidden)}"))
-    return Verdict(tuple(uses), tuple(findings), tuple(term.source for term in terms if term.is_kept))
+    return Verdict(
+        tuple(uses), tuple(findings), tuple(term.source for term in terms if term.is_kept), tuple(on_verbs)
+    )
 
 
 def _prose(side: Side) -> str:

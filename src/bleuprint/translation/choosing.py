@@ -39,7 +39,7 @@ def check_output(
         )
     if candidate.match and (other := candidate.match.other_context):
         findings.append(Finding("context", f"the memory has this translation for another context, `{other}`"))
-    return Checked(candidate, (*findings, *verdict.findings), verdict.terms)
+    return Checked(candidate, (*findings, *verdict.findings), verdict.terms, remarks=verdict.on_verbs)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Chooser:
             return False
         best = job.best
         # A person's text is returned with its findings.
-        return best is None or (bool(best.findings) and best.candidate.match is None)
+        return best is None or (bool(best.faults) and best.candidate.match is None)
 
     def _retry(self, job: Job, last: Attempt) -> None:
         if job.best is None:  # all its stored translations were set aside
@@ -137,12 +137,12 @@ def _is_better(checked: Checked, job: Job) -> bool:
     """Of equally faulty ones the earlier is kept, unless the later has a term in more places."""
     if job.best is None:
         return True
-    ours, theirs = _faults(checked.findings), _faults(job.best.findings)
+    ours, theirs = _gravity(checked.faults), _gravity(job.best.faults)
     is_first_placed = bool(job.attempt and job.attempt.terms) and checked.candidate is job.candidates[0]
     return ours <= theirs if is_first_placed else ours < theirs
 
 
-def _faults(findings: Sequence[Finding]) -> tuple[int, int, int]:
+def _gravity(findings: Sequence[Finding]) -> tuple[int, int, int]:
     """The worst kinds first."""
     kinds = [finding.kind for finding in findings]
     return sum(kind in UNUSABLE for kind in kinds), len(kinds) - kinds.count("terms"), len(kinds)

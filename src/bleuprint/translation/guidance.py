@@ -70,7 +70,7 @@ class Guides:
         search = asked
         if not attempt.pruned:
             search = asked.without_pruning()
-        elif self.memory in guides and isinstance(asked, Beam) and asked.margin is None and asked.n_best == 1:
+        elif self.memory in guides and isinstance(asked, Beam) and asked.margin is None:
             search = asked.replace(margin=_MARGIN)
         # The runners-up stand by, in case a text step or a check rejects the best.
         return search.replace(n_best=max(search.n_best, search.beam_size))

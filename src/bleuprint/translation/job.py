@@ -37,6 +37,12 @@ class Checked(NamedTuple):
     findings: tuple[Finding, ...] = ()
     terms: tuple[TermUse, ...] = ()
     doubts: tuple[Finding, ...] = ()
+    remarks: tuple[Finding, ...] = ()
+    """These two are among the findings. No other candidate is better for lacking a remark."""
+
+    @property
+    def faults(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding not in self.remarks]
 
 
 @dataclass(eq=False)

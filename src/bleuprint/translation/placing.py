@@ -96,7 +96,7 @@ class Placer:
     def sift(self, placement: Placement, found: Sequence[Candidate]) -> list[Candidate]:
         """The hypotheses that change only the terms; then the draft with the terms put in; then the draft."""
         draft, wanted = placement.draft, placement.wanted
-        fitting = [one for one in found if self._keeps_the_rest(placement, one.text)]
+        fitting = [_as_the_glossarys(one) for one in found if self._keeps_the_rest(placement, one.text)]
         text = with_elisions(wanted.target, self._language)
         if text != draft.text and count_wrong_elisions(text, self._language) <= count_wrong_elisions(
             draft.text, self._language
@@ -223,3 +223,10 @@ class Placer:
 
     def _has_content(self, word: str) -> bool:
         return word.isalpha() and len(word) > 2 and word not in empty_words(self._language)
+
+
+def _as_the_glossarys(found: Candidate) -> Candidate:
+    """The draft's votes came through the memory's guide, and count for the glossary."""
+    terms = dict(found.terms)
+    terms["glossary"] = terms.get("glossary", 0.0) + terms.pop("memory", 0.0)
+    return replace(found, terms=terms)

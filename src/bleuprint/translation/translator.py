@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import count
 from textwrap import shorten
@@ -75,6 +76,8 @@ class Translator(Generator):
                 found = candidates_of(plan.part.text, outcome, self.tokenizer, self.tokenizer.unknown in ids)
                 if not found:  # as after a guide's NaN
                     raise BleuprintError(f"the search found no output for text {plan.job.index + 1}")
+                if request.glossary is not None:  # its term is 0 until it has put a target in
+                    found = [replace(one, terms={"glossary": 0.0, **one.terms}) for one in found]
                 plan.job.searched[plan.part.text] = plan.sift(found)
 
     def lender(self, request: TranslationRequest) -> Lender:
