@@ -16,7 +16,7 @@ def real_alternatives(translation: Translation, model: ServedModel) -> list[str]
     best, *others = translation.hypotheses
     known, shown = {finding.kind for finding in translation.findings}, {_said(best): best.text}
     for other in others:
-        if other.match is None and (best.match or not _is_plausible(other, best)):
+        if other.match is None and (best.match or not _is_plausible(other, best, translation.source)):
             continue
         if known.issuperset(finding.kind for finding in model.check(translation.source, other).findings):
             shown.setdefault(_said(other), other.text)
@@ -27,10 +27,13 @@ def _said(candidate: Candidate) -> tuple[str, ...]:
     return tuple(words(candidate.text))
 
 
-def _is_plausible(other: Candidate, best: Candidate) -> bool:
-    """A beam's runners-up are often its best with a word too many, or cut short."""
+def _is_plausible(other: Candidate, best: Candidate, source: str) -> bool:
+    """A beam's runners-up are often its best with a word too many, cut short, or with a source word in disguise."""
     ours, theirs = _said(other), _said(best)
     shared = min(len(ours), len(theirs))
+    stems = tuple(word for word in words(source) if len(word) > _STEM)
+    if any(word.startswith(stems) for word in set(ours) - set(theirs)):
+        return False
     is_ragged = ours[:shared] == theirs[:shared]
     return other.log_prob > best.log_prob - _MARGIN and not is_ragged and _stutters(ours) <= _stutters(theirs)
 

@@ -95,7 +95,7 @@ class Lender:
 
     def _is_as_expected(self, output: PartOutput, rival: Loan) -> bool:
         """It has a word that vetting found the new source to ask for, and none that vetting barred."""
-        if not rival.barred_words().isdisjoint(filter(str.isalnum, words(output.text))):
+        if not rival.barred_words().isdisjoint(words(output.text)):
             return False
         return any(
             self._has_content(word)
