@@ -13,9 +13,7 @@ from bleuprint.glossary.verdict import judge
 from bleuprint.projects.project import Project
 
 _OTHER_WORDS = {"fr": "machin", "de": "Dings"}
-_PLACEHOLDER = (
-    r"%\{\w+\}|\{\{ ?\w+ ?\}\}|(?<![\w=] )(?<!one|her|=\d|few|any)\{\w+\}|%(?:\d\$)?(?:\.\d)?l{0,2}[dsf@]|%\d"
-)
+_PLACEHOLDER = r"%\{\w+\}|\{\{ ?\w+ ?\}\}|(?<![\w=] )(?<!one|her|few|any)(?<!=\d)\{\w+\}|%(?:\d\$)?(?:\.\d)?l{0,2}[dsf@]|%\d"
 _TAG = r"</?[a-zA-Z]\w*(?: [^<>]*=[^<>]*)?/?>"
 _PARTS = re.compile(rf"(?P<placeholders>{_PLACEHOLDER})|(?P<tags>{_TAG})|=\d+|(?P<numbers>\d+)")
 

@@ -27,7 +27,7 @@ _CHECKS = (
     wording.check_untranslated,
     wording.check_third_language,
 )
-_source_side = lru_cache(maxsize=2048)(Side)  # a source comes with each candidate, and with each language
+_source_side = lru_cache(maxsize=1 << 14)(Side)  # a source comes with each candidate, and with each language
 CUT = Finding("cut", "the model reached the length limit without ending")
 _FINDINGS_OF_FLAGS = {
     "cut": CUT,

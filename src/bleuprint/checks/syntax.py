@@ -9,6 +9,7 @@ import regex
 
 from bleuprint.checks.base import Comparison, Finding, Side, listed
 from bleuprint.checks.numbers import check_numbers
+from bleuprint.languages.number_words import spells_out
 from bleuprint.languages.plurals import cldr_rule
 from bleuprint.markup import icu
 from bleuprint.markup.placeholders import NUMERIC, POSITION
@@ -88,8 +89,18 @@ def check_placeholders(texts: Comparison) -> Iterator[Finding]:
     if texts.source.texts_of("placeholder") == texts.output.texts_of("placeholder"):
         return
     ours, theirs = _placeholders(texts.source), _placeholders(texts.output)
-    # A value that has a name or a position may be shown more or less often, as the grammar needs.
-    if set(ours) == set(theirs) or _differ_in_count_alone(texts, ours, theirs) or _is_date_format(texts):
+    if sorted(ours) == sorted(theirs) or _is_date_format(texts):
+        return
+    # These two crash no program, and a person may mean them.
+    if set(ours) == set(theirs):
+        yield from _differences("repetition" if len(theirs) > len(ours) else "omission", ours, theirs)
+        return
+    if _differ_in_count_alone(texts, ours, theirs):
+        if (
+            len(theirs) < len(ours)
+            and spells_out(texts.count or 0, texts.output.folded, texts.target_lang) is False
+        ):
+            yield Finding("omission", "neither shows its count nor says it in words")
         return
     if sorted(map(_without_position, ours)) == sorted(map(_without_position, theirs)):
         yield Finding(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ftfy import fix_encoding
 from ftfy.badness import is_bad
 
+from bleuprint.checks import UNUSABLE
 from bleuprint.checks.base import Comparison, Side, listed
 from bleuprint.checks.syntax import check_icu, check_placeholders
 from bleuprint.data.pair_languages import Languages, described, seen_languages, wrong_languages
@@ -80,7 +81,8 @@ def _broken_placeholders(example: Example, target: str, languages: Languages) ->
         return None
     ours = Side(source)
     texts = Comparison(ours, Side(target, ours), *languages, count=source.plural_count)
-    finding = next(chain(check_icu(texts), check_placeholders(texts)), None)
+    findings = chain(check_icu(texts), check_placeholders(texts))
+    finding = next((finding for finding in findings if finding.kind in UNUSABLE), None)
     return Fault("with broken placeholders", finding.message) if finding else None
 
 

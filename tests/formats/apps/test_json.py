@@ -202,3 +202,9 @@ def test_xcstrings_is_merged_into_an_existing_one(tmp_path):
     assert states(catalog) == {"a": "stale", "new": "missing"}
     added = {"new": {"localizations": {"fr": unit("«new»", "needs_review")}}}
     assert filled(catalog).decode() == xcstrings(target | added)
+
+
+def test_a_storyboards_source_is_in_its_comment(tmp_path):
+    comment = 'Class = "NSMenuItem"; title = "Open \\"it\\""; ObjectID = "1tx-W0-xDw";'
+    content = json.dumps({"sourceLanguage": "en", "strings": {"1tx-W0-xDw.title": {"comment": comment}}})
+    assert catalog_of(tmp_path, "Main.xcstrings", content).entries[0].sources == ('Open "it"',)

@@ -1,5 +1,6 @@
 """Xcode's string catalogs: all languages in one JSON file, with variations by plural and by device."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,7 @@ from bleuprint.languages.tags import standard_tag
 
 _NOTHING = Node("", Kind.MAP)
 _STATES = {"needs_review": State.UNREVIEWED, "new": State.UNREVIEWED, "stale": State.STALE}
+_STORYBOARD_COMMENT = re.compile(r'Class = "\w+"; \S+ = "((?:[^"\\]|\\.)*)"; ObjectID = ', re.DOTALL)
 
 
 class XcstringsCatalog(Catalog):
@@ -72,11 +74,13 @@ class XcstringsCatalog(Catalog):
         return self._file.spliced(splices).encoded()
 
     def _source_of(self, key: str, strings: Node | None = None) -> Node:
-        """The key itself is the source of an entry that has none."""
+        """An entry that has none is its key; or if that names a storyboard's object, what Xcode's comment quotes."""
         source = _at(strings or self._sources, key, "localizations", self._source_lang)
         if source.children:
             return source
-        texts = {"state": Node("state", Kind.TEXT, "new"), "value": Node("value", Kind.TEXT, key)}
+        comment = _STORYBOARD_COMMENT.match(_at(strings or self._sources, key, "comment").text or "")
+        text = comment[1].replace('\\"', '"').replace("\\n", "\n").replace("\\t", "\t") if comment else key
+        texts = {"state": Node("state", Kind.TEXT, "new"), "value": Node("value", Kind.TEXT, text)}
         return Node("", Kind.MAP, children={"stringUnit": Node("stringUnit", Kind.MAP, children=texts)})
 
     def _has_other_source(self, key: str) -> bool:
