@@ -226,3 +226,8 @@ def test_a_template_adds_to_a_catalog_and_takes_nothing_away(newline, tmp_path):
     expected = header() + kept.replace("#~ ", "") + '\n#: a.c:1\n#, fuzzy\nmsgid "New"\nmsgstr "Neuf"\n'
     assert content.decode() == expected.replace("\n", newline)
     assert_valid(content)
+
+
+def test_any_white_space_may_stand_in_a_forms_index(tmp_path):
+    content = 'msgid "cat"\nmsgid_plural "cats"\nmsgstr[0] "chat"\nmsgstr[\x1c1] "chats"\n'
+    assert pairs(written(tmp_path, "a.po", content)) == [("cat", "chat"), ("cats", "chats")]

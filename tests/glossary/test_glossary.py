@@ -139,3 +139,10 @@ def test_reads_a_real_term_base(shared):
 def test_a_faulty_glossary_is_refused(glossary):
     with pytest.raises(BleuprintError):
         load_glossary(glossary, EN_DE)
+
+
+@pytest.mark.parametrize("other", ["Gate", "GATEWAY", "gate.", "ｇate"])
+def test_rows_whose_sources_differ_in_spelling_are_one_term(other):
+    source = "gateway" if other == "GATEWAY" else "gate"
+    ((term, *_),) = load_glossary({other: "Tor", source: "!Pforte"}, EN_DE).find(source)
+    assert (term.targets, term.forbidden) == (("Tor",), ("Pforte",))

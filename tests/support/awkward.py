@@ -12,12 +12,14 @@ TEXTS = [
     "{n, plural, other {" * 50 + "cat" + "}}" * 50,
     "&F)R&D",
     "{}{%",
+    " P~京",
     "word{n,plural,o{}other{#}}_<{n,plural,o{}other{#}}_<{n,plural,o{}other{#}}",
     "%" + "25" * 2500 + "1$s a.txt",
 ]
 
 RUNS = [
     ("Wait", ".", ""),
+    ("", "A_", "°C"),
     ("| a ", "|", ""),
     ("|", "cell|", ""),
     ("A cat. ", "“", " A dog."),

@@ -115,7 +115,7 @@ def _is_spelt_out(number: str, texts: Comparison) -> bool:
     source, output, value = texts.source, texts.output, _value(number)
     if not (len(value) <= 2 and value.isdecimal() and int(value) <= MOST_SPELT_OUT):
         return False
-    if int(value) == texts.count:  # the plural form for 1 may show the count, or nothing
+    if int(value) == texts.count and output.texts_of("placeholder"):  # the form for 1 may show the count
         return True
     if (is_spelt_out := spells_out(int(value), output.folded, texts.target_lang)) is not None:
         return is_spelt_out

@@ -96,16 +96,27 @@ def _compiled(rows: Iterable[_Row], languages: Languages) -> Glossary:
             )
         # Homonyms: what one entry forbids and another allows is allowed.
         found[source][target] = found[source].get(target, True) and row.forbidden
-    terms = (
-        Term(
-            source,
-            tuple(text for text, is_forbidden in targets.items() if not is_forbidden),
-            tuple(text for text, is_forbidden in targets.items() if is_forbidden),
-            languages[1],
-        )
-        for source, targets in found.items()
-    )
+    spellings = defaultdict[str, dict[str, bool]](dict)
+    for source, targets in found.items():
+        for target, is_forbidden in targets.items():
+            known = spellings[_folded(source)]
+            known[target] = known.get(target, True) and is_forbidden
+    terms = []
+    for source, own in found.items():
+        # Rows whose sources differ only in spelling share what they forbid, and their targets if one has none.
+        alike = spellings[_folded(source)]
+        wanted = [text for text in own if not own[text]] or [
+            text for text in alike if not alike[text] and text not in own
+        ]
+        forbidden = [text for text in alike if own.get(text, alike[text])]
+        terms.append(Term(source, tuple(wanted), tuple(forbidden), languages[1]))
     return Glossary(terms, languages[0] and language_of(languages[0]))
+
+
+def _folded(source: str) -> str:
+    """An acronym keeps its capitals."""
+    plain = unicodedata.normalize("NFKC", source).removesuffix(".")
+    return plain if plain.isupper() and len(plain) <= 4 else plain.casefold()
 
 
 def _marked(source: str, target: str, forbidden: bool = False) -> _Row:

@@ -102,7 +102,10 @@ class Split(TextStep):
         targets = [target[start:end] for start, end in self.cut(target, self._context.target_lang)]
         if targets and len(targets) == len(self.parts):
             pairs = list(zip(self.parts, targets, strict=True))
-            shares = [(len(part) / len(self.text), len(written) / len(target)) for part, written in pairs]
+            shares = [
+                (len(part) / max(len(self.text), 1), len(written) / max(len(target), 1))
+                for part, written in pairs
+            ]
             if len(pairs) == 1 or all(abs(ours - theirs) < 0.2 for ours, theirs in shares):
                 return pairs
         return [(self.text, target)]

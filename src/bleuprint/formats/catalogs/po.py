@@ -103,7 +103,7 @@ def parse(file: FileText) -> Iterator[Message]:
         if bracket:
             keyword = f"{keyword.rstrip()}[]"
         start = token.start("keyword")
-        if last not in _FOLLOWS.get(keyword, ()) or (index and int(index[:-1]) != len(message.forms)):
+        if last not in _FOLLOWS.get(keyword, ()) or (index and int(index[:-1].strip()) != len(message.forms)):
             raise _invalid(file, f"{token['keyword']} is out of place", start)
         if keyword in ("msgctxt", "msgid") and last != "msgctxt":
             if last:
@@ -131,7 +131,7 @@ def parse(file: FileText) -> Iterator[Message]:
 
 def header_fields(header: str) -> dict[str, str]:
     """By their lower-case names."""
-    return {name.strip().lower(): value.strip() for name, value in re.findall("(.*?):(.*)", header)}
+    return {name.strip().lower(): value.strip() for name, value in re.findall("(?m)^(.*?):(.*)", header)}
 
 
 def quoted(text: str) -> str:
