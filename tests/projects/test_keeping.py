@@ -158,9 +158,7 @@ def test_a_draft_says_where_it_came_from_and_our_previous_source_makes_nothing_s
 @pytest.mark.parametrize("language", ["de", ""])
 def test_a_catalog_in_another_language_is_refused(language, translate):
     write_template()
-    german = (
-        'msgid "Close"\nmsgstr "Das Fenster wird geschlossen, und die Änderungen werden nicht gespeichert"\n'
-    )
+    german = 'msgid "Close"\nmsgstr "Das Fenster schließen"\n'
     before = written(Path(), "fr.po", HEADER.format(language) + german).read_bytes()
     assert "the model writes fr" in translate(fails=True).err
     assert Path("fr.po").read_bytes() == before

@@ -60,15 +60,18 @@ _FUNCTION_WORDS_OF_A_SENTENCE = 2
 
 
 def wrong_languages(pairs: Sequence[tuple[str, str]], languages: Languages) -> str | None:
-    """Says what the first of `pairs` are plainly in, taken together, if that is not `languages`."""
+    """Says what the first of `pairs` are plainly in, if that is not `languages`."""
+    return described(seen_together(pairs, languages), languages, "the sources are", "the targets are") or None
+
+
+def seen_together(pairs: Sequence[tuple[str, str]], stated: Languages) -> Languages:
+    """For each side of the first of `pairs`, taken together: the other language that it is plainly in."""
     pairs = pairs[:_MOST_PAIRS]
-    source, target = (other_language((pair[side] for pair in pairs), languages[side]) for side in (0, 1))
-    if not (source or target):
-        votes = Counter(filter(None, (seen_languages(*pair, languages) for pair in pairs)))
-        if 2 * votes.total() <= len(pairs):
-            return None
-        source, target = votes.most_common(1)[0][0]
-    return described((source, target), languages, "the sources are", "the targets are")
+    source, target = (other_language((pair[side] for pair in pairs), stated[side]) for side in (0, 1))
+    if source or target:
+        return source, target
+    votes = Counter(filter(None, (seen_languages(*pair, stated) for pair in pairs)))
+    return votes.most_common(1)[0][0] if 2 * votes.total() > len(pairs) else (None, None)
 
 
 def described(seen: Languages, stated: Languages, *subjects: str) -> str:

@@ -32,6 +32,7 @@ STAND_INS = [letter + digit for letter in "ZYXW" for digit in "123456789"]
 # Too large to be spelt out, and of the general plural form in Slavic languages too.
 _NUMBERS = [tens + units for units in "5678" for tens in "23456789"]
 _JOINS = regex.compile(r"[-./:_=,+*@#$|]{0,3}")
+_LONGEST_SHOWN_IDENTIFIER = 100
 _NUMBER_STANDS_FREE = regex.compile(r"(?<![\w.,$#])")
 _ELISION = regex.compile(r"\p{L}'")
 _LANGUAGE = regex.compile(r"[\p{L}\d](?:.*[\p{L}\p{M}\d])?", regex.DOTALL)
@@ -240,6 +241,7 @@ def _with_stand_ins(text: str, slots: Sequence[_Slot], natural: bool) -> list[_S
         if (
             values[0].kind == "identifier"
             and len(slot.members) == 1
+            and len(slot.span.text) <= _LONGEST_SHOWN_IDENTIFIER
             and not regex.search(r"\d", slot.span.text)
         ):
             return slot.span.text

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checks import UNUSABLE, Finding
-from bleuprint.checks.language import other_language
+from bleuprint.data.pair_languages import seen_together
 from bleuprint.formats.catalogs.drafts import record_of
 from bleuprint.formats.catalogs.entries import Catalog, Edit, Entry, MatchUsed, State
 from bleuprint.languages.tags import english_name, language_of, matching
@@ -43,8 +43,8 @@ def other_language_of(catalog: Catalog, config: ModelConfig) -> str | None:
     stated, writes = catalog.languages[1], config.target_lang
     if stated and writes and not (matching(stated, [writes]) or matching(writes, [stated])):
         return f"this catalog is in {stated}, and the model writes {writes}"
-    approved = (text for entry in catalog.entries if entry.state is State.APPROVED for text in entry.targets)
-    seen = other_language(approved, writes)
+    forms = (form for entry in catalog.entries if entry.state is State.APPROVED for form in entry.forms)
+    _, seen = seen_together([(form.source, form.target) for form in forms], (config.source_lang, writes))
     # Entries that still hold their source say nothing of the catalog's language.
     if seen and seen != language_of(config.source_lang or ""):
         return f"this catalog's translations are in {english_name(seen)}, and the model writes {writes}"
