@@ -254,3 +254,12 @@ def test_fine_tuning_never_teaches_the_unknown_token(corpus, tmp_path):
     tokenizer = load_generator(run).checkpoint.tokenizer
     assert run.log[0]["train"]["kept"] == len(lines) + 1
     assert tokenizer.unknown not in tokenizer.encode_targets(["Être"])[0]
+
+
+def test_update_names_a_language_that_a_checkpoint_lacks(tmp_path):
+    model = checkpoints.write("marian-multilingual", tmp_path / "model")
+    (app := tmp_path / "app").mkdir()
+    (app / "de.json").write_text('{"a": "hund"}')
+    report = bleuprint.update(app, model, source_lang="de", target_lang=["fr", "ja"], dry_run=True)
+    assert [problem.message for problem in report.problems] == ["no model translates de to ja"]
+    assert report.counts == {"to fill": 1, "missing": 1}

@@ -14,6 +14,7 @@ from bleuprint.tokenization.subwords import Subwords
         ("Open %s", "Ouvrir", "placeholders", "%s"),
         ("Open it", "Ouvrir {name}", "placeholders", "{name}"),
         ("Hello {name}", "Bonjour {name} {name}", "repetition", "{name}"),
+        ("Query Tuning Advisor", "Le Query Tuning Advisor", "untranslated", "same"),
         ("%s has %d", "%d chez %s", "placeholders", "order"),
         ("<b>Go</b> on", "<b>Va donc", "tags", "</b>"),
         ("<b><i>Go</i></b> on", "<b><i>Va</b></i> donc", "tags", "nested"),

@@ -73,6 +73,10 @@ def test_only_a_real_inflection_counts_as_the_term(output, used):
     assert verdict({"notebook": "calepin"}, "Close the notebook", output, ("en", "fr")).terms[0].used is used
 
 
+def test_a_nouns_target_is_not_conjugated():
+    assert not verdict({"user": "usager"}, "user name", "nom d'usage", ("en", "fr")).terms[0].used
+
+
 def test_an_accelerator_may_stand_inside_a_term():
     assert verdict({"file": "Datei"}, "_File", "Da_tei").terms[0].used
 

@@ -2,9 +2,9 @@
 
 import torch
 
+from bleuprint.checkpoints.base import OtherLanguagesError
 from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.languages.tags import language_of
-from bleuprint.models.families.base import UnknownLanguageError
 from bleuprint.models.network import Network
 from bleuprint.tokenization.words import Words
 from bleuprint.translation.translator import Translator
@@ -59,7 +59,7 @@ def install(monkeypatch, **scripts):
         assert name == MODEL
         target = language_of(languages[1] or next(iter(scripts)))
         if target not in scripts:
-            raise UnknownLanguageError(f"this model does not know {target}")
+            raise OtherLanguagesError(name, f"this model does not know {target}")
         translator = scripted(scripts[target], languages[0] or "en", languages[1] or target)
         return translator.checkpoint, translator.config, None, None
 

@@ -23,6 +23,8 @@ SCRIPT = {
     "Restart the kernel now": {"Relancer le noyau vite": 0.98, "Relancer le moteur vite": 0.02},
     "Restart the kernel later": {"Relancer le noyau ensuite": 0.98, "Relancer le moteur ensuite": 0.02},
     "Close the notebook now": {"Fermer le cahier vite": 0.99, "Fermer et calepiner le cahier vite": 0.01},
+    "Close the X now": {"Fermer le X vite": 1.0},
+    "notebook": {"cahier": 1.0},
     "Close the calepin now": {"Fermer le calepin vite": 0.6, "Quitter le calepin vite": 0.4},
     "Download the file": {"Télécharger le fichier": 0.9, "Téléchargement du fichier": 0.1},
     "Send Z1 back": {"Renvoyer Z1": 1.0},

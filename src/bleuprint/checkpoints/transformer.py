@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import transformers
 
+from bleuprint.checkpoints.base import OtherLanguagesError
 from bleuprint.checkpoints.hub_files import read_model, read_tokenizer, saving
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.hub import check_files
@@ -70,9 +71,10 @@ class TransformerCheckpoint:
             return cls(network, chat, model, causal.fine_tuning(model), chat.frame)
         except InputError:
             raise
+        except UnknownLanguageError as error:
+            raise OtherLanguagesError(name, f"{error}{_opus_mt_advice(pair, name)}") from None
         except BleuprintError as error:
-            advice = _opus_mt_advice(pair, name) if isinstance(error, UnknownLanguageError) else ""
-            raise InputError(name, f"{error}{advice}") from None
+            raise InputError(name, str(error)) from None
 
     @classmethod
     def _from_scratch(cls, model: Any, tokenizer: Subwords) -> Self:

@@ -7,7 +7,7 @@ import regex
 
 from bleuprint.checks.base import Comparison, Finding, Side, listed
 from bleuprint.languages.foreign_words import find_foreign_words
-from bleuprint.languages.function_words import telling_words
+from bleuprint.languages.function_words import function_words, telling_words
 from bleuprint.languages.scripts import CJK
 from bleuprint.languages.tags import english_name, language_of
 from bleuprint.markup.sentences import find_sentences
@@ -97,7 +97,12 @@ def check_untranslated(texts: Comparison) -> Iterator[Finding]:
             Side(regex.sub(rf"(?i)(?<!\w)(?:{names})(?!\w)", " ", side.text)) for side in (source, output)
         )
     telling = telling_words(texts.source_lang, texts.target_lang)
-    if source.folded == output.folded and _is_phrase(source, output, telling):
+    added = function_words(texts.target_lang).difference(
+        source.folded
+    )  # an article does not translate a name
+    if source.folded == [word for word in output.folded if word not in added] and _is_phrase(
+        source, output, telling
+    ):
         yield Finding("untranslated", "is the same as the source")
     elif not telling.isdisjoint(output.folded) and (run := _copied_run(source, output, telling)):
         yield Finding("untranslated", f"leaves {listed([run])} in the source language")

@@ -9,6 +9,7 @@ from bleuprint.glossary.terms import Term
 from bleuprint.languages.function_words import function_words
 from bleuprint.steps.stand_ins import STAND_INS
 
+NAME = "X"
 _BEFORE, _AFTER = regex.compile(r"(?r)(\p{L}{3,})[ -]"), regex.compile(r"[ -](\p{L}{3,})")
 
 
@@ -18,8 +19,11 @@ def with_targets(source: str, occurrences: Sequence[Occurrence]) -> str:
     )
     for (start, end), term in reversed(places):
         written = source[start:end]
-        stand_ins = [word for word in written.split() if word in STAND_INS]
-        source = source[:start] + " ".join([as_written(term, written, start == 0), *stand_ins]) + source[end:]
+        source = (
+            source[:start]
+            + " ".join([as_written(term, written, start == 0), *_stand_ins(written)])
+            + source[end:]
+        )
     return source
 
 
@@ -35,11 +39,10 @@ def as_written(term: Term, written: str, opens_text: bool) -> str:
 
 
 def without_term(source: str, occurrence: Occurrence) -> str:
-    """It has the term's target; or if that reads as the term itself, a mere name."""
-    term = occurrence.term
-    if term.targets[0].casefold() == term.source.casefold():
-        occurrence = occurrence._replace(term=Term(term.source, ("X",)))
-    return with_targets(source, [occurrence])
+    """It has a mere name in its place. The target would not do, since a model may read that as the term."""
+    for start, end in reversed(occurrence.places):
+        source = " ".join([source[:start] + NAME, *_stand_ins(source[start:end])]) + source[end:]
+    return source
 
 
 def without_neighbours(source: str, occurrence: Occurrence, language: str | None) -> str:
@@ -49,3 +52,8 @@ def without_neighbours(source: str, occurrence: Occurrence, language: str | None
             if found and found[1].casefold() not in function_words(language):
                 source = source[: found.start()] + source[found.end() :]
     return source
+
+
+def _stand_ins(written: str) -> list[str]:
+    """Those that a term reaches across."""
+    return [word for word in written.split() if word in STAND_INS]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import regex
 
-from bleuprint.languages.inflection import LETTER, cannot_be_verb, word_edges, word_forms
+from bleuprint.languages.inflection import LETTER, cannot_be_verb, is_english_noun, word_edges, word_forms
 from bleuprint.languages.scripts import UNSPACED
 
 _SHORT = 4  # letters
@@ -56,7 +56,11 @@ class Term:
             return rf"(?<!{LETTER})(?:{'|'.join(map(regex.escape, self.spellings(target)))})(?!{LETTER}{{2}})"
         if _has_fixed_case(target) or regex.search(f"[{UNSPACED}]", target):
             return "|".join(map(regex.escape, self.spellings(target)))
-        words = (f"(?i:{word_forms(word, self.language)})".replace("'", "['’]") for word in _words(target))
+        may_be_verb = not is_english_noun(self.source)  # `usage` is no form of `usager` for `user`
+        words = (
+            f"(?i:{word_forms(word, self.language, may_be_verb)})".replace("'", "['’]")
+            for word in _words(target)
+        )
         start, end = word_edges(self.language, len(target) <= _SHORT)
         if target[0].isupper() and not self.source[0].isupper():  # a German noun, or a name
             start += rf"(?:(?<={LETTER})|(?=\p{{Lu}}))"

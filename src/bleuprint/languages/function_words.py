@@ -37,3 +37,7 @@ def telling_words(language: str | None, *others: str | None) -> frozenset[str]:
 def empty_words(language: str | None) -> frozenset[str]:
     """The function words that a translation may add or drop. A negation is none."""
     return function_words(language) - _NEGATIONS
+
+
+def is_content_word(word: str, language: str | None) -> bool:
+    return word.isalpha() and len(word) > 2 and word not in empty_words(language)

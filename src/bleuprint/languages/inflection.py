@@ -67,12 +67,15 @@ _FRENCH_ELISIONS = {
 }
 _MIN_STEM = 4
 
+_ENGLISH_NOUN = regex.compile(
+    "(?i)(?:(?<!ent|filt|regist|ord|rend|transf|off|pref|answ|cov|trigg|consid|memb|deliv)er|ness|ity)$"
+)
 _DETERMINERS = set("the a an this these those all your my its their our any each every".split())  # noqa: SIM905
 _BEFORE_VERB = set("please can cannot could must should will would you we i t not".split())  # noqa: SIM905
 _BEFORE_CLAUSE = {"to", "and", "or", "then", "also", "just"}
 
 
-def word_forms(word: str, language: str | None) -> str:
+def word_forms(word: str, language: str | None, may_be_verb: bool = True) -> str:
     """A pattern for `word` and its inflected forms. It is meant to ignore case."""
     code = language and language_of(language)
     endings = _ENDINGS.get(code or "", _ANY)
@@ -82,7 +85,12 @@ def word_forms(word: str, language: str | None) -> str:
     if code == "de":  # Platz, Plätze
         umlauted = _LAST_BACK_VOWEL.sub(lambda vowel: {"a": "ä", "o": "ö", "u": "ü"}[vowel[0]], word, 1)
         forms.append(f"{regex.escape(umlauted)}(?:e[nr]?|ern)")
-    if endings.infinitive and _is_infinitive(word, code) and (stem := _without(endings.infinitive, word)):
+    if (
+        may_be_verb
+        and endings.infinitive
+        and _is_infinitive(word, code)
+        and (stem := _without(endings.infinitive, word))
+    ):
         forms.append(f"{regex.escape(stem)}(?:{endings.conjugated})")
         if code == "de":  # geteilt, hinzuzufügen, fügen Sie es hinzu
             particle = found[0] if (found := _GERMAN_PARTICLE.match(stem)) else ""
@@ -124,6 +132,11 @@ def cannot_be_verb(phrase: str, language: str | None) -> bool:
     code = language and language_of(language)
     known = _ENDINGS.get(code or "", _ANY).infinitive is not None
     return known and not any(_is_infinitive(word, code) for word in phrase.split())
+
+
+def is_english_noun(word: str) -> bool:
+    """By its ending alone."""
+    return bool(_ENGLISH_NOUN.search(word))
 
 
 def is_english_verb(before: Sequence[str], after: Sequence[str]) -> bool:

@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bleuprint.checkpoints.base import OtherLanguagesError
 from bleuprint.checkpoints.loading import trained_languages
 from bleuprint.data.tasks import TRANSLATION
 from bleuprint.formats.reading import files_of
 from bleuprint.languages.tags import differ_in_region, matching
-from bleuprint.models.families.base import UnknownLanguageError
 from bleuprint.projects.translated_file import Languages
 from bleuprint.runs.folder import Run
 from bleuprint.translation.loading import load_generator
@@ -66,6 +66,6 @@ def serving(choices: Sequence[ModelChoice], languages: Languages) -> tuple[Model
     best = matching(target, [tag for _, tag in fitting if not differ_in_region(tag, target)])
     own = [choice for choice, tag in fitting if tag in best]
     for choice in own or [choice for choice, _, tag in trained if not tag]:
-        with suppress(UnknownLanguageError):
+        with suppress(OtherLanguagesError):
             return choice, choice.load(languages)
     return None

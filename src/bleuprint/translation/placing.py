@@ -1,8 +1,7 @@
 """Putting a glossary's terms into a translation that lacks them, and changing nothing else.
 
-A text is first translated without the glossary. Where that draft lacks a term, the term's target takes its place
-in the source. The words of the draft that this makes unlikely are those that translated the term, and the target
-takes their place too. That text guides a second search, in which the model mends the grammar around the term.
+A text is first translated without the glossary. Where that draft lacks a term, the target takes the place of the
+words that translated it, and the term's place in the source. That text guides a second search, in which the model mends the grammar around the term.
 If the model changes anything else, the text is used as it is.
 """
 
@@ -14,34 +13,22 @@ import regex
 from rapidfuzz.distance import LCSseq
 
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.glossary.feeding import as_written, with_targets, without_neighbours, without_term
+from bleuprint.glossary.feeding import as_written, with_targets
 from bleuprint.glossary.glossary import Glossary, Occurrence, forbidden_in, shortfall
 from bleuprint.glossary.terms import Term
-from bleuprint.languages.function_words import empty_words
+from bleuprint.languages.function_words import is_content_word
 from bleuprint.languages.inflection import count_wrong_elisions, joins_words, with_elisions
 from bleuprint.memory.similarity import words
 from bleuprint.memory.vetting import Loan
 from bleuprint.steps.stand_ins import STAND_INS
 from bleuprint.tokenization.token_texts import TokenTexts
 from bleuprint.translation.lending import ScoreTokens
+from bleuprint.translation.term_alignment import OldWords, TermAligner
 from bleuprint.translation.translation import Candidate, PartOutput
 
-_MIN_FALL = 1.5  # nats, of a word that translates a term
 _STEM = 4  # letters that two forms of a word share
 _SKIPPED = frozenset(STAND_INS)
 _MARK = regex.compile(r"[^\w\s'’,-]")
-
-
-class _OldWords(NamedTuple):
-    """What a draft has for a term that it lacks."""
-
-    occurrence: Occurrence
-    runs: Sequence[range]
-    """Of tokens. There are none if no word could be told."""
-    barred: frozenset[int]
-    """With the words that agree with them."""
-    is_compound: bool
-    """They translate a neighbour of the term too."""
 
 
 class Placement(NamedTuple):
@@ -50,7 +37,7 @@ class Placement(NamedTuple):
     """The source and the draft with the targets, as far as their places are known."""
     occurrences: Sequence[Occurrence]
     """All of the source's, and a ban on the draft's words for the terms."""
-    unplaced: Sequence[_OldWords]
+    unplaced: Sequence[OldWords]
     """For the terms that only the model can put in."""
     needed: Sequence[str]
     """The stems of `wanted`, but for those words."""
@@ -72,26 +59,12 @@ class Placer:
     def plan(self, drafts: Sequence[Candidate]) -> list[Placement]:
         outputs = [draft.parts[0] for draft in drafts]
         found = [self.glossary.find(output.source, _SKIPPED) for output in outputs]
-        pairs = [
-            (source, (*output.tokens, self.texts.end))
-            for output, occurrences in zip(outputs, found, strict=True)
-            for source in (
-                output.source,
-                *(one for two in self._probes(output, occurrences).values() for one in two),
-            )
-        ]
-        scores, placements = iter(self.score(pairs)), []
-        for draft, output, occurrences in zip(drafts, outputs, found, strict=True):
-            tokens, own = (*output.tokens, self.texts.end), next(scores)
-            loan, olds = Loan(output.source, output.text, tokens, self.texts.words(tokens)), list[_OldWords]()
-            for occurrence in self._probes(output, occurrences):
-                probed, alone = loan.vetted(own, next(scores)), own.log_probs - next(scores).log_probs
-                taken = {place for old in olds for run in old.runs for place in run}
-                runs = self._old_runs(occurrence, probed, occurrences, taken)
-                is_compound = any(alone[run].sum() > _MIN_FALL for run in runs)
-                olds.append(_OldWords(occurrence, runs, probed.barred.union(*runs), is_compound))
-            placements.append(self._placement(draft, loan, occurrences, olds))
-        return placements
+        loans = []
+        for output in outputs:
+            tokens = (*output.tokens, self.texts.end)
+            loans.append(Loan(output.source, output.text, tokens, self.texts.words(tokens)))
+        aligned = TermAligner(self.config, self.texts, self.score).align(loans, found)
+        return list(map(self._placement, drafts, loans, found, aligned))
 
     def sift(self, placement: Placement, found: Sequence[Candidate]) -> list[Candidate]:
         """The hypotheses that change only the terms; then the draft with the terms put in; then the draft."""
@@ -105,45 +78,8 @@ class Placer:
             fitting.append(replace(draft, text=text, parts=(output,)))
         return [*fitting, draft]
 
-    def _probes(self, draft: PartOutput, found: Sequence[Occurrence]) -> dict[Occurrence, tuple[str, str]]:
-        """For each term that the draft lacks, sources that show which words translate it, and which its neighbours."""
-        source, may_join = draft.source, joins_words(self._language)
-        return {
-            one: (
-                without_term(source, one),
-                without_neighbours(source, one, self.config.source_lang) if may_join else source,
-            )
-            for one in found
-            if shortfall(one, draft.text)
-        }
-
-    def _old_runs(
-        self, occurrence: Occurrence, probed: Loan, found: Sequence[Occurrence], taken: set[int]
-    ) -> list[range]:
-        """For each time that the draft lacks the term: the tokens that translated it, from left to right."""
-        content = [(word, places) for word, places in probed.words if self._has_content(word)]
-        own = {word for target in occurrence.term.targets for word in words(target)}
-        falls = {
-            at: sum(probed.falls[place] for place in places) + _MIN_FALL / 2 * (word in own)
-            for at, (word, places) in enumerate(content)
-            if taken.isdisjoint(places) and not any(one.term.used.search(word.title()) for one in found)
-        }
-        runs = []
-        for _ in range(shortfall(occurrence, probed.target)):
-            if max(falls.values(), default=0) < _MIN_FALL:
-                break
-            del falls[first := max(falls, key=falls.__getitem__)]
-            last = first
-            for _ in occurrence.term.source.split()[1:]:
-                beside = max(first - 1, last + 1, key=lambda at: falls.get(at, 0))
-                if falls.get(beside, 0) >= _MIN_FALL / 2:
-                    del falls[beside]
-                    first, last = min(first, beside), max(last, beside)
-            runs.append(range(content[first][1].start, content[last][1].stop))
-        return sorted(runs, key=lambda run: run.start)
-
     def _placement(
-        self, draft: Candidate, loan: Loan, found: Sequence[Occurrence], olds: Sequence[_OldWords]
+        self, draft: Candidate, loan: Loan, found: Sequence[Occurrence], olds: Sequence[OldWords]
     ) -> Placement:
         barred = frozenset[int]().union(*(old.barred for old in olds))
         pieces = [[(token, place in barred)] for place, token in enumerate(loan.tokens)]
@@ -169,7 +105,9 @@ class Placer:
         )
         replaced = {place for old in olds for run in old.runs for place in run}
         old_words = (
-            word for word, places in loan.words if places.start in replaced and self._has_content(word)
+            word
+            for word, places in loan.words
+            if places.start in replaced and is_content_word(word, self._language)
         )
         banned = tuple(word for word in old_words if word[:_STEM] not in kept)
         waiting = {place for old in unplaced for run in old.runs for place in run}
@@ -177,7 +115,7 @@ class Placer:
         needed = self._stems([word for word, places in wanted.words if origins[places.start] not in waiting])
         return Placement(draft, wanted, [*found, Occurrence(Term("", forbidden=banned))], unplaced, needed)
 
-    def _needs_the_model(self, old: _OldWords, source: str) -> bool:
+    def _needs_the_model(self, old: OldWords, source: str) -> bool:
         """A compound says more than the term, and an ending other than a plural `s` is not for us to guess."""
         term = old.occurrence.term
         is_plural = any(
@@ -197,6 +135,8 @@ class Placer:
             or _MARK.findall(output) != _MARK.findall(wanted.target)
         ):
             return False
+        if any(not old.runs and old.occurrence.term.used.search(output) for old in placement.unplaced):
+            return False  # its place is not known
         if not placement.unplaced and len(words(output)) < len(
             words(wanted.target)
         ):  # as when it drops an article
@@ -205,8 +145,7 @@ class Placer:
             output = old.occurrence.term.used.sub(" ", output)
         needed = placement.needed
         allowed, said = self._stems([word for word, _ in wanted.words]), self._stems(words(output))
-        # Any word may go for a term whose place is not known, or for a forbidden one.
-        room = sum(not old.runs for old in placement.unplaced) + len(forbidden_in(wanted.target, terms[:-1]))
+        room = len(forbidden_in(wanted.target, terms[:-1]))
         compounds = sum(old.is_compound for old in placement.unplaced)
         lost, added = (
             len(needed) - LCSseq.similarity(needed, said),
@@ -219,10 +158,7 @@ class Placer:
         return self.config.target_lang
 
     def _stems(self, said: Sequence[str]) -> list[str]:
-        return [word[:_STEM] for word in said if self._has_content(word)]
-
-    def _has_content(self, word: str) -> bool:
-        return word.isalpha() and len(word) > 2 and word not in empty_words(self._language)
+        return [word[:_STEM] for word in said if is_content_word(word, self._language)]
 
 
 def _as_the_glossarys(found: Candidate) -> Candidate:
