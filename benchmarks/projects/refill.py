@@ -47,7 +47,7 @@ def refill(setting):
             _missing(folder),
             [line for path in files for line in _changed(before[path], after[path])],
         )
-        added = {(file.language, entry.key) for file in filled.files for entry in file.filled}
+        added = {(file.language, entry.key) for file in _wanted(filled) for entry in file.filled}
         for line in changed:
             setting.show(f"changed in {folder.name}: {line}")
         counts = len(missing), len(missing - left), len(left & flagged), len(added - missing) + len(changed)
@@ -66,8 +66,13 @@ def refill(setting):
     )
 
 
+def _wanted(report):
+    """t5-small fills a project's Romanian too."""
+    return [file for file in report.files if file.language[:2] in ("fr", "de")]
+
+
 def _missing(folder):
-    files = [file for file in bleuprint.check(folder).files if file.language[:2] in ("fr", "de")]
+    files = _wanted(bleuprint.check(folder))
     return {(file.language, one.key) for file in files for one in file.problems if one.kind == "missing"}
 
 

@@ -27,6 +27,8 @@ SCRIPT = {
     "notebook": {"cahier": 1.0},
     "Close the calepin now": {"Fermer le calepin vite": 0.6, "Quitter le calepin vite": 0.4},
     "Download the file": {"Télécharger le fichier": 0.9, "Téléchargement du fichier": 0.1},
+    "Shades": {"Nuances": 0.4, "Aucune nuance disponible": 0.6},
+    "No shades are available for this colour": {"Aucune nuance disponible": 1.0},
     "Send Z1 back": {"Renvoyer Z1": 1.0},
 }
 
@@ -76,6 +78,11 @@ def test_an_output_that_equals_the_target_of_another_source_names_the_differing_
     assert not translate(
         "Open this directory again", ("open this directory again!", "Rouvrir ce dossier")
     ).findings
+
+
+def test_a_far_match_does_not_stand_in_for_a_short_text(translate):
+    output = translate("Shades", ("No shades are available for this colour", "Aucune nuance disponible"))
+    assert (output.text, output.findings) == ("Nuances", ())
 
 
 def test_a_stored_target_with_broken_placeholders_is_set_aside(translate):

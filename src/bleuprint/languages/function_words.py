@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from bleuprint.languages.negation import has_negation
 from bleuprint.languages.tags import language_of
 
 _WORDS = {
@@ -17,7 +18,6 @@ _WORDS = {
     "ru": "в для если и из или к как на не но от по при с что это",
     "sv": "att av de den det en ett för har i inte kan med och om på som till är",
 }
-_NEGATIONS = frozenset("no not cannot nicht kein keine pas non sans niet geen não nie nu inte не нет".split())  # noqa: SIM905
 
 
 @cache
@@ -36,7 +36,7 @@ def telling_words(language: str | None, *others: str | None) -> frozenset[str]:
 @cache
 def empty_words(language: str | None) -> frozenset[str]:
     """The function words that a translation may add or drop. A negation is none."""
-    return function_words(language) - _NEGATIONS
+    return frozenset(word for word in function_words(language) if not has_negation(word, language))
 
 
 def is_content_word(word: str, language: str | None) -> bool:

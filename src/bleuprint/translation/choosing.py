@@ -9,8 +9,8 @@ from bleuprint.checks import UNUSABLE, Finding, check
 from bleuprint.glossary.glossary import Glossary
 from bleuprint.glossary.verdict import judge
 from bleuprint.search import Sample
+from bleuprint.translation.doubting import Doubter
 from bleuprint.translation.job import Attempt, Checked, Job
-from bleuprint.translation.lending import Lender, finding_for
 from bleuprint.translation.placing import needs_placing
 from bleuprint.translation.request import Segment, TranslationRequest
 from bleuprint.translation.reranking import rerank
@@ -46,7 +46,7 @@ def check_output(
 class Chooser:
     config: ModelConfig
     request: TranslationRequest
-    lender: Lender
+    doubter: Doubter
 
     def choose(self, jobs: Sequence[Job]) -> None:
         """Gives each job the best translation so far, and its next attempt if that is not good enough."""
@@ -86,9 +86,10 @@ class Chooser:
             for output in checked.candidate.parts
         ]
         doubts = {job: list[Finding]() for job, _ in promising}
-        for (job, _), rival in zip(outputs, self.lender.doubts(outputs), strict=True):
-            if rival:
-                doubts[job].append(finding_for(rival))
+        lent = [(output, job.loans.get(output.source, ())) for job, output in outputs]
+        for (job, _), doubt in zip(outputs, self.doubter.doubts(lent), strict=True):
+            if doubt:
+                doubts[job].append(doubt)
         return [(job, _doubted(checked, doubts[job])) for job, checked in promising]
 
     def _has_more(self, job: Job, rank: int) -> bool:

@@ -16,6 +16,7 @@ from bleuprint.search.forced import TokenScores
 from bleuprint.steps import StepContext
 from bleuprint.tokenization.alphabet import Alphabet
 from bleuprint.translation.choosing import Chooser
+from bleuprint.translation.doubting import Doubter
 from bleuprint.translation.generator import Generator
 from bleuprint.translation.guidance import Guides, Plan
 from bleuprint.translation.job import Attempt, Job
@@ -44,7 +45,7 @@ class Translator(Generator):
         """
         jobs = list(map(Job.of, count(), request.segments))
         lender = self.lender(request)
-        chooser = Chooser(self.config, request, lender)
+        chooser = Chooser(self.config, request, Doubter(self.config, lender.texts, lender.score))
         while waiting := [job for job in jobs if job.attempt]:
             look_up(self.memory, waiting)
             for job in waiting:
