@@ -30,10 +30,8 @@ from urllib.parse import urlencode
 
 import psutil
 
-from bleuprint.chunks import in_chunks
 from bleuprint.cli.main import keep_freed_memory
 from bleuprint.translation.loading import load_generator
-from bleuprint.translation.streaming import FileTranslator
 
 CLIENTS = 32
 
@@ -106,8 +104,7 @@ def speed(model, languages, lines, arguments, scratch):
 def throughput(model, connect, lines, turns):
     def as_a_file():
         """What the command runs, without its start."""
-        translator = FileTranslator(model, {"batch_size": CLIENTS}, Path())
-        return [line.translation.text for line in translator.lines(in_chunks(lines, translator.chunk_size))]
+        return [translation.text for translation in model.generate(lines, batch_size=CLIENTS)]
 
     files, servers = [], []
     for _ in range(turns):

@@ -157,7 +157,7 @@ def test_threads_can_encode_both_sides_at_once(checkpoint, monkeypatch):
 @pytest.mark.parametrize("name", ["bart", "marian"])
 def test_a_model_that_is_opened_for_training_maps_no_file(name, tmp_path):
     folder = str(checkpoints.write(name, tmp_path / "start"))
-    loaded = load_model(folder, (None, None), for_training=True)[0]
+    loaded = load_model(folder, (None, None), "training")[0]
     assert folder not in Path("/proc/self/maps").read_text()
     assert loaded.network.output is loaded.model.lm_head.weight
 

@@ -1,17 +1,16 @@
 """A guided search against a plain one on a table that holds the guide's rewards."""
 
 import math
-import random
 from dataclasses import replace
 
 import pytest
 import torch
+from support.guides import Rewards, random_rewards
 from support.networks import NETWORKS, forced_log_prob, random_rows
 from support.table import END, Table, by_hand, random_table, sources
 
-from bleuprint.interface import Source, pad
+from bleuprint.interface import Source
 from bleuprint.search import Beam, Greedy, Mbr, Sample, Sqd
-from bleuprint.search.outcome import EMPTY
 from bleuprint.search.tree import SearchContext
 
 CONTEXT = SearchContext(detokenize=lambda ids: " ".join(map(str, ids)))
@@ -24,35 +23,8 @@ SEARCHES = [
 ]
 
 
-class Rewards:
-    """Its state is a source's key and the prefix. `table(key, prefix)` gives the rewards by token."""
-
-    def __init__(self, table, name="rewards", bank=lambda prefix: 0):
-        self.table, self.name, self.bank = table, name, bank
-
-    def advance(self, state, token):
-        return state[0], (*state[1], token)
-
-    def proposals(self, states):
-        return pad((list(self.table(*state)) for state in states), EMPTY)
-
-    def advise(self, states, tokens, log_probs):
-        rows = list(zip(states, tokens.tolist(), strict=True))
-        rewards = [[self.table(*state).get(token, 0.0) for token in row] for state, row in rows]
-        banks = [[self.bank((*state[1], token)) for token in row] for state, row in rows]
-        return torch.tensor(rewards), torch.tensor(banks)
-
-
 def guided(keys, *guides):
     return replace(CONTEXT, guides={guide: [(key, ()) for key in keys] for guide in guides})
-
-
-def random_rewards(size, seed=0):
-    def table(key, prefix):
-        draw = random.Random(repr((seed, key, prefix)))
-        return {token: draw.uniform(0, 4) for token in draw.sample(range(1, size), draw.randrange(3))}
-
-    return table
 
 
 def with_rewards(model, size, *tables):

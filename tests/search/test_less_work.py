@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from support.guides import Rewards, random_rewards
 from support.networks import NETWORKS, SIZE, forced_log_prob, random_rows
 from support.table import END, by_hand, random_table, sources
 
@@ -173,3 +174,26 @@ def test_a_lexicon_ranks_the_targets_and_finds_each_source_tokens_translation(tm
     lexicon = load_lexicon(tmp_path)
     assert lexicon.common(2).tolist() == [0, 7, 9]
     assert lexicon.translations[:, :2].tolist() == [[0, -1], [1, 7], [2, 5], [3, 6], [4, -1]]
+
+
+@pytest.mark.skipif(not has_onednn(), reason="this processor takes the plain path")
+@pytest.mark.parametrize("search", [Greedy(), Beam(), Sqd(max_lag=2), *NARROW])
+@pytest.mark.parametrize("network", ["lstm", "t5", "m2m100"])
+def test_guided_and_prompted_sources_refill_one_batch_and_get_what_they_would_alone(
+    search, network, monkeypatch
+):
+    engine, rows = engine_for(NETWORKS[network]()), random_rows(*range(1, 12), 3, 3, 5, 1, 8)
+    guide = Rewards(random_rewards(SIZE - 1), bank=lambda prefix: int(5 in prefix))
+    states = [(key, ()) for key in range(len(rows))]
+    alone = [
+        engine.search([row], search, guidance={guide: [state]})[0]
+        for row, state in zip(rows, states, strict=True)
+    ]
+    trees, new_tree = [], type(search).new_tree
+    monkeypatch.setattr(type(search), "new_tree", lambda *given: trees.append(None) or new_tree(*given))
+    together = engine.search(rows, search, 4, {guide: states})
+    assert len(trees) < len(rows) / 4
+    assert best(together) == best(alone)
+    for ours, theirs in zip(together, alone, strict=True):
+        assert ours.hypotheses[0].terms == pytest.approx(theirs.hypotheses[0].terms, abs=1e-3)
+        assert len(ours.trace.guided) == len(theirs.trace.guided)

@@ -2,8 +2,8 @@
 
 import torch
 
-from bleuprint.checkpoints.base import OtherLanguagesError
 from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.folders import OtherLanguagesError
 from bleuprint.languages.tags import language_of
 from bleuprint.models.network import Network
 from bleuprint.tokenization.words import Words

@@ -16,9 +16,8 @@ def test_the_rate_warms_decays_to_its_floor_and_cools():
 
 
 def test_a_budget_is_shared_and_leaves_a_step_for_each_later_phase():
-    assert Budget(100, 40).first_share([3, 1]) == Budget(75, 30)
-    assert Budget(steps=3).first_share([98, 1, 1]) == Budget(math.inf, 1)
-    assert [Budget(seconds).gap(10) for seconds in (math.inf, 1000, 100)] == [0.25, 0.25, 0.5]
+    assert Budget(100, 40).part(3, [3, 1]) == Budget(75, 30)
+    assert Budget(steps=3).part(98, [98, 1, 1]) == Budget(math.inf, 1)
     assert Budget().spent(1e9, 10**9) == 0
 
 

@@ -1,5 +1,6 @@
 import shutil
 import time
+from dataclasses import replace
 
 import pytest
 from support import toy
@@ -9,7 +10,7 @@ from bleuprint.search import Beam, Sqd
 from bleuprint.translation.loading import load_generator
 from bleuprint.translation.model import Model
 from bleuprint.tuning.dev_set import Result
-from bleuprint.tuning.speed import find_pruning
+from bleuprint.tuning.speed import Variant, find_precision, find_pruning
 
 LINES = [source for source, _ in toy.pairs(30, 9)]
 
@@ -130,3 +131,28 @@ def test_the_command_prints_both_ratios_and_fine_tuning_drops_the_pruning(lstm_r
         **toy.options(corpus, 2) | {"settings": {}, "recipe": None},
     )
     assert load_generator(run).search().margin is None
+
+
+@pytest.mark.parametrize(
+    ("enough", "pace", "expected"),
+    [(1, 0.5, ("int8", 1)), (1.5, 0.5, ("int8", 1.5)), (1.5, 0.9, ("float32", 1)), (4, 0.1, ("float32", 1))],
+)
+def test_a_precision_is_chosen_if_it_keeps_the_score_and_saves_time(enough, pace, expected):
+    exact, deadline = Variant((Curve(Beam=1),) * 2, lambda search: 1 + search.margin), time.monotonic() + 600
+    rounded = Variant((Curve(Beam=enough),) * 2, lambda search: pace * (1 + search.margin))
+    pruned = find_pruning(Beam(), {"beam": Beam()}, (), exact.dev_sets, deadline)
+    found, _ = find_precision(Beam(), pruned, exact, [("int8", rounded)], deadline)
+    assert (found.precision, found.search.margin) == expected
+
+
+@pytest.mark.parametrize(
+    ("fast", "asked", "expected"),
+    [(["int8"], None, "int8"), ([], None, "float32"), (["int8"], "float32", "float32")],
+)
+def test_a_tuned_precision_is_used_where_the_processor_has_it(
+    fast, asked, expected, lstm_run, tmp_path, monkeypatch
+):
+    model = load_generator(lstm_run)
+    replace(model, config=model.config.replace(precision="int8")).save(tmp_path)
+    monkeypatch.setattr("bleuprint.translation.loading.fast_precisions", lambda _: fast)
+    assert load_generator(tmp_path, precision=asked).packer.precision == expected

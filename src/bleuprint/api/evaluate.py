@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from bleuprint.api.arguments import Data, as_name, as_names
-from bleuprint.checkpoints.loading import trained_languages
+from bleuprint.checkpoints.folders import trained_languages
 from bleuprint.chunks import in_chunks
 from bleuprint.console import Console
 from bleuprint.errors import BleuprintError, InputError
@@ -15,16 +15,17 @@ from bleuprint.formats.examples import Example, ReadOptions
 from bleuprint.formats.reading import open_data
 from bleuprint.glossary.files import Glossaries
 from bleuprint.glossary.verdict import judge
+from bleuprint.memory.files import Matches, Memories
 from bleuprint.metrics.corpus import Scorer
 from bleuprint.metrics.scoring import Scoring, tokenizer_for
 from bleuprint.report.memory_gain import gain_by_band
 from bleuprint.runs.memory import count_takeovers, match_band
 from bleuprint.runs.scoring import references_for, usual_metrics
 from bleuprint.translation.generator import Generator
-from bleuprint.translation.loading import Matches, Memories, load_generator
+from bleuprint.translation.loading import load_generator
+from bleuprint.translation.request import TooLongError
 from bleuprint.translation.search_settings import SearchSettings
 from bleuprint.translation.translation import Translation
-from bleuprint.translation.translator import TooLongError
 
 _SORTED_TOGETHER = 1024
 
@@ -43,7 +44,7 @@ def evaluate(
     images: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
     device: str | None = None,
-    precision: str = "float32",
+    precision: str | None = None,
     memory: Memories = None,
     matches: Matches = "close",
     glossary: Glossaries | None = None,

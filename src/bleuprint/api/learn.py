@@ -6,8 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from bleuprint.checkpoints.loading import trained_languages
-from bleuprint.checkpoints.lstm import CAPTIONER_FILE
+from bleuprint.checkpoints.folders import CAPTIONER_FILE, trained_languages
 from bleuprint.console import Console
 from bleuprint.data.screening import screen
 from bleuprint.errors import BleuprintError, InputError

@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from bleuprint.api.learn import learn
-from bleuprint.checkpoints.loading import Languages, trained_languages
+from bleuprint.checkpoints.folders import Languages, trained_languages
 from bleuprint.console import Console
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.memory.retrieval import Memory
@@ -35,7 +35,7 @@ class ServeOptions:
     matches: str = "close"
     glossary: Sequence[str] = ()
     device: str | None = None
-    precision: str = "float32"
+    precision: str | None = None
 
     @property
     def folder(self) -> Path:

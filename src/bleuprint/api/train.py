@@ -39,6 +39,7 @@ def train(
     minutes: float | None = None,
     steps: int | None = None,
     seed: int | None = None,
+    seeds: int | None = None,
     settings: Mapping[str, Any] | None = None,
     objective: Objective | LossFunction | None = None,
     with_memory: bool = False,
@@ -61,6 +62,7 @@ def train(
         train, valid, test: Data, a list of pairs, or a `datasets.Dataset`. Without `valid`, some of `train` is set aside.
         start_from: A model to fine-tune.
         minutes, steps, seed: The run's budget, and its seed.
+        seeds: Make a comparison: train each branch of the recipe this many times, and test each against the control.
         settings: Changes to the recipe by dotted key, as `--set` takes them.
         objective: Your own. It runs in the phases that have a `custom` table or, if none has, in place of DEBLEU.
         with_memory: Also keep the training pairs in the run, as a translation memory.
@@ -80,6 +82,7 @@ def train(
         "minutes": minutes,
         "steps": steps,
         "seed": seed,
+        "seeds": seeds,
         "prompt": prompt,
         "lora": lora,
         "data.source_lang": source_lang,

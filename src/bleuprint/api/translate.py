@@ -33,7 +33,6 @@ from bleuprint.tokenization.tokenizer import one_line
 from bleuprint.translation.filling import Draft
 from bleuprint.translation.journal import journal_for
 from bleuprint.translation.streaming import FileTranslator, Line
-from bleuprint.translation.tracing import write_trace
 from bleuprint.translation.translation import Translation
 
 
@@ -102,7 +101,9 @@ class FileJob:
 
     def _translate_lines(self, data: DataFile | None) -> None:
         model, path = self.model.load(self.languages), self.output.path
-        files = FileTranslator(model, self.model.settings, self.source)
+        if model.memory is None or data is None:  # a faulty model is refused before any input is waited for
+            model.load()
+        files = FileTranslator(model, self.source)
         if data:
             chunks = in_chunks(read_texts(data, self.report), files.chunk_size)
         else:
@@ -110,7 +111,9 @@ class FileJob:
         chunks = chain([first := next(chunks, [])], chunks)
         self._check_source_language(first, model.config)
         if self.output.trace is not None:
-            write_trace(model, "".join(first[:1]), self.model.settings, self.output.trace)
+            from bleuprint.translation.tracing import write_trace  # it imports torch
+
+            write_trace(model.loaded, "".join(first[:1]), self.model.settings, self.output.trace)
         with ExitStack() as stack:
             # The output is opened first, since it keeps a second command away from the journal.
             out = (
@@ -147,7 +150,6 @@ class FileJob:
         self._check_source_language(sources, model.config)
         filler = Filler(
             model,
-            self.model.settings,
             self.model.setup(model),
             output.strict,
             output.redo,

@@ -8,16 +8,17 @@ from pathlib import Path
 
 from bleuprint.api.arguments import Data, as_name, as_names
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checkpoints.loading import model_folder
-from bleuprint.checkpoints.saving import check_replaceable, save_tuning
+from bleuprint.checkpoints.folders import check_replaceable, model_folder
+from bleuprint.checkpoints.saving import save_tuning
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
 from bleuprint.errors import BleuprintError, InputError
-from bleuprint.formats.examples import Example, ReadOptions, Split
+from bleuprint.formats.examples import Example, ReadOptions
 from bleuprint.formats.reading import open_data
 from bleuprint.metrics.corpus import named_metric
 from bleuprint.metrics.scoring import Reward
 from bleuprint.runs.folder import Run
+from bleuprint.translation.generator import Generator
 from bleuprint.translation.loading import load_generator
 from bleuprint.tuning.calibration import calibrated
 from bleuprint.tuning.driver import Tuning, goal_named
@@ -74,39 +75,27 @@ def tune(
             "bleuprint did not write this model, and leaves it as it is; give --out, a folder for the tuned copy",
         )
     generator = load_generator(
-        model, source_lang=source_lang, target_lang=target_lang, device=device, memory=memory, prompt=prompt
+        model,
+        source_lang=source_lang,
+        target_lang=target_lang,
+        device=device,
+        precision="float32",
+        memory=memory,
+        prompt=prompt,
     )
     generator = replace(
         generator, config=generator.config.replace(metric=metric_name or generator.config.metric)
     )
-    config, task = generator.config, generator.task
-
-    def read(data: Data, split: Split, most: int | None = None) -> list[Example]:
-        options = ReadOptions(
-            config.source_lang,
-            config.target_lang,
-            source_column,
-            target_column,
-            as_name(images),
-            split,
-            encoding=encoding,
-        )
-        found, report = open_data(as_names(data), options)
-        examples = task.collect(as_names(data), islice(found, most), report)
-        console.notify(report)
-        generator.preload([example.source for example in examples], console)
-        return examples
-
-    examples = read(valid, "valid")
-    deadline = time.monotonic() + 60 * minutes
-    held_out, calibrating = examples, _CALIBRATION_SHARE * 60 * minutes
-    if train is not None:
-        corpus = corpus_for(generator, list(generator.prepare(read(train, "train", task.tuning_examples))))
-    elif folder and not task.sources_are_files and (stored := Run(folder.resolve().parent).corpus).exists():
-        corpus = Corpus.open(stored)
+    reading = ReadOptions(
+        None, None, source_column, target_column, as_name(images), "valid", encoding=encoding
+    )
+    held_out = examples = examples_for(generator, valid, reading, console)
+    deadline, calibrating = time.monotonic() + 60 * minutes, _CALIBRATION_SHARE * 60 * minutes
+    if train is None:
+        corpus, examples = training_corpus(generator, model, examples)
     else:
-        corpus = corpus_for(generator, list(generator.prepare(examples[2::3])))
-        examples = examples[0::3] + examples[1::3]
+        pairs = examples_for(generator, train, replace(reading, split="train"), console)
+        corpus = corpus_for(generator, list(generator.prepare(pairs)))
     tuned, tuning = tune_generator(
         generator,
         examples,
@@ -123,3 +112,29 @@ def tune(
         save_tuning(folder, tuned.config, tuned.predictor, tuned.lexicon)
     console.info(f"Saved in {out or folder}.")
     return tuning
+
+
+def examples_for(generator: Generator, data: Data, reading: ReadOptions, console: Console) -> list[Example]:
+    """In the model's languages. Of training data, only as much as tuning has use for."""
+    config, task = generator.config, generator.task
+    options = replace(reading, source_lang=config.source_lang, target_lang=config.target_lang)
+    found, report = open_data(as_names(data), options)
+    most = task.tuning_examples if reading.split == "train" else None
+    examples = task.collect(as_names(data), islice(found, most), report)
+    console.notify(report)
+    generator.preload([example.source for example in examples], console)
+    return examples
+
+
+def training_corpus(
+    generator: Generator, model: str | os.PathLike[str], valid: list[Example]
+) -> tuple[Corpus, list[Example]]:
+    """A run's own, or else a third of `valid`. Also returns what is left of that."""
+    folder = model_folder(model)
+    if (
+        folder
+        and not generator.task.sources_are_files
+        and (stored := Run(folder.resolve().parent).corpus).exists()
+    ):
+        return Corpus.open(stored), valid
+    return corpus_for(generator, list(generator.prepare(valid[2::3]))), valid[0::3] + valid[1::3]

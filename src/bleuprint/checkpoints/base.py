@@ -3,16 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from bleuprint.errors import InputError
 from bleuprint.models.network import Network
 from bleuprint.tokenization.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from bleuprint.models.families.base import FineTuning
-
-
-class OtherLanguagesError(InputError):
-    """The named model does not translate the languages that were asked for."""
 
 
 class Checkpoint(Protocol):

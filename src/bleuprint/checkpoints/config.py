@@ -1,7 +1,7 @@
 """`bleuprint.json`: what a model folder says beside its weights and tokenizer."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator
 
@@ -38,6 +38,26 @@ def _from_format_2(values: Values) -> Values:
 _FORMAT = Format(lambda values: values | {"steps": ["placeholders", "sentences"]}, _from_format_2)
 
 
+class Scored(Settings):
+    sentences: int
+    search: str
+    values: dict[str, float]
+
+
+class History(Settings):
+    """What a model's card says of its training."""
+
+    start: str | None
+    """The starting model's name, without the path to it."""
+    pairs: int
+    scores: dict[Literal["valid", "test"], Scored] = Field(default_factory=dict)
+
+    def with_scores(self, split: str, sentences: int, search: str, values: dict[str, float]) -> Self:
+        return self.replace(
+            scores={**self.scores, split: Scored(sentences=sentences, search=search, values=values)}
+        )
+
+
 class ModelConfig(Settings):
     source_lang: str | None = None
     target_lang: str | None = None
@@ -62,10 +82,13 @@ class ModelConfig(Settings):
     """Settings by search, where they differ from the defaults."""
     pruning: dict[str, Any] = Field(default_factory=dict)
     """What tuning for speed chose. It goes on top of the default search's settings, unless a search is named."""
+    precision: Literal["float32", "bfloat16", "int8"] = "float32"
+    """What tuning for speed chose. A processor that lacks it uses float32."""
     memory_weights: dict[str, float] = Field(default_factory=dict)
     """How far close matches guide this model, where that differs from the defaults."""
     confidence: dict[str, float] = Field(default_factory=dict)
     """The weights of its confidence, once that is calibrated."""
+    history: History | None = None
 
     @field_validator("steps")
     @classmethod

@@ -7,7 +7,6 @@ from typing import Any
 
 import transformers
 from safetensors import SafetensorError
-from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from bleuprint.errors import InputError, WriteError
 from bleuprint.files import writing
@@ -31,6 +30,8 @@ def read_model(name: str, revision: str | None = None, for_training: bool = Fals
 
 
 def _loader(name: str, config: dict[str, Any]) -> Any:
+    from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+
     if (kind := config.get("model_type")) in FAMILIES:
         return transformers.AutoModelForSeq2SeqLM
     # BERT has a causal head too, which its checkpoints do not name.

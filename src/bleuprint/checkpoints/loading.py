@@ -1,13 +1,14 @@
 """Reading a run folder, a model folder or a name on the Hub."""
 
 import os
-import re
 from pathlib import Path
+from typing import Literal
 
 from bleuprint.checkpoints.base import Checkpoint
-from bleuprint.checkpoints.config import CONFIG_FILE, ModelConfig, translates_between
-from bleuprint.checkpoints.lstm import CAPTIONER_FILE, LSTM_FILE, CaptionerCheckpoint, LstmCheckpoint
-from bleuprint.checkpoints.tuned import LEXICON_FILE, load_lexicon, load_predictor
+from bleuprint.checkpoints.config import ModelConfig, translates_between
+from bleuprint.checkpoints.folders import CAPTIONER_FILE, LEXICON_FILE, LSTM_FILE, Languages, model_folder
+from bleuprint.checkpoints.lstm import CaptionerCheckpoint, LstmCheckpoint
+from bleuprint.checkpoints.tuned import load_lexicon, load_predictor
 from bleuprint.errors import InputError
 from bleuprint.languages.tags import matching
 from bleuprint.models.length import LengthHeads
@@ -17,7 +18,8 @@ from bleuprint.steps import default_steps
 from bleuprint.tokenization.prompts import SOURCE, TRANSLATION_PROMPT, Prompt
 from bleuprint.tokenization.subwords import Subwords
 
-Languages = tuple[str | None, str | None]
+Purpose = Literal["training", "searching", "only searching"]
+"""A model that is only searched need not be one that can be saved or exported."""
 
 _OWN_FORMATS: dict[str, type[CaptionerCheckpoint | LstmCheckpoint]] = {
     CAPTIONER_FILE: CaptionerCheckpoint,
@@ -29,12 +31,12 @@ _PRETRAINED_LONGEST_SOURCE = 128  # tokens; translation checkpoints learn from s
 def load_model(
     model: str | os.PathLike[str],
     languages: Languages,
-    for_training: bool,
+    purpose: Purpose,
     revision: str | None = None,
     prompt: str | None = None,
 ) -> tuple[Checkpoint, ModelConfig, LengthHeads | None, Lexicon | None]:
-    """With `for_training`, tuned search settings and predictors stay behind, since the weights will change."""
-    folder = model_folder(model)
+    """For training, tuned search settings and predictors stay behind, since the weights will change."""
+    folder, for_training = model_folder(model), purpose == "training"
     if folder is not None and revision is not None:
         raise InputError(folder, "a revision is for a name on the Hub, and this is a folder")
     if folder is None and "@" in os.fspath(model):
@@ -43,7 +45,7 @@ def load_model(
         model, revision = os.fspath(model).split("@", 1)
     kinds = [kind for name, kind in _OWN_FORMATS.items() if folder and (folder / name).exists()]
     if folder is None or not (kinds or ModelConfig.is_in(folder)):
-        return *_load_pretrained(folder or model, languages, for_training, revision, prompt), None, None
+        return *_load_pretrained(folder or model, languages, purpose, revision, prompt), None, None
     if not kinds and not (folder / "config.json").exists():
         raise InputError(folder, f"this model lacks its {LSTM_FILE}, {CAPTIONER_FILE} or config.json")
     config = ModelConfig.read(folder)
@@ -65,17 +67,13 @@ def load_model(
     checkpoint, untuned = (
         (kinds[0].load(folder), None)
         if kinds
-        else _load_pretrained(folder, wanted, for_training, None, config.prompt)
+        else _load_pretrained(folder, wanted, purpose, None, config.prompt)
     )
     if redirected and untuned:
         return checkpoint, untuned, None, None
-    if for_training and (predictor or config.pruning):
-        return (
-            checkpoint,
-            config.replace(searches=untuned.searches if untuned else {}, pruning={}),
-            None,
-            None,
-        )
+    if for_training and (predictor or config.pruning or config.precision != "float32"):
+        searches = untuned.searches if untuned else {}
+        return checkpoint, config.replace(searches=searches, pruning={}, precision="float32"), None, None
     if for_training or not (config.pruning.get("shortlist") or (folder / LEXICON_FILE).exists()):
         return checkpoint, config, predictor, None
     return checkpoint, config, predictor, load_lexicon(folder)
@@ -84,18 +82,21 @@ def load_model(
 def _load_pretrained(
     path: str | os.PathLike[str],
     languages: Languages,
-    for_training: bool,
+    purpose: Purpose,
     revision: str | None,
     prompt: str | None,
 ) -> tuple[Checkpoint, ModelConfig]:
     # Importing transformers takes seconds, which an LSTM can do without.
     from bleuprint.checkpoints.hub_files import read_model
+    from bleuprint.checkpoints.mapped import mapped_model
     from bleuprint.checkpoints.transformer import TransformerCheckpoint
     from bleuprint.models.families import marian
     from bleuprint.models.families.base import LanguagePair
 
     name, asked = os.fspath(path), None if prompt is None else Prompt.parse(prompt, *languages)
-    model = read_model(name, revision, for_training)
+    for_training = purpose == "training"
+    model = mapped_model(name, revision) if purpose == "only searching" else None
+    model = model or read_model(name, revision, for_training)
     is_marian = model.config.model_type == "marian"
     if is_marian and not ModelConfig.is_in(Path(name)):  # in a model of ours, training may have filled it
         marian.restore_tie(model)
@@ -123,28 +124,3 @@ def _load_pretrained(
             for name, search in SEARCHES.items()
         },
     )
-
-
-def trained_languages(model: str | os.PathLike[str]) -> Languages:
-    """Those that a model of ours recorded, without loading it."""
-    folder = model_folder(model)
-    config = ModelConfig.read(folder) if folder and ModelConfig.is_in(folder) else ModelConfig()
-    return config.source_lang, config.target_lang
-
-
-def model_folder(model: str | os.PathLike[str]) -> Path | None:
-    """Where the weights are, or None for a name on the Hub."""
-    path = Path(model)
-    if not path.exists():
-        on_hub = isinstance(model, str) and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?", model)
-        if on_hub and not ("/" in str(model) and path.parent.is_dir()):
-            return None
-        raise InputError(path, "no such folder")
-    if (path / "log.jsonl").exists() and (path / "recipe.toml").exists() and (path / "model").is_dir():
-        ModelConfig.read(path / "model")  # without it, a fine-tuned model would pass for one from the Hub
-    for folder in (path / "model", path):
-        if any((folder / name).is_file() for name in (CONFIG_FILE, "config.json", *_OWN_FORMATS)):
-            return folder
-    if (path / "recipe.toml").exists():
-        raise InputError(path, "this run has no model yet; repeat its command to resume it")
-    raise InputError(path, "this is neither a run folder nor a model folder")

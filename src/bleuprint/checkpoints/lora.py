@@ -11,8 +11,8 @@ import torch
 from safetensors.torch import load_file
 
 from bleuprint.checkpoints.base import Checkpoint
+from bleuprint.checkpoints.folders import ADAPTER_FOLDER
 from bleuprint.checkpoints.hub_files import saving
-from bleuprint.checkpoints.saving import ADAPTER_FOLDER
 from bleuprint.checkpoints.transformer import TransformerCheckpoint
 from bleuprint.errors import BleuprintError
 from bleuprint.files import reading

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from safetensors.torch import load_file, save_file
 
+from bleuprint.checkpoints.folders import CAPTIONER_FILE, LSTM_FILE, OWN_FILES, TOKENIZER_FILES, WEIGHTS_FILE
 from bleuprint.errors import InputError
 from bleuprint.files import reading
 from bleuprint.interface import Tokens
@@ -18,12 +19,6 @@ from bleuprint.tokenization.subwords import Subwords
 from bleuprint.tokenization.tokenizer import END
 from bleuprint.tokenization.words import Words
 from bleuprint.vision.extractor import FeatureExtractor
-
-CAPTIONER_FILE = "captioner.json"
-LSTM_FILE = "lstm.json"
-WEIGHTS_FILE = "model.safetensors"
-_TOKENIZER_FILES = {"sentencepiece": "subwords.model", "words": "words.json"}
-OWN_FILES = {CAPTIONER_FILE, LSTM_FILE, WEIGHTS_FILE, *_TOKENIZER_FILES.values()}
 
 
 @dataclass(frozen=True)
@@ -115,7 +110,7 @@ def _opening(path: Path) -> Iterator[tuple[dict[str, Any], Subwords | Words]]:
     values = read_json(path)
     with reading(path):
         kind: type[Subwords | Words] = Words if values["tokenizer"] == "words" else Subwords
-        with reading(path.with_name(_TOKENIZER_FILES[values["tokenizer"]])):
+        with reading(path.with_name(TOKENIZER_FILES[values["tokenizer"]])):
             tokenizer = kind.load(path.parent)
             tokenizer.decode(
                 tokenizer.encode_targets([""])[0]

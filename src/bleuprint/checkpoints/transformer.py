@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import transformers
 
-from bleuprint.checkpoints.base import OtherLanguagesError
+from bleuprint.checkpoints.folders import OtherLanguagesError
 from bleuprint.checkpoints.hub_files import read_model, read_tokenizer, saving
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.hub import check_files

@@ -5,12 +5,11 @@ from pathlib import Path
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
+from bleuprint.checkpoints.folders import LEXICON_FILE, PREDICTORS_FILE
 from bleuprint.files import atomic_file, reading
 from bleuprint.models.length import LengthHeads
 from bleuprint.search.tokens.lexicon import Lexicon
 from bleuprint.stored import Format
-
-PREDICTORS_FILE, LEXICON_FILE = "predictors.safetensors", "lexicon.safetensors"
 
 _LEXICON_FORMAT = Format()
 

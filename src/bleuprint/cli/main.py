@@ -1,7 +1,9 @@
 """The `bleuprint` command."""
 
+import atexit
 import ctypes
 import errno
+import gc
 import io
 import os
 import signal
@@ -27,12 +29,14 @@ _COMMANDS = (
     "score",
     "evaluate",
     "tune",
+    "searches",
     "data",
     "report",
     "export",
     "serve",
 )
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_GC_THRESHOLD = 20_000  # objects. With Python's 700, collections take a fifth of importing torch
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -56,6 +60,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.formatwarning = lambda message, *_: f"warning: {message}\n"
     keep_freed_memory()
+    gc.set_threshold(_GC_THRESHOLD)
+    atexit.register(gc.freeze)  # or Python would walk all of torch's objects, only to exit
     try:
         try:
             app(prog_name="bleuprint")

@@ -40,7 +40,8 @@ NBest = Annotated[int | None, Option(metavar="N", min=1, help="Outputs for each 
 BatchSize = Annotated[int | None, Option(metavar="N", min=1)]
 MaxLength = Annotated[int | None, Option(metavar="N", min=1, help="Tokens in an output.")]
 Precision = Annotated[
-    str, Option(metavar="NAME", help="bfloat16 and int8 are faster, and change some outputs.")
+    str | None,
+    Option(metavar="NAME", help="bfloat16 and int8 are faster than float32, and change some outputs."),
 ]
 Device = Annotated[str | None, Option(metavar="NAME", help="cpu or cuda. By default, a GPU if there is one.")]
 Set = Annotated[

@@ -5,14 +5,18 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
-from bleuprint.errors import BleuprintError, InputError
+from bleuprint.errors import BleuprintError, InputError, unknown
 from bleuprint.formats.examples import Example, ReadOptions, ReadReport, SourceText
 from bleuprint.formats.reading import open_data
 from bleuprint.formats.side_files import reading_side_file, warn_of_side_file
 from bleuprint.memory.pair import stored_pairs
-from bleuprint.memory.store import Languages, Store
+from bleuprint.memory.retrieval import Memory
+from bleuprint.memory.store import MEMORY_FILE, Languages, Store
+
+Memories = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Literal[False] | None
+Matches = Literal["close", "exact"]
 
 MEMORY_SUFFIXES = (".sqlite", ".sqlite3", ".db")
 
@@ -53,3 +57,18 @@ def open_store(name: str | os.PathLike[str], languages: Languages) -> Store:
         raise InputError(name, f"nothing for a memory: {report.summary()}")
     warn_of_side_file(name, report)
     return store
+
+
+def open_memory(model: Path, given: Memories, languages: Languages, matches: Matches) -> Memory | None:
+    """That of `model`, if it is a run, with those that are `given`."""
+    if matches not in get_args(Matches):
+        raise BleuprintError(unknown("kind of matches", matches, get_args(Matches)))
+    if given is False:
+        return None
+    names = [given] if isinstance(given, str | os.PathLike) else list(given or ())
+    # A run's memory may be made while this model is loaded.
+    stores = [Store(model.absolute() / MEMORY_FILE)] if (model / "model").is_dir() else []
+    stores += (open_store(name, languages) for name in names)
+    memory = Memory(stores, languages, has_close_matches=matches == "close")
+    with memory.open():  # which refuses a damaged one, or one of other languages
+        return memory if stores else None

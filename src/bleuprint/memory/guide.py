@@ -28,9 +28,6 @@ from bleuprint.memory.vetting import Loan
 from bleuprint.search.outcome import EMPTY
 from bleuprint.tokenization.tokenizer import Tokenizer
 
-MATCHES = 12
-"""That guide one source."""
-
 DEFAULT_WEIGHTS = {
     # Of a position, whatever the output.
     "bias": -3.5,

@@ -8,11 +8,12 @@ No aligner is needed, and the model's dislike of the memory's wording cancels ou
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from bleuprint.search.forced import TokenScores
+if TYPE_CHECKING:  # it imports torch
+    from bleuprint.search.forced import TokenScores
 
 _FALL = 1.0  # nats
 _RISE = 3.0
@@ -37,7 +38,7 @@ class Loan:
     """The new source and its own, as the user wrote them."""
     is_draft: bool = False
     """It is the model's own output, and no match."""
-    own: TokenScores | None = None
+    own: "TokenScores | None" = None
     """Under its own source, once it has been vetted."""
     falls: Sequence[float] = ()
     """For each token: how much less likely it is under the new source."""
@@ -50,7 +51,7 @@ class Loan:
     def is_vetted(self) -> bool:
         return self.own is not None
 
-    def vetted(self, own: TokenScores, new: TokenScores, must_bar: bool = False) -> Self:
+    def vetted(self, own: "TokenScores", new: "TokenScores", must_bar: bool = False) -> Self:
         """With `must_bar`, its source says something that the new one does not, so some word is not to be lent."""
         falls, barred, agreeing = own.log_probs - new.log_probs, set[int](), 0
         by_word = [falls[places].cumsum() for _, places in self.words]
@@ -81,7 +82,7 @@ class Loan:
         return replace(self, barred=self.barred.union(barred))
 
 
-def _risen(own: TokenScores, new: TokenScores) -> frozenset[int]:
+def _risen(own: "TokenScores", new: "TokenScores") -> frozenset[int]:
     # A token that is not among the alternatives is less likely than the last of them.
     listed = new.alternatives[:, :, None] == own.alternatives[:, None]
     before = np.where(

@@ -133,6 +133,13 @@ class Transformer(Network):
     def output_layer(self) -> tuple[Tensor, Tensor]:
         return self.output, self.output_bias
 
+    def freeze(self, share: float) -> None:
+        """The embeddings and this lower `share` of each stack's layers stop learning, and need no backward pass."""
+        self.requires_grad_(False)
+        for stack in (self.encoder, self.decoder):
+            for part in (*stack.layers[int(share * len(stack.layers)) :], stack.last_norm):
+                part.requires_grad_(True)
+
 
 class _Stack(nn.Module):
     def __init__(self, config: TransformerConfig, side: StackSize, is_decoder: bool) -> None:

@@ -98,6 +98,11 @@ class Criterion(nn.Module):
     def loss(self, sums: Sums) -> Tensor:
         return self.objective.loss(sums)
 
+    @property
+    def latest_parts(self) -> Mapping[str, Tensor]:
+        """Of the last loss, if the objective is a mixture with names."""
+        return getattr(self.objective, "latest_parts", {})
+
 
 def as_inputs(model: Model, labels: Tensor) -> Tensor:
     """`labels` [B, T] with a real id in place of the padding, which no loss reads."""

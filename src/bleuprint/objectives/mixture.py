@@ -1,6 +1,6 @@
 """Objectives made of others, and of plain functions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -14,8 +14,10 @@ LossFunction = Callable[[Tensor, Tensor], Tensor]
 class Mixture:
     """A weighted sum of `parts`, objectives or loss functions: `Mixture((1.0, Debleu()), (0.1, CrossEntropy()))`."""
 
-    def __init__(self, *parts: tuple[float, Objective | LossFunction]) -> None:
-        self.parts = [(weight, as_objective(part)) for weight, part in parts]
+    def __init__(self, *parts: tuple[float, Objective | LossFunction], names: Sequence[str] = ()) -> None:
+        self.parts, self._names = [(weight, as_objective(part)) for weight, part in parts], names
+        self.latest_parts: dict[str, Tensor] = {}
+        """By their `names`: the parts' own losses in the last batch."""
 
     def sums(self, step: Step) -> Sums:
         return {
@@ -29,8 +31,11 @@ class Mixture:
         for key, value in sums.items():
             index, name = key.split("/", 1)
             by_part[int(index)][name] = value
-        losses = [weight * part.loss(sums) for (weight, part), sums in zip(self.parts, by_part, strict=True)]
-        return torch.stack(losses).sum()
+        losses = [part.loss(sums) for (_, part), sums in zip(self.parts, by_part, strict=True)]
+        self.latest_parts = {name: loss.detach() for name, loss in zip(self._names, losses, strict=False)}
+        return torch.stack(
+            [weight * loss for (weight, _), loss in zip(self.parts, losses, strict=True)]
+        ).sum()
 
 
 class _MeanOfFunction:

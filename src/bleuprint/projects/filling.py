@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bleuprint.errors import InputError
 from bleuprint.files import atomic_file
@@ -22,8 +22,8 @@ from bleuprint.projects.translated_file import TranslatedFile
 from bleuprint.projects.writing import Change, write_changes
 from bleuprint.translation.filling import Draft, draft_entries, other_language_of
 from bleuprint.translation.journal import Journal, journal_for
+from bleuprint.translation.lazy import LazyTranslator
 from bleuprint.translation.streaming import FileTranslator
-from bleuprint.translation.translator import Translator
 
 
 class Filled(NamedTuple):
@@ -35,8 +35,7 @@ class Filled(NamedTuple):
 
 @dataclass(frozen=True)
 class Filler:
-    translator: Translator
-    settings: dict[str, Any]
+    translator: LazyTranslator
     setup: str
     """As for `journal_for`."""
     strict: bool = False
@@ -63,7 +62,7 @@ class Filler:
     ) -> list[Draft]:
         if cause := other_language_of(tracked.catalog, self.translator.config):
             raise InputError(tracked.path, cause)
-        files = FileTranslator(self.translator, self.settings, tracked.catalog.files.source.path, journal)
+        files = FileTranslator(self.translator, tracked.catalog.files.source.path, journal)
         return draft_entries(tracked.catalog, entries, files, self.strict)
 
     def fill(self, file: TranslatedFile, tracked: TrackedCatalog, states: StateFiles) -> Filled:

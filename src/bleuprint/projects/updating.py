@@ -97,7 +97,6 @@ class Update:
         choice, translator = found
         filler = Filler(
             translator,
-            self.settings,
             choice.setup(translator),
             self.strict,
             self.redo,

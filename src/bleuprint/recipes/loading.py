@@ -49,9 +49,13 @@ def as_toml(recipe: Recipe) -> str:
     return tomli_w.dumps(recipe.model_dump(mode="json", exclude_none=True))
 
 
+def by_dotted_key(recipe: Recipe) -> dict[str, Any]:
+    return dict(_flatten(recipe.model_dump(mode="json")))
+
+
 def differences(old: Recipe, new: Recipe) -> list[str]:
     """Each setting that differs, as `key: old, now new`."""
-    before, after = (dict(_flatten(recipe.model_dump(mode="json"))) for recipe in (old, new))
+    before, after = by_dotted_key(old), by_dotted_key(new)
     keys = [key for key in before | after if before.get(key) != after.get(key)]
     return [f"{key}: {before.get(key)}, now {after.get(key)}" for key in keys]
 

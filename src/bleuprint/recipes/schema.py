@@ -1,8 +1,10 @@
 """The shape of a recipe: every setting of a run."""
 
+import math
+from collections import defaultdict
 from functools import cache
 from itertools import pairwise
-from typing import Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import (
     Field,
@@ -78,7 +80,7 @@ class ValidationSettings(Settings):
 
 class TuningSettings(Settings):
     minutes: NonNegativeFloat = 2.0
-    """At the end of training; never more than a tenth of the run's time. 0 turns it off."""
+    """At the end of training; never more than a twentieth of the run's time. 0 turns it off."""
 
 
 class _Weighted(Settings):
@@ -123,7 +125,8 @@ class PhaseRecipe(Phase):
     def objective(self, custom: Any) -> Mixture:
         tables: dict[str, Any] = self.objectives
         return Mixture(
-            *((table.weight, custom if name == "custom" else table) for name, table in tables.items())
+            *((table.weight, custom if name == "custom" else table) for name, table in tables.items()),
+            names=list(tables),
         )
 
     @property
@@ -140,6 +143,10 @@ class Recipe(TrainingSettings):
     """For that model, with `{source}` where each source goes."""
     lora: PositiveInt | None = None
     """The rank of adapters, which then learn in place of that model's weights."""
+    frozen: float = Field(0.0, ge=0, lt=1)
+    """The lower share of a Transformer's encoder and decoder layers that does not learn. Above 0, nor do its embeddings."""
+    seeds: Annotated[int, Field(gt=0, le=100)] | None = None
+    """Makes the run a comparison: see `comparison.py`."""
     metric: TrainingMetric = "bleu"
     """What chooses the model and its search."""
     trackers: tuple[str, ...] = ()
@@ -174,11 +181,14 @@ class Recipe(TrainingSettings):
         for name in ("prompt", "lora"):
             if self.start_from is None and getattr(self, name) is not None:
                 raise ValueError(f"--{name} needs a pretrained model, given with --from")
+        if self.frozen and (self.lora or self.start_from is None):
+            raise ValueError("frozen needs a pretrained model, given with --from, and no --lora")
         return self
 
     @model_validator(mode="after")
     def _branches_are_equal(self) -> Self:
-        earlier, shares = ["start"] if self.start_from else [], dict[str, float]()
+        earlier, shares = ["start"] if self.start_from else [], defaultdict[str, list[float]](list)
+        fork = None
         for phase in self.phases:
             if phase.annealing and (phase.branch_from or phase is self.phases[0]):
                 raise ValueError(
@@ -188,9 +198,13 @@ class Recipe(TrainingSettings):
                 if parent not in earlier:
                     advice = "which needs --from" if parent == "start" else "which is no earlier phase"
                     raise ValueError(f"phase {phase.name} branches from {parent!r}, {advice}")
-                if shares.setdefault(parent, phase.share) != phase.share:
-                    raise ValueError(f"the branches from {parent} must have equal shares")
+                shares[parent].append(0.0)
+            if fork := fork if phase.annealing else parent:
+                shares[fork][-1] += phase.share
             earlier.append(phase.name)
+        for parent, totals in shares.items():
+            if not math.isclose(min(totals), max(totals)):
+                raise ValueError(f"the branches from {parent} must have equal shares")
         return self
 
     @property

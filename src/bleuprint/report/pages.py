@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bleuprint.metrics.bleu import length_ratio, precisions
 from bleuprint.metrics.significance import NOISE, p_in_words
 from bleuprint.report import analysis
+from bleuprint.report.branches import COLUMNS, rows_of
 from bleuprint.report.memory_gain import gain_by_band, takeovers_in_words
 from bleuprint.report.results import OWN, SEARCHES, Estimate, RunResults
 from bleuprint.report.verdict import against, capitalized, named, phase_title, verdict
@@ -41,7 +42,8 @@ def report(runs: Sequence[RunResults], thumbnail: Callable[[str], bytes | None])
         {
             "run": run,
             "verdict": verdict(run),
-            "curves": run.best_scores and curves.draw(curves.phase_lines(run), [run]),
+            "curves": curves.of_run(run),
+            "branches": rows_of(run),
             **_tables(run),
         }
         for run in runs
@@ -49,7 +51,13 @@ def report(runs: Sequence[RunResults], thumbnail: Callable[[str], bytes | None])
     comparison = (
         _comparison(runs) | {"curves": curves.draw(curves.run_lines(runs), runs)} if len(runs) > 1 else None
     )
-    values = {"sections": sections, "comparison": comparison, "searches": SEARCHES, "noise": NOISE}
+    values = {
+        "sections": sections,
+        "comparison": comparison,
+        "searches": SEARCHES,
+        "columns": COLUMNS,
+        "noise": NOISE,
+    }
     return _TEMPLATES.get_template("report.html").render(values, thumbnail=thumbnail)
 
 

@@ -19,6 +19,9 @@ from bleuprint.metrics.significance import interval, p_value
 SEARCHES = {"greedy": "greedy decoding", "beam": "beam search", "sqd": "single-queue decoding"}
 """At their default settings, so that phases meet on equal terms."""
 
+TUNED = {"beam": "tuned beam", "sqd": "tuned sqd"}
+"""In a comparison, what a search is called once it has been tuned for its branch."""
+
 OWN = "own"
 """The search that the kept model ships with."""
 
@@ -153,11 +156,14 @@ class Outputs:
 
     def compare(self, before: Sequence[str], after: Sequence[str]) -> Comparison:
         old, new = self.statistics(before), self.statistics(after)
+        p = p_value(self.scorer.metrics[self.metric], new, old)
+        return Comparison(self.score(old), self.score(new), p, self.gains(before, after))
+
+    def gains(self, before: Sequence[str], after: Sequence[str]) -> NDArray[np.float64]:
+        """For each source, by the metric's form for one sentence."""
         reward = getattr(Rewards(self.scoring), self.metric)
-        gains = 100 * (np.array(reward(after, self.references)) - reward(before, self.references))
-        return Comparison(
-            self.score(old), self.score(new), p_value(self.scorer.metrics[self.metric], new, old), gains
-        )
+        new, old = (np.array(reward(texts, self.references), np.float64) for texts in (after, before))
+        return 100 * (new - old)
 
 
 @dataclass(frozen=True)
@@ -175,6 +181,8 @@ class RunResults:
     """The branches that only went on with cross-entropy."""
     outputs: Outputs | None
     validation_search: str = "greedy"
+    branches: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)
+    """In a comparison: for each branch and each seed, its phases."""
 
     @property
     def metric(self) -> str:

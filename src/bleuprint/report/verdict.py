@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from bleuprint.metrics.significance import NOISE, p_in_words, p_value
+from bleuprint.report.branches import COLUMNS, Row, rows_of
 from bleuprint.report.results import SEARCHES, Comparison, Outputs, RunResults
 
 _LARGE_DIFFERENCE = 3
@@ -20,6 +21,8 @@ def verdict(run: RunResults) -> list[str]:
         state = "kept no outputs to test" if run.events("finished") else "is not finished"
         best = f"{run.metric_title} is {run.best_scores[run.kept]:.2f}, from {named(run.kept)}"
         return [f"This run {state}; its best validation {best}."]
+    if rows := rows_of(run):
+        return [*_branches_compared(run, run.outputs, rows), *_seen_in_training(run, run.outputs)]
     return [
         _headline(run, run.outputs),
         _basis(run, run.outputs),
@@ -49,6 +52,20 @@ def against(comparison: Comparison, subject: str, other: str, metric: str) -> st
     if abs(after - before) >= _LARGE_DIFFERENCE:
         return f"{subject} cannot be told from {other} on so little data: {details}."
     return f"{subject} ties with {other}: {details}."
+
+
+def _branches_compared(run: RunResults, outputs: Outputs, rows: Sequence[Row]) -> Iterator[str]:
+    """First the branch that the validation data chose, with each search."""
+    control, *rivals = rows
+    for row in sorted(rivals, key=lambda row: -row.valid)[:1]:
+        for search, (mean, _, gain, p, _) in row.cells.items():
+            found = Comparison(mean - (gain or 0), mean, p or 1, np.empty(0))
+            subject = f"With {COLUMNS[search]}, {phase_title(row.name)}"
+            yield against(found, subject, "the control", run.metric_title)
+        if len(rivals) > 1:
+            yield f"The validation data chose {phase_title(row.name)} among {len(rivals)} branches."
+    seeds = f"means of {control.seeds} seeds" if control.seeds > 1 else "from one seed"
+    yield f"The figures are {seeds}, on {outputs.described}."
 
 
 def _headline(run: RunResults, outputs: Outputs) -> str:

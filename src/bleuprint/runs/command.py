@@ -12,19 +12,18 @@ from typing import Any
 from accelerate import Accelerator
 
 from bleuprint.console import Console
-from bleuprint.data.tasks import TRANSLATION, task_of
+from bleuprint.data.tasks import task_of
 from bleuprint.errors import BleuprintError
 from bleuprint.formats.examples import ReadReport
 from bleuprint.formats.reading import files_of
 from bleuprint.metrics.scoring import Reward
 from bleuprint.objectives import Objective
 from bleuprint.objectives.mixture import LossFunction
+from bleuprint.recipes.comparison import planned
 from bleuprint.recipes.loading import BUILT_IN, load_recipe
 from bleuprint.recipes.schema import Recipe
 from bleuprint.runs.folder import Run
 from bleuprint.training.budget import Clock
-
-_WARMUP_SHARE = 0.1  # a family's published warm-up is for runs of days
 
 
 @dataclass(frozen=True)
@@ -70,31 +69,15 @@ class Command:
             data=recipe.data.replace(source_lang=report.source_lang, target_lang=report.target_lang)
         )
 
-    def for_family(self, recipe: Recipe, learning_rate: float, warmup_steps: int) -> Recipe:
-        """`recipe`, or if it is the built-in `fine-tune`, that with its first phase at this rate and the rest in proportion."""
-        if not self.is_built_in or self.recipe_name not in (None, TRANSLATION.fine_tuning_recipe):
-            return recipe
-        first, *_ = phases = load_recipe(TRANSLATION.fine_tuning_recipe, {}).phases
-        if (learning_rate, warmup_steps) == (first.learning_rate, first.warmup_steps):
-            return recipe
-        defaults: dict[str, Any] = {}
-        for phase in phases:
-            defaults[f"phases.{phase.name}.learning_rate"] = learning_rate * (
-                phase.learning_rate / first.learning_rate
-            )
-            defaults[f"phases.{phase.name}.warmup_steps"] = (
-                warmup_steps * phase.warmup_steps // first.warmup_steps
-            )
-            defaults[f"phases.{phase.name}.warmup_share"] = _WARMUP_SHARE
-        return recipe.replace(phases=self.applied_to(TRANSLATION.fine_tuning_recipe, defaults).phases)
-
     def applied_to(self, name: str | Path, defaults: Mapping[str, Any] | None = None) -> Recipe:
         recipe = load_recipe(name, {**(defaults or {}), **self.changes}).for_objective(self.objective)
         if recipe.metric == "custom" and self.metric_function is None:
             raise BleuprintError(
                 "the metric custom is a program's own function; pass it to bleuprint.train as metric="
             )
-        return recipe.for_metric() if "metric" in self.changes else recipe
+        recipe = recipe.for_metric() if "metric" in self.changes else recipe
+        planned(recipe)  # a comparison that cannot be made is refused before any work
+        return recipe
 
     def digest(self, more_files: Iterable[Path]) -> str | None:
         """Of the arguments and the bytes of every file that they name. None if a file is a pipe, or is gone."""

@@ -8,15 +8,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.saving import save_tuning
 from bleuprint.formats.examples import Example
 from bleuprint.metrics.corpus import scores_line
 from bleuprint.recipes.schema import Recipe
 from bleuprint.report.results import OWN, Outputs
 from bleuprint.report.verdict import verdict
 from bleuprint.runs.command import Invocation
+from bleuprint.runs.comparison import tuned_outputs
 from bleuprint.runs.folder import Run, write_log
 from bleuprint.runs.memory import MEMORY_COST, complete_memory, memory_outputs, with_memory
-from bleuprint.runs.results import results_of, save_outputs, save_report
+from bleuprint.runs.results import results_of, save_outputs, save_report, save_tables
 from bleuprint.runs.resuming import Inputs
 from bleuprint.runs.scoring import references_for, scorer_for, usual_metrics
 from bleuprint.runs.training import Trained
@@ -53,7 +55,11 @@ def evaluate(call: Invocation, recipe: Recipe, inputs: Inputs, trained: Trained)
     held_out = _held_out(recipe, inputs, trained)
     memory_seconds = MEMORY_COST * held_out.greedy_seconds if guided else 0
     with call.console.progress("comparing the phases"):
-        found = _run_phases(run, generator, kept, held_out, trained.schedule.left() - memory_seconds)
+        seconds = 0 if recipe.seeds else trained.schedule.left() - memory_seconds
+        found = _run_phases(run, generator, kept, held_out, seconds)
+    sources = [example.source for example in held_out.examples]
+    for phase, search, translations in tuned_outputs(call, recipe, inputs.valid, trained, sources):
+        found[phase][search] = translations
     outputs = _as_outputs(generator, held_out, found)
     search = OWN if OWN in found[kept] else "greedy"
     outputs.confidence = {
@@ -92,7 +98,9 @@ def _held_out(recipe: Recipe, inputs: Inputs, trained: Trained) -> _HeldOut:
     if not inputs.held_back:
         return _HeldOut("valid", validated, seconds * len(validated), known)
     in_time = trained.schedule.left() / (seconds * (len(trained.progress.phases) + 1))
-    examples = inputs.held_back[: int(min(max(in_time, _FEWEST_SCORED), len(inputs.held_back)))]
+    examples = inputs.held_back
+    if not recipe.seeds:
+        examples = examples[: int(min(max(in_time, _FEWEST_SCORED), len(examples)))]
     return _HeldOut("held back", examples, seconds * len(examples), {})
 
 
@@ -179,14 +187,24 @@ def _test_events(
             )
             scores = scorer.scores([outputs[place] for place in places])
             call.console.info(f"test, {part} sources ({len(places):,}): {scores_line(scores)}")
+            if part == "all":
+                _add_to_card(call.run, len(places), scores)
             about = {"part": part, "sentences": len(places), "search": generator.config.search}
             yield {"event": "test", **about, **scores, "signatures": scorer.signatures()}
+
+
+def _add_to_card(run: Run, sentences: int, scores: dict[str, float]) -> None:
+    config = ModelConfig.read(run.model)
+    if config.history is not None:
+        history = config.history.with_scores("test", sentences, config.search, scores)
+        save_tuning(run.model, config.replace(history=history), None, None)
 
 
 def _finish(call: Invocation, progress: Progress) -> None:
     run, console, best = call.run, call.console, progress.best_phase
     results = results_of(run)
     save_report([results], run.report)
+    save_tables(results, run)
     finished = {"event": "finished", "phase": best.name, "seconds": round(call.clock(), 1), **best.best}
     write_log(run, [*progress.events, finished])
     # Several copies of the weights, which only resuming needed.

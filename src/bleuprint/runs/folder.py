@@ -12,7 +12,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from bleuprint.checkpoints.saving import model_files
+from bleuprint.checkpoints.card import write_card
+from bleuprint.checkpoints.config import ModelConfig
+from bleuprint.checkpoints.folders import model_files
 from bleuprint.errors import InputError
 from bleuprint.files import atomic_file, atomic_folder, writing
 from bleuprint.memory.store import MEMORY_FILE
@@ -135,6 +137,7 @@ def copy_model(source: Path, target: Path) -> None:
                 shutil.copytree(path, draft / path.name, copy_function=_link_or_copy)
             else:
                 _link_or_copy(path, draft / path.name)
+    write_card(target, ModelConfig.read(target))
 
 
 def _link_or_copy(source: str | Path, target: str | Path) -> None:

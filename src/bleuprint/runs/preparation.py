@@ -1,18 +1,24 @@
 """The first step of a run: from its data to a model to start from, a tokenized corpus and held-out examples."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from bleuprint.checkpoints.loading import trained_languages
+import torch
+
+from bleuprint.checkpoints.config import History
+from bleuprint.checkpoints.folders import trained_languages
 from bleuprint.console import Console
 from bleuprint.data.corpus import Corpus
-from bleuprint.errors import InputError
+from bleuprint.errors import BleuprintError, InputError
 from bleuprint.files import atomic_file
 from bleuprint.formats.examples import ReadReport
+from bleuprint.models.transformer import Transformer
 from bleuprint.recipes.loading import as_toml, load_recipe
 from bleuprint.recipes.schema import Recipe
 from bleuprint.runs.command import Command, Invocation
-from bleuprint.runs.folder import FORMAT, Run, write_log
+from bleuprint.runs.fine_tuning import with_defaults_for
+from bleuprint.runs.folder import FORMAT, write_log
 from bleuprint.runs.memory import fill_memory
 from bleuprint.runs.resuming import Inputs, resumed_inputs
 from bleuprint.runs.splits import Splits
@@ -20,8 +26,8 @@ from bleuprint.runs.starting_model import starting_model, with_every_character
 from bleuprint.training.corpora import tokenized
 from bleuprint.translation.generator import Generator
 
+_SAMPLED = 500
 _LONGEST_DOCUMENT = 1024  # tokens, for a prompted model that reads its sources whole
-_LORA_FACTOR, _MOST_LORA_RATE = 10, 1e-3  # adapters start from zero, and need a higher learning rate
 
 
 def prepare(call: Invocation) -> tuple[Recipe, Inputs]:
@@ -51,11 +57,12 @@ def _begin(call: Invocation) -> None:
     with call.console.progress("reading the data"):
         splits = Splits.read(outline.data, languages, call.command.recipe)
     with call.console.progress("preparing"):
-        _store(call.run, call.command, splits, call.console)
+        _store(call, splits)
 
 
-def _store(run: Run, command: Command, splits: Splits, console: Console) -> None:
+def _store(call: Invocation, splits: Splits) -> None:
     """Store all that training needs. The log comes last, so it means that the rest is whole."""
+    run, command, console = call.run, call.command, call.console
     generator, overlap = starting_model(splits, console), set[int]()
     config, data, unextended = generator.config, splits.recipe.data, generator.checkpoint
     samples = {"train": splits.survey.sample, "valid": splits.valid, "test": splits.test}
@@ -65,9 +72,9 @@ def _store(run: Run, command: Command, splits: Splits, console: Console) -> None
         )
     if splits.recipe.start_from is not None:
         generator = with_every_character(generator, splits, console)
-    splits = replace(splits, recipe=_recipe_for_model(splits.recipe, command, generator))
     for names, examples in ((data.valid or data.train, splits.valid), (data.test or data.train, splits.test)):
         generator.check_lengths([example.source for example in examples], ", ".join(names))
+    splits = replace(splits, recipe=_recipe_for_model(splits, command, generator, call.accelerator.device))
     read = splits.reports["train"]
     report = replace(read, kept=0, left_out=read.left_out.copy())
     prepared = generator.prepare(splits.training_examples(overlap), report)
@@ -76,7 +83,10 @@ def _store(run: Run, command: Command, splits: Splits, console: Console) -> None
         raise InputError(", ".join(data.train), f"nothing to train on: {report.summary()}")
     if config.longest_source is not None:
         config = config.replace(longest_source=max(config.longest_source, int(corpus.lengths[:, 0].max())))
-    replace(generator, config=config).save(run.start)
+    start = splits.recipe.start_from
+    if start is not None and Path(start).exists():
+        start = Path(start).resolve().name
+    replace(generator, config=config.replace(history=History(start=start, pairs=report.kept))).save(run.start)
     with atomic_file(run.recipe) as draft:
         draft.write_text(as_toml(splits.recipe), encoding="utf-8")
     held_back = splits.held_back(overlap)
@@ -98,13 +108,12 @@ def _store(run: Run, command: Command, splits: Splits, console: Console) -> None
     write_log(run, [event])
 
 
-def _recipe_for_model(recipe: Recipe, command: Command, generator: Generator) -> Recipe:
+def _recipe_for_model(splits: Splits, command: Command, generator: Generator, device: torch.device) -> Recipe:
     """With the defaults that depend on the starting model."""
-    if recipe.start_from is not None and (usual := generator.checkpoint.fine_tuning):
-        rate = (
-            min(_LORA_FACTOR * usual.learning_rate, _MOST_LORA_RATE) if recipe.lora else usual.learning_rate
-        )
-        recipe = command.for_family(recipe, rate, usual.warmup_steps)
+    if splits.recipe.frozen and not isinstance(generator.checkpoint.network, Transformer):
+        raise BleuprintError("frozen is for a Transformer with an encoder and a decoder")
+    sample = list(generator.prepare(splits.survey.sample[:_SAMPLED]))
+    recipe = with_defaults_for(generator.to(device), splits.recipe, command, sample, splits.valid)
     reads_documents = generator.config.prompt and generator.config.longest_source is None
     if reads_documents and "max_length" not in recipe.cleaning.model_fields_set:
         recipe = recipe.replace(cleaning=recipe.cleaning.replace(max_length=_LONGEST_DOCUMENT))

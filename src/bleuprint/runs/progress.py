@@ -52,8 +52,12 @@ class TrainingMonitor:
         self._recent.clear()
         if event["event"] == "validation":
             self._score = f"{event[self._metric]:.1f}"
-            curves = {name: event[name] for name in ("loss", *METRICS) if event.get(name) is not None}
-            self._track(curves, step=event["step"])
+            curves = {name: event[name] for name in ("loss", "test", *METRICS) if event.get(name) is not None}
+            if len(parts := event.get("parts", {})) > 1:
+                curves |= {f"loss/{name}": value for name, value in parts.items()}
+            self._track(
+                {f"{event['phase']}/{name}": value for name, value in curves.items()}, step=event["step"]
+            )
         self._console.info(_describe(event, self._metric, self._limit))
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from bleuprint.errors import InputError
 from bleuprint.files import reading, text_output
+from bleuprint.recipes.comparison import planned
 from bleuprint.recipes.loading import load_recipe
 from bleuprint.recipes.schema import PhaseRecipe
+from bleuprint.report import branches
 from bleuprint.report.pages import report
 from bleuprint.report.results import Outputs, RunResults
 from bleuprint.runs.folder import Run
@@ -23,6 +25,17 @@ def save_report(runs: list[RunResults], path: Path) -> None:
         file.write(page)
 
 
+def save_tables(results: RunResults, run: Run) -> None:
+    """A comparison's, for a spreadsheet and for a paper."""
+    if rows := branches.rows_of(results):
+        for name, text in (
+            ("comparison.csv", branches.as_csv(rows)),
+            ("comparison.tex", branches.as_latex(rows)),
+        ):
+            with text_output(run.folder / name) as file:
+                file.write(text)
+
+
 def save_outputs(run: Run, outputs: Outputs) -> None:
     _FORMAT.write(run.outputs, asdict(outputs))
 
@@ -30,7 +43,7 @@ def save_outputs(run: Run, outputs: Outputs) -> None:
 def results_of(run: Run) -> RunResults:
     if not run.log:
         raise InputError(run.folder, "this is not a run folder" if run.folder.exists() else "no such folder")
-    recipe = load_recipe(run.recipe, {})
+    recipe, seeds = planned(load_recipe(run.recipe, {}))
     phases, options = recipe.phases, ["--with-memory"] if run.memory.exists() else []
     results = RunResults(
         name=str(run.folder),
@@ -44,6 +57,7 @@ def results_of(run: Run) -> RunResults:
         controls=[phase.name for phase in phases if phase.is_control],
         outputs=_outputs(run.outputs) if run.outputs.exists() else None,
         validation_search=recipe.validation.search,
+        branches=seeds,
     )
     if results.outputs and list(results.outputs.texts) != list(results.best_scores):
         raise InputError(run.log_file, f"this file is cut short: it lacks phases that {run.outputs.name} has")

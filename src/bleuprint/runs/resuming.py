@@ -21,7 +21,7 @@ from bleuprint.stored import Format
 
 _FORMAT = Format(lambda inputs: inputs | {"held_back": []})
 _FOUND_BY_CONTENT = {"train", "valid", "images", "source_column", "target_column", "encoding"}
-_SET_BY_OPTIONS = attrgetter("minutes", "steps", "seed", "start_from", "model.kind", "data")
+_SET_BY_OPTIONS = attrgetter("minutes", "steps", "seed", "seeds", "start_from", "model.kind", "data")
 
 
 @dataclass(frozen=True)

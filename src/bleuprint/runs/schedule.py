@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from bleuprint.recipes.schema import Recipe
 from bleuprint.training.budget import Clock
 
-_MOST_TUNING_SHARE = 0.1
+OVERHEAD_SHARE = 0.1
+"""Of a run, for validating, saving and tuning together."""
+
+_MOST_TUNING_SHARE = 0.05
 _REPORT_SHARE, _MOST_REPORT_SECONDS = 0.04, 600
 _SPARE_SHARE, _MOST_SPARE_SECONDS = 0.1, 10  # for starting Python and for the last save
 
@@ -36,6 +39,10 @@ class Schedule:
     @property
     def after_training(self) -> float:
         return self.tuning + self.report + self.spare
+
+    @property
+    def validation_share(self) -> float:
+        return OVERHEAD_SHARE - self.tuning / self.whole
 
     def left(self) -> float:
         return self.whole - self.spare - self.clock()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from bleuprint.checkpoints.loading import Languages
+from bleuprint.checkpoints.folders import Languages
 from bleuprint.data.survey import Survey
 from bleuprint.data.tasks import Task, task_of
 from bleuprint.errors import InputError

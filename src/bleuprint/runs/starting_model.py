@@ -9,7 +9,7 @@ import torch
 
 from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import ModelConfig, translates_between
-from bleuprint.checkpoints.loading import model_folder
+from bleuprint.checkpoints.folders import model_folder
 from bleuprint.checkpoints.lstm import CaptionerCheckpoint, LstmCheckpoint
 from bleuprint.checkpoints.vocabulary import CannotExtendError, extend_vocabulary
 from bleuprint.console import Console

@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import torch
 
+from bleuprint.checkpoints.config import ModelConfig
 from bleuprint.checkpoints.saving import save_tuning
 from bleuprint.data.corpus import Corpus
 from bleuprint.metrics.rewards import Rewards
+from bleuprint.models.transformer import Transformer
 from bleuprint.objectives.base import Criterion
 from bleuprint.objectives.training_data import TrainingData
+from bleuprint.recipes.comparison import planned
+from bleuprint.recipes.loading import by_dotted_key
 from bleuprint.recipes.schema import PhaseRecipe, Recipe
 from bleuprint.runs.command import Command, Invocation
 from bleuprint.runs.folder import write_log
@@ -38,22 +43,27 @@ class Trained:
     progress: Progress
     validator: RunValidator
     schedule: Schedule
+    corpus: Corpus
 
 
 def train(call: Invocation, recipe: Recipe, inputs: Inputs) -> Trained:
     run, accelerator = call.run, call.accelerator
     generator = with_adapters(open_model(run.start, for_training=True), recipe, run).to(accelerator.device)
+    if recipe.frozen:
+        cast(Transformer, generator.checkpoint.network).freeze(recipe.frozen)
     with accelerator.main_process_first():
         generator.preload(inputs.files, call.console)
         corpus = Corpus.open(run.corpus, collate_for(generator.encode(inputs.training_files)))
     schedule = _schedule(call, recipe, generator, inputs)
-    validator = RunValidator(call, generator, inputs.valid, recipe.validation)
-    accelerator.init_trackers("curves")
+    validator = RunValidator(
+        call, generator, inputs.valid, recipe.validation, inputs.test if recipe.seeds else ()
+    )
+    _start_trackers(call, recipe)
     with call.console.progress("", timed=False) as show:
         progress = Trainer(
             network=generator.checkpoint.network,
             corpus=corpus,
-            phases=recipe.phases,
+            phases=planned(recipe).recipe.phases,
             criterion_for=_criteria(call.command, generator, corpus),
             settings=recipe,
             metric=generator.config.metric,
@@ -63,15 +73,31 @@ def train(call: Invocation, recipe: Recipe, inputs: Inputs) -> Trained:
             accelerator=accelerator,
             clock=call.clock,
             reserved_seconds=schedule.after_training,
+            validation_share=schedule.validation_share,
         ).run(run.log[:1], pretrained=recipe.start_from is not None)
     for tracker in accelerator.trackers:
         tracker.finish()
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
         write_log(run, progress.events)
+        generator = replace(
+            generator, config=generator.config.replace(history=ModelConfig.read(run.model).history)
+        )
         if (seconds := schedule.left_for_tuning()) > 0:
             generator = _tuned(call, generator, inputs, corpus, seconds, progress)
-    return Trained(generator, progress, validator, schedule)
+    return Trained(generator, progress, validator, schedule, corpus)
+
+
+def _start_trackers(call: Invocation, recipe: Recipe) -> None:
+    """TensorBoard takes the project for a folder in the run's, and the others take the run's name."""
+    settings = {
+        key: value if isinstance(value, int | float) else str(value)
+        for key, value in by_dotted_key(recipe).items()
+        if value is not None
+    }
+    name = call.run.folder.resolve().name
+    naming = {"wandb": {"name": name}, "trackio": {"name": name}, "mlflow": {"run_name": name}}
+    call.accelerator.init_trackers("curves", {"run": name, **settings}, naming)
 
 
 def _criteria(command: Command, generator: Generator, corpus: Corpus) -> Callable[[PhaseRecipe], Criterion]:

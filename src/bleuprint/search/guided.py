@@ -7,6 +7,7 @@ Hypotheses that have met different numbers of a guide's demands cannot be compar
 The best of each such bank is expanded first, as in Post and Vilar 2018.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -23,6 +24,7 @@ from bleuprint.search.tokens.output import with_proposals
 from bleuprint.search.tree import DecodingSettings, SearchContext, Tree
 
 _MAX_CHILDREN = 32  # of one node, since a guide may do Python work for each
+_MORE_STEPS = 8  # that room is made for at once
 _PATIENCE = 0.2  # in units of the score, usually nats a token
 _VISIBLE_REWARD = 0.5  # nats; a token that gained less is not marked in the trace
 
@@ -31,13 +33,14 @@ class GuidedTree(Tree):
     def __init__(
         self, model: Model, source: Source, state: State, settings: DecodingSettings, context: SearchContext
     ) -> None:
-        super().__init__(model, source, state, settings, replace(context, waiting=None))
+        super().__init__(model, source, state, settings, context)
         if self._constraints:  # they see the whole vocabulary, and the guides' proposals must stay in it
             self._output = replace(self._output, shortlist=None)
         self._guides = list(context.guides)
-        # For each source, the guides' states by node.
-        self._states = [{ROOT: roots} for roots in zip(*context.guides.values(), strict=True)]
-        # For each source, node and child: its token; each guide's term so far, and then its bank.
+        # By a source's row and then by node: the guides' states, and the guide that favoured its token.
+        self._states = defaultdict[int, dict[int, tuple[Any, ...]]](dict)
+        self._favoured = defaultdict[int, dict[int, str]](dict)
+        # For each source in the batch, node and child: its token; each guide's term so far, and then its bank.
         # In front stands the root's parent.
         self._child_tokens = self.rows.new_empty(len(self.rows), 1, 0)
         self._child_values = self._child_tokens.new_empty(len(self.rows), 1, 0, len(self._guides) + 1).float()
@@ -70,24 +73,29 @@ class GuidedTree(Tree):
 
         Low banks take places in the beam and seldom end well, so waiting for more outputs finds only babble.
         """
-        banked = self._child_values[self.rows, ..., -1].flatten(1).any(1)
+        banked = self._child_values[..., -1].flatten(1).any(1)
         best = super().finished_score(1) - _PATIENCE * (self.finished_counts < rank)
         return torch.where(banked, best, super().finished_score(rank))
 
+    def retire(self, done: Tensor) -> Tensor | slice:
+        kept = super().retire(done)
+        self._child_tokens, self._child_values = self._child_tokens[kept], self._child_values[kept]
+        for row in self._states.keys() - self.rows.tolist():
+            del self._states[row]
+        return kept
+
+    def admit(self, nodes: Nodes) -> Nodes:
+        nodes = super().admit(nodes)
+        if newcomers := len(self.rows) - len(self._child_tokens):
+            self._child_tokens = F.pad(self._child_tokens, (0, 0, 0, 0, 0, newcomers), value=EMPTY)
+            self._child_values = F.pad(self._child_values, (0, 0, 0, 0, 0, 0, 0, newcomers))
+        return nodes
+
     def outcomes(self, ranked: bool = True) -> list[Outcome]:
-        parents, tokens = self._record.parents, self._record.tokens
-        everyone = torch.arange(len(parents), device=parents.device)
-        totals = self._look_up(everyone, parents, tokens)[..., :-1]
-        before = F.pad(totals, (0, 0, 1, 0))[everyone[:, None], parents - ROOT]
-        rewards, guides = (totals - before).max(-1)
-        marked = (rewards > _VISIBLE_REWARD) & (tokens != EMPTY)
-        outcomes = super().outcomes(ranked)
-        for row, outcome in enumerate(outcomes):
-            nodes = marked[row].nonzero()[:, 0]
-            names = (self._guides[number].name for number in guides[row, nodes].tolist())
-            trace = replace(outcome.trace, guided=dict(zip(nodes.tolist(), names, strict=True)))
-            outcomes[row] = replace(outcome, trace=trace)
-        return outcomes
+        return [
+            replace(outcome, trace=replace(outcome.trace, guided=self._favoured[row]))
+            for row, outcome in enumerate(super().outcomes(ranked))
+        ]
 
     def _top_tokens(self, nodes: Nodes, count: int) -> tuple[Tensor, Tensor]:
         count, live = min(count, _MAX_CHILDREN), self.live(nodes)
@@ -113,6 +121,7 @@ class GuidedTree(Tree):
         places = ranks_among(live)
         log_probs, tokens, values = (tensor.to(live.device)[places] for tensor in chosen)
         values[..., :-1] += self._values(nodes)[:, :, None, :-1]
+        values[~live] = 0  # an empty place has borrowed another's, perhaps of another source
         self._remember(tokens.masked_fill(log_probs == -torch.inf, EMPTY), values)
         return log_probs, tokens.clamp(min=0)
 
@@ -123,14 +132,22 @@ class GuidedTree(Tree):
         """For each guide, its state at each of the `live` ones among the nodes just fed."""
         rows, places = live.nonzero(as_tuple=True)
         numbers = places + self._batch.sizes[rows] - live.shape[1]
-        fields = (self.rows[rows], numbers, nodes.parents[live], nodes.tokens[live])
+        parents = nodes._replace(
+            parents=self._record.parents[self.rows[:, None], nodes.parents.clamp(min=0) * live],
+            tokens=self._record.tokens[self.rows[:, None], nodes.parents.clamp(min=0) * live],
+        )
+        rewards, favouring = (self._values(nodes) - self._values(parents))[live][:, :-1].max(-1)
+        favouring.masked_fill_(rewards <= _VISIBLE_REWARD, -1)
+        fields = (self.rows[rows], numbers, nodes.parents[live], nodes.tokens[live], favouring)
         found = []
-        for row, node, parent, token in zip(*(values.tolist() for values in fields), strict=True):
-            states = self._states[row][parent]
-            if parent != ROOT:
-                states = tuple(
-                    guide.advance(state, token) for guide, state in zip(self._guides, states, strict=True)
-                )
+        for row, node, parent, token, guide in zip(*(values.tolist() for values in fields), strict=True):
+            if parent == ROOT:
+                states = tuple(first[row] for first in self.context.guides.values())
+            else:
+                pairs = zip(self._guides, self._states[row][parent], strict=True)
+                states = tuple(own.advance(state, token) for own, state in pairs)
+            if guide >= 0:
+                self._favoured[row][node] = self._guides[guide].name
             self._states[row][node] = states
             found.append(states)
         return list(zip(*found, strict=True))
@@ -156,26 +173,25 @@ class GuidedTree(Tree):
         return log_probs.masked_fill_(dropped, -torch.inf), tokens
 
     def _remember(self, tokens: Tensor, values: Tensor) -> None:
+        """The children [B, N, K] of the nodes just fed."""
         if self.step == 1:
             self._child_tokens = torch.full_like(tokens[:, :1], EMPTY)
             self._child_values = torch.zeros_like(values[:, :1])
-        self._child_tokens = torch.cat([self._child_tokens, self._for_all_sources(tokens, EMPTY)], dim=1)
-        self._child_values = torch.cat([self._child_values, self._for_all_sources(values, 0)], dim=1)
-
-    def _for_all_sources(self, values: Tensor, filler: int) -> Tensor:
-        """`values` [B, ...] with a row of `filler` for each source that has left the batch."""
-        return values.new_full((len(self._states), *values.shape[1:]), filler).index_copy_(
-            0, self.rows, values
-        )
+        width, sizes = tokens.shape[1], self._batch.sizes
+        if (lacking := 1 + int(sizes.max()) - self._child_tokens.shape[1]) > 0:
+            more = lacking + _MORE_STEPS * width
+            self._child_tokens = F.pad(self._child_tokens, (0, 0, 0, more), value=EMPTY)
+            self._child_values = F.pad(self._child_values, (0, 0, 0, 0, 0, more))
+        rows = torch.arange(len(sizes), device=sizes.device)[:, None]
+        places = sizes[:, None] + torch.arange(-width, 0, device=sizes.device) - ROOT
+        self._child_tokens[rows, places], self._child_values[rows, places] = tokens, values
 
     def _values(self, nodes: Nodes) -> Tensor:
         """[B, N, G + 1]: each guide's term for the whole hypothesis, and its bank."""
-        return self._look_up(self.rows, nodes.parents, nodes.tokens)
-
-    def _look_up(self, rows: Tensor, parents: Tensor, tokens: Tensor) -> Tensor:
+        rows = torch.arange(len(self.rows), device=self.rows.device)[:, None]
         # An empty place may name any parent.
-        places = rows[:, None], (parents - ROOT).clamp(max=self._child_tokens.shape[1] - 1)
-        is_child = self._child_tokens[places] == tokens[..., None]
+        places = rows, (nodes.parents - ROOT).clamp(max=self._child_tokens.shape[1] - 1)
+        is_child = self._child_tokens[places] == nodes.tokens[..., None]
         return torch.where(is_child[..., None], self._child_values[places], 0).sum(2)
 
 

@@ -74,6 +74,7 @@ class SearchContext:
     predictor: LengthPredictor | None = None
     constraints: Sequence[Constraint] = ()
     guides: Guidance = field(default_factory=dict)
+    """With the first states of the `waiting` sources too, by the time that those enter."""
     max_positions: int | None = None
     """The most tokens that the model can generate, if its positions are limited."""
     stops: Callable[[Nodes, "Tree"], Tensor] | None = None
@@ -141,10 +142,8 @@ class Tree:
 
     def root(self) -> Nodes:
         """Feed the prompt, and return the empty hypothesis [B, 1]. Its token is the prompt's last."""
-        zeros = torch.zeros_like(self.rows)[:, None]
-        for node, token in enumerate(self.model.tokens.prompt[:-1]):
-            self.model.extend(self.state, self.model.embed(zeros + token), zeros + node - 1)
-        return self._roots(zeros)
+        self._feed_prompt(len(self.rows))
+        return self._roots(torch.zeros_like(self.rows)[:, None])
 
     def expand(self, nodes: Nodes) -> Tensor:
         """Run the model on `nodes`, and return the log-probabilities [B, N, V] of their next tokens."""
@@ -232,12 +231,7 @@ class Tree:
     def admit(self, nodes: Nodes) -> Nodes:
         """Let waiting sources into the places of finished ones. Returns `nodes`, and below them the newcomers' roots."""
         waiting, state = self.context.waiting, self.state
-        if (
-            waiting is None
-            or not self.searching
-            or self.model.tokens.forced
-            or not isinstance(state, JoinableState)
-        ):
+        if waiting is None or not self.searching or not isinstance(state, JoinableState):
             return nodes
         if (source := waiting(len(self.rows))) is None:
             return nodes
@@ -245,6 +239,7 @@ class Tree:
         newcomers = self.model.start(source)
         self._batch = _Batch(*map(stacked, self._batch, self._enter(source, newcomers)))
         self.state = state.join(newcomers)  # type: ignore[arg-type]
+        self._feed_prompt(len(source.mask))
         zeros = nodes.tokens.new_zeros(len(source.mask), nodes.tokens.shape[1])
         roots = self._roots(zeros).without(torch.arange(zeros.shape[1], device=zeros.device) > 0)
         return Nodes(*map(stacked, nodes, roots))
@@ -284,6 +279,19 @@ class Tree:
 
     def _roots(self, zeros: Tensor) -> Nodes:
         return Nodes(zeros + ROOT, zeros + self.model.tokens.prompt[-1], zeros, zeros.float())
+
+    def _feed_prompt(self, newcomers: int) -> None:
+        """All but its last token, to the last rows. For the others, these are empty places."""
+        batch, older = self._batch, len(self.rows) - newcomers
+        zeros = torch.zeros_like(self.rows)[:, None]
+        is_new = torch.arange(len(zeros), device=zeros.device)[:, None] >= older
+        for node, token in enumerate(self.model.tokens.prompt[:-1]):
+            inputs = self.model.embed(zeros + token)
+            self.model.extend(self.state, inputs, zeros + node - 1, is_new if older else None)
+            if older:
+                rows, sizes, steps = batch.rows[:older], batch.sizes[:older], batch.steps[:older]
+                self._record.add_nodes(rows, sizes, zeros[:older] + ROOT, zeros[:older] + EMPTY, steps)
+                sizes.add_(1)
 
     def _feed(self, nodes: Nodes) -> None:
         self.context.between_steps()

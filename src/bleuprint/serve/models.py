@@ -12,7 +12,7 @@ from bleuprint.formats.documents.document import Document
 from bleuprint.languages.tags import differ_in_region, english_name, matching, standard_tag
 from bleuprint.serve.errors import RequestError
 from bleuprint.serve.languages import bare_code, identify
-from bleuprint.translation.choosing import check_output
+from bleuprint.translation.checking import check_output
 from bleuprint.translation.job import Checked
 from bleuprint.translation.request import Segment
 from bleuprint.translation.translation import Candidate

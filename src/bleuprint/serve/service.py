@@ -16,9 +16,8 @@ from bleuprint.serve.limits import MAX_SUGGESTION
 from bleuprint.serve.models import Choice, Models, ServedModel
 from bleuprint.serve.results import Result
 from bleuprint.serve.scheduler import Scheduler
-from bleuprint.translation.request import Segment
+from bleuprint.translation.request import Segment, TooLongError
 from bleuprint.translation.translation import Candidate, Translation
-from bleuprint.translation.translator import TooLongError
 
 
 @dataclass(frozen=True)

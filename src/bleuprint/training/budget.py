@@ -27,17 +27,13 @@ class Budget:
     def after(self, seconds: float, steps: int) -> "Budget":
         return Budget(self.seconds - seconds, self.steps - steps)
 
-    def first_share(self, shares: Sequence[float]) -> "Budget":
-        """For the first of the phases still to come. Each gets a step, if there are enough."""
-        part = shares[0] / sum(shares)
+    def part(self, share: float, shares: Sequence[float]) -> "Budget":
+        """For one of the phases still to come, which have these `shares`. Each gets a step, if there are enough."""
+        part = share / sum(shares)
         steps = self.steps
         if math.isfinite(steps):
             steps = min(steps, max(1, min(round(steps * part), steps - len(shares) + 1)))
         return Budget(self.seconds * part, steps)
-
-    def gap(self, validation_seconds: float) -> float:
-        """The fraction between validations: a quarter, or more where they would take over a fifth of the time."""
-        return max(0.25, 5 * validation_seconds / self.seconds) if self.seconds > 0 else 1.0
 
     def spent(self, seconds: float, steps: int) -> float:
         """The fraction used of whichever limit is nearer; 0 without limits."""

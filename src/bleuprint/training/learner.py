@@ -1,9 +1,10 @@
 """What changes from step to step within a phase: weights, optimizer, average and random state."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from accelerate import Accelerator
@@ -13,6 +14,14 @@ from bleuprint.interface import Batch
 from bleuprint.training.averaging import MovingAverage
 from bleuprint.training.phase import Phase
 from bleuprint.training.pooling import backward, random_state, set_random_state
+
+_LEAST_SIZE = 1e-3  # so that a tensor of zeros can learn
+
+
+class Losses(NamedTuple):
+    total: float
+    parts: dict[str, float]
+    """Of a mixture, by name and without their weights."""
 
 
 class Learner:
@@ -26,13 +35,17 @@ class Learner:
             warnings.warn(f"{ignored} has no effect: the recipe's precision decides", stacklevel=2)
         criterion.autocast = partial(torch.autocast, accelerator.device.type, torch.bfloat16, bfloat16)
         self._module = accelerator.prepare_model(criterion)
+        weights = list(self._weights.values())
+        groups = (
+            [{"params": [weight]} for weight in weights] if phase.relative_rate else [{"params": weights}]
+        )
         self._optimizer = torch.optim.AdamW(
-            self._weights.values(), betas=(0.9, 0.98), weight_decay=phase.weight_decay, fused=True
+            groups, betas=(0.9, 0.98), weight_decay=phase.weight_decay, fused=True
         )
         self.average = MovingAverage(self._weights, phase.average)
         self._dense: dict[str, Tensor] = {}  # kept, since the system gives each large tensor fresh pages
 
-    def update(self, batches: Sequence[Batch], rate: float, step: int) -> float | None:
+    def update(self, batches: Sequence[Batch], rate: float, step: int) -> Losses | None:
         """Take one step, and return its loss. If that or its gradient is not finite, return None."""
         self._module.train()
         batches = [batch.to(self._accelerator.device) for batch in batches]
@@ -45,11 +58,13 @@ class Learner:
         norm = nn.utils.clip_grad_norm_(self._weights.values(), self._phase.clip)
         finite = bool((loss + norm).isfinite())
         if finite:
-            self._optimizer.param_groups[0]["lr"] = rate
+            for group in self._optimizer.param_groups:
+                group["lr"] = rate * _size(*group["params"]) if self._phase.relative_rate else rate
             self._optimizer.step()
             self.average.update(step)
         self._optimizer.zero_grad()
-        return float(loss) if finite else None
+        parts = getattr(self._criterion, "latest_parts", {})
+        return Losses(float(loss), {name: float(part) for name, part in parts.items()}) if finite else None
 
     def tensors(self) -> dict[str, Tensor]:
         """The whole state, by parameter name. Every process must call this: each has its own random state."""
@@ -80,3 +95,7 @@ class Learner:
                     random[kind] = value[self._accelerator.process_index].clone()
         if random:
             set_random_state(random, self._accelerator.device)
+
+
+def _size(weight: Tensor) -> float:
+    return max(_LEAST_SIZE, float(weight.detach().norm()) / math.sqrt(weight.numel()))

@@ -20,18 +20,19 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from bleuprint.chunks import in_chunks
-from bleuprint.data.batching import endless
+from bleuprint.data.batching import endless, epoch
 from bleuprint.data.corpus import Corpus
 from bleuprint.devices import has_fast_bfloat16
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import IGNORE, Batch
 from bleuprint.models.layers import dropout_rate
 from bleuprint.training.budget import Budget, Clock
-from bleuprint.training.learner import Learner
+from bleuprint.training.learner import Learner, Losses
 from bleuprint.training.phase import Phase, TrainingSettings
 from bleuprint.training.state import PhaseRecord, Progress, load_state, save_state
 
 _MOST_SKIPPED_IN_A_ROW = 20
+_LONGEST_GAP = 0.25  # of a phase's budget, between validations
 
 
 class Validator(Protocol):
@@ -74,6 +75,8 @@ class Trainer:
     clock: Clock
     reserved_seconds: float = 0.0
     """Of the run's minutes, for what follows training."""
+    validation_share: float = 0.1
+    """Of the run's minutes, for validating and saving."""
 
     def run(self, first_events: Sequence[dict[str, Any]], pretrained: bool) -> Progress:
         """Train or resume. A `pretrained` network is scored first, as phase 0."""
@@ -124,35 +127,38 @@ class Trainer:
             learner.restore(saved)
             saved.clear()
             self._publish(record, learner)
-        with dropout_rate(self.network, phase.dropout):
-            self._train(phase, record, learner, budget)
+        self._train(phase, record, learner, budget)
         self.accelerator.free_memory()
 
     def _budget(self, phase: Phase, record: PhaseRecord) -> Budget:
-        """A phase's share of what is left. Sibling branches get equal budgets."""
-        siblings = {
-            other.name
-            for other in self.phases
-            if phase.branch_from and other.branch_from == phase.branch_from
-        }
+        """A phase's share of what is left. For the branches from one phase, that is what the first of them found."""
+        fork = self._fork_of(phase)
+        siblings = {other.name for other in self.phases if fork and self._fork_of(other) == fork}
         first = next((other for other in self.progress.phases if other.name in siblings), record)
         whole = Budget((self.settings.minutes or math.inf) * 60, self.settings.steps or math.inf)
         left = whole.after(first.started_seconds + self.reserved_seconds, first.started_step)
-        budget = left.first_share([later.share for later in self.phases[first.number - 1 :]])
+        budget = left.part(phase.share, [later.share for later in self.phases[first.number - 1 :]])
         return Budget(budget.seconds, min(budget.steps, whole.steps - record.started_step))
+
+    def _fork_of(self, phase: Phase) -> str | None:
+        """Where its branch begins, if it is on one."""
+        return (
+            self._fork_of(self.phases[self.phases.index(phase) - 1]) if phase.annealing else phase.branch_from
+        )
 
     def _parent(self, phase: Phase) -> PhaseRecord | None:
         name = self.phases[self.phases.index(phase) - 1].name if phase.annealing else phase.branch_from
         return next((record for record in self.progress.phases if record.name == name), None)
 
     def _train(self, phase: Phase, record: PhaseRecord, learner: Learner, budget: Budget) -> None:
-        updates = self._updates(phase, record)
+        updates, first_dropout = self._updates(phase, record), self._first_step_with_dropout(phase, record)
         spent = validated_at = self._spent(record, budget)
-        losses: list[float] = []
-        skipped, validated_step = 0, record.steps
+        losses: list[Losses] = []
+        skipped, validated_step, validated_seconds = 0, record.steps, self._now()
         while record.ended is None:
-            batches = next(updates)
-            loss = learner.update(batches, phase.rate(record.steps, record.all_stalls, spent), record.steps)
+            batches, rate = next(updates), phase.rate(record.steps, record.all_stalls, spent)
+            with dropout_rate(self.network, phase.dropout if record.steps >= first_dropout else 0.0):
+                loss = learner.update(batches, rate, record.steps)
             record.steps += 1
             spent = self._spent(record, budget)
             if loss is None:
@@ -169,15 +175,35 @@ class Trainer:
                 losses.append(loss)
                 tokens = sum(int((batch.labels != IGNORE).sum()) for batch in batches)
                 left = (self.settings.minutes or math.inf) * 60 - self.clock()
-                self.monitor.stepped(record, loss, tokens * self.accelerator.num_processes, spent, left)
+                self.monitor.stepped(record, loss.total, tokens * self.accelerator.num_processes, spent, left)
             # One that is overdue is dropped when another would soon follow: two so close differ by chance,
             # and the second would count as a stall.
-            gap = budget.gap(self.progress.validation_seconds)
-            overdue = validated_at + gap <= spent < 1 - gap / 2
+            overdue = validated_at + _LONGEST_GAP <= spent < 1 - _LONGEST_GAP / 2
             to_next = -record.steps % phase.validate_every
-            if spent >= 1 or to_next == 0 or (overdue and 2 * to_next > record.steps - validated_step):
+            is_due = to_next == 0 or (overdue and 2 * to_next > record.steps - validated_step)
+            if spent >= 1 or (is_due and self._has_time_to_validate(validated_seconds)):
                 self._validate(phase, record, learner, losses, spent >= 1)
-                validated_at, validated_step, losses = spent, record.steps, []
+                validated_at, validated_step, validated_seconds, losses = spent, record.steps, self._now(), []
+
+    def _has_time_to_validate(self, last: float) -> bool:
+        """The validations that open the run and close each phase take their part of the share first."""
+        if self.settings.minutes is None:
+            return True
+        cost = self.progress.validation_seconds
+        spare = self.validation_share - cost * (len(self.phases) + 1) / (60 * self.settings.minutes)
+        return spare * (self._now() - last) >= cost
+
+    def _first_step_with_dropout(self, phase: Phase, record: PhaseRecord) -> int:
+        if phase.dropout_from_pass == 1:
+            return 0
+        batches = sum(
+            1 for _ in epoch(self.corpus.lengths, phase.batch_tokens, [self.settings.seed, record.number, 0])
+        )
+        return (
+            (phase.dropout_from_pass - 1)
+            * batches
+            // (phase.accumulate * int(self.accelerator.num_processes))
+        )
 
     def _updates(self, phase: Phase, record: PhaseRecord) -> Iterator[list[Batch]]:
         """This process's batches for each update, from where the phase stands."""
@@ -188,7 +214,7 @@ class Trainer:
 
     def _spent(self, record: PhaseRecord, budget: Budget) -> float:
         """Counts in advance the validation that closes each phase, so that the run ends on time."""
-        later = 0 if self.phases[record.number - 1].branch_from else len(self.phases) - record.number
+        later = 0 if self._fork_of(self.phases[record.number - 1]) else len(self.phases) - record.number
         closing = self.progress.validation_seconds * (1 + later)
         seconds = self._now() + closing - record.started_seconds
         return budget.spent(seconds, record.steps)
@@ -199,7 +225,7 @@ class Trainer:
         return float(self.accelerator.reduce(now, "mean"))
 
     def _validate(
-        self, phase: Phase, record: PhaseRecord, learner: Learner, losses: list[float], last: bool
+        self, phase: Phase, record: PhaseRecord, learner: Learner, losses: list[Losses], last: bool
     ) -> None:
         started = self._now()
         with learner.average.in_place():
@@ -209,7 +235,7 @@ class Trainer:
         elif record.steps > phase.warmup_steps:
             record.stalls += 1
             record.all_stalls += 1
-        self._log("validation", record, loss=fmean(losses) if losses else None, **scores)
+        self._log("validation", record, **_means(losses), **scores)
         if last or record.stalls >= phase.patience:
             record.ended = "budget" if last else "patience"
             before = self._parent(phase) or (
@@ -242,3 +268,10 @@ class Trainer:
         event = {"event": kind, **place, "skipped_steps": self.progress.skipped_steps, **values}
         self.progress.events.append(event)
         self.monitor.logged(event)
+
+
+def _means(losses: Sequence[Losses]) -> dict[str, Any]:
+    if not losses:
+        return {"loss": None}
+    parts = {name: fmean(loss.parts[name] for loss in losses) for name in losses[0].parts}
+    return {"loss": fmean(loss.total for loss in losses), "parts": parts}

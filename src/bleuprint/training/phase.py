@@ -19,6 +19,8 @@ class Phase(Settings):
     accumulate: PositiveInt = 1
     """Batches per update, on each process."""
     learning_rate: PositiveFloat = 1e-3
+    relative_rate: bool = False
+    """Multiply each tensor's rate by the root mean square of its weights, as Adafactor does (Shazeer and Stern 2018)."""
     warmup_steps: NonNegativeInt = 0
     warmup_share: float | None = Field(None, gt=0, le=1)
     """The part of the phase's minutes or steps by which the warm-up ends at the latest."""
@@ -31,6 +33,8 @@ class Phase(Settings):
     clip: PositiveFloat = 5.0
     dropout: float | None = Field(None, ge=0, lt=1)
     """In place of the model's own."""
+    dropout_from_pass: PositiveInt = 1
+    """Over the training data. Dropout guards against learning pairs by heart, which takes seeing them twice."""
     vocabulary: Literal["all", "used"] = "all"
     """With "used", the losses' softmax leaves out the tokens that the training data lacks."""
     average: float = Field(0.995, ge=0, lt=1)

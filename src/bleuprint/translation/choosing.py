@@ -5,41 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checks import UNUSABLE, Finding, check
-from bleuprint.glossary.glossary import Glossary
-from bleuprint.glossary.verdict import judge
+from bleuprint.checks import UNUSABLE, Finding
 from bleuprint.search import Sample
+from bleuprint.translation.checking import check_output, is_set_aside
 from bleuprint.translation.doubting import Doubter
 from bleuprint.translation.job import Attempt, Checked, Job
 from bleuprint.translation.placing import needs_placing
-from bleuprint.translation.request import Segment, TranslationRequest
+from bleuprint.translation.request import TranslationRequest
 from bleuprint.translation.reranking import rerank
-from bleuprint.translation.translation import Candidate
 
 _NOT_THE_MEMORYS = {"terms", "characters", "untranslated"}  # it may well hold names that stay as they are
-
-
-def check_output(
-    config: ModelConfig, glossary: Glossary | None, segment: Segment, candidate: Candidate
-) -> Checked:
-    """All that can be told without the model. It serves a person's text too."""
-    verdict = judge(glossary, segment.text, candidate.text)
-    if config.translates is False:  # a summary owes its source nothing
-        findings = check("", "", flags=candidate.flags & {"cut"}, damaged=candidate.damaged)
-    else:
-        languages = config.source_lang, config.target_lang
-        findings = check(
-            segment.text,
-            candidate.text,
-            *languages,
-            flags=candidate.flags,
-            damaged=candidate.damaged,
-            kept=verdict.kept,
-            count=segment.count,
-        )
-    if candidate.match and (other := candidate.match.other_context):
-        findings.append(Finding("context", f"the memory has this translation for another context, `{other}`"))
-    return Checked(candidate, (*findings, *verdict.findings), verdict.terms, remarks=verdict.on_verbs)
 
 
 @dataclass(frozen=True)
@@ -73,9 +48,7 @@ class Chooser:
             # Placing terms changes nothing that was in doubt.
             if job.attempt and job.attempt.terms and job.best:
                 checked = _doubted(checked, job.best.doubts)
-            if checked.candidate.match and any(finding.kind in UNUSABLE for finding in checked.findings):
-                return None
-            return checked if _is_better(checked, job) else None
+            return checked if not is_set_aside(checked) and _is_better(checked, job) else None
         return None
 
     def _with_doubts(self, promising: Sequence[tuple[Job, Checked]]) -> list[tuple[Job, Checked]]:

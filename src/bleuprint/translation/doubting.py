@@ -5,7 +5,7 @@ source without the words that the match lacks, or without its negation.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -91,7 +91,7 @@ class Doubter:
         )
         return _Suspicion(output, rival, stored, shorter, affirmed, has_lent_negation)
 
-    def _verdict(self, suspicion: _Suspicion, leads: dict[str, _Leads]) -> Finding | None:
+    def _verdict(self, suspicion: _Suspicion, leads: Mapping[str, _Leads]) -> Finding | None:
         output, rival, stored, shorter, affirmed, has_lent_negation = suspicion
         if rival and (
             not difference(output.text, rival.target)

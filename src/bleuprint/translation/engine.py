@@ -12,7 +12,7 @@ from bleuprint.models.network import Network
 from bleuprint.models.packing import Packer
 from bleuprint.objectives.base import forced_log_probs
 from bleuprint.search import Search
-from bleuprint.search.constraints import Guidance
+from bleuprint.search.constraints import Guidance, Guide
 from bleuprint.search.forced import TokenScores, score_tokens
 from bleuprint.search.outcome import Outcome
 from bleuprint.search.tokens.lexicon import Lexicon
@@ -71,15 +71,12 @@ class Engine:
         if not sources:
             return []
         network, found = self.packed, dict[int, Outcome]()
-        queue = SourceQueue(
-            self, sources, batch_size or round(search.batch_size * self.network.batch_share), search
-        )
+        size = batch_size or round(search.batch_size * self.network.batch_share)
+        queue = SourceQueue(self, sources, size, search, guidance)
         with torch.inference_mode():
             while (source := queue.next_batch()) is not None:
-                guides = {
-                    guide: [states[at] for at in queue.taken] for guide, states in (guidance or {}).items()
-                }
-                outcomes = search(network, source, replace(self.context, guides=guides, waiting=queue.refill))
+                context = replace(self.context, guides=queue.first_states, waiting=queue.refill)
+                outcomes = search(network, source, context)
                 found.update(zip(queue.taken, outcomes, strict=True))
         return [found[place] for place in range(len(sources))]
 
@@ -119,15 +116,23 @@ class SourceQueue:
     """Sources that wait for a search, longest first."""
 
     def __init__(
-        self, engine: Engine, sources: Sequence[Any], size: int, search: Search | None = None
+        self,
+        engine: Engine,
+        sources: Sequence[Any],
+        size: int,
+        search: Search | None = None,
+        guidance: Guidance | None = None,
     ) -> None:
         self._engine, self._sources, self._size, self._search = engine, sources, size, search
         self._waiting = sorted(range(len(sources)), key=lambda place: -len(sources[place]))[::-1]
         self.taken: list[int] = []
         """The places of the latest batch's sources, and of those that refilled it."""
+        self.first_states: dict[Guide[Any], list[Any]] = {}
+        """Each guide's, for those same sources."""
+        self._guidance = guidance or {}
 
     def next_batch(self) -> Source | None:
-        self.taken = []
+        self.taken, self.first_states = [], {guide: [] for guide in self._guidance}
         return self.refill(0)
 
     def refill(self, searching: int) -> Source | None:
@@ -140,4 +145,6 @@ class SourceQueue:
             return None
         places = [self._waiting.pop() for _ in range(min(rows - searching, len(self._waiting)))]
         self.taken += places
+        for guide, states in self.first_states.items():
+            states += (self._guidance[guide][place] for place in places)
         return self._engine.collate([self._sources[place] for place in places]).to(self._engine.device)

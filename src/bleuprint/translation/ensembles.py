@@ -21,7 +21,7 @@ def ensemble_of(members: Sequence[Generator], names: Sequence[str]) -> Generator
             )
     checkpoint: Any = first.checkpoint
     network = Ensemble([member.checkpoint.network for member in members])
-    config = first.config.replace(pruning=first.config.pruning | {"shortlist": 0})
+    config = first.config.replace(pruning=first.config.pruning | {"shortlist": 0}, precision="float32")
     return replace(first, checkpoint=replace(checkpoint, network=network), config=config, lexicon=None)
 
 

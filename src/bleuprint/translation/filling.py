@@ -10,7 +10,6 @@ from bleuprint.formats.catalogs.drafts import record_of
 from bleuprint.formats.catalogs.entries import Catalog, Edit, Entry, MatchUsed, State
 from bleuprint.languages.tags import english_name, language_of, matching
 from bleuprint.memory.difference import difference
-from bleuprint.steps import keeping_lines
 from bleuprint.translation.request import Segment
 from bleuprint.translation.streaming import FileTranslator
 from bleuprint.translation.translation import Translation
@@ -54,8 +53,7 @@ def other_language_of(catalog: Catalog, config: ModelConfig) -> str | None:
 def draft_entries(
     catalog: Catalog, entries: Sequence[Entry], files: FileTranslator, strict: bool = False
 ) -> list[Draft]:
-    config = files.translator.config
-    translator = replace(files.translator, config=config.replace(steps=keeping_lines(config.steps)))
+    translator = replace(files.translator, keeps_lines=True)
     segments = [segment for entry in entries for segment in segments_of(entry)]
     lines = [entry.source_line for entry in entries for _ in entry.open_forms]
     translations = iter(replace(files, translator=translator).translate(segments, lines))

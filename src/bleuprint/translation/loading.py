@@ -2,22 +2,24 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, cast, get_args
+from typing import Any, cast, get_args
+
+import torch
 
 from bleuprint.checkpoints.base import Checkpoint
 from bleuprint.checkpoints.config import ModelConfig
-from bleuprint.checkpoints.loading import Languages, load_model
+from bleuprint.checkpoints.folders import Languages
+from bleuprint.checkpoints.loading import load_model
 from bleuprint.checkpoints.lstm import CaptionerCheckpoint
+from bleuprint.data.tasks import TRANSLATION
 from bleuprint.devices import choose_device, has_fast_bfloat16
 from bleuprint.errors import BleuprintError, unknown
 from bleuprint.glossary.files import Glossaries, load_glossary
-from bleuprint.memory.files import open_store
-from bleuprint.memory.retrieval import Memory
-from bleuprint.memory.store import MEMORY_FILE, Store
-from bleuprint.models.cpu.products import Precision
+from bleuprint.memory.files import Matches, Memories, open_memory
+from bleuprint.models.cpu.products import Precision, fast_precisions
 from bleuprint.models.length import LengthHeads
 from bleuprint.models.packing import Packer
 from bleuprint.search.tokens.lexicon import Lexicon
@@ -27,9 +29,6 @@ from bleuprint.translation.generator import Generator
 from bleuprint.translation.model import Model
 from bleuprint.translation.translator import Translator
 
-Memories = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Literal[False] | None
-Matches = Literal["close", "exact"]
-
 
 def load(
     model: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
@@ -37,7 +36,7 @@ def load(
     source_lang: str | None = None,
     target_lang: str | None = None,
     device: str | None = None,
-    precision: str = "float32",
+    precision: str | None = None,
     revision: str | None = None,
     memory: Memories = None,
     matches: Matches = "close",
@@ -51,42 +50,66 @@ def load(
         source_lang, target_lang: A multilingual checkpoint's direction. A model that we trained knows its own.
         device: "cpu" or "cuda". By default, a GPU if there is one.
         precision: "bfloat16" and "int8" are faster where the processor supports them, and change some outputs.
+            By default, what tuning for speed chose, if this processor has it; otherwise "float32".
         revision: A branch, tag or commit on the Hub. `NAME@REVISION` as the model says the same.
         memory: Data or memory files to use beside a run's own memory. False turns that one off.
         matches: With "exact", the memory only gives back stored translations, and guides no search.
         glossary: Terms for every call: a file, a mapping from terms to targets, or a list of those.
         prompt: What a pretrained model is told, with `{source}` where each source goes. By default, its own.
     """
-    if precision not in get_args(Precision):
-        raise BleuprintError(unknown("precision", precision, get_args(Precision)))
-    if matches not in get_args(Matches):
-        raise BleuprintError(unknown("kind of matches", matches, get_args(Matches)))
-    chosen = choose_device(device)
-    if precision == "bfloat16" and not has_fast_bfloat16(chosen):
-        warnings.warn(
-            "this device has no instructions for bfloat16, so it is slower than float32", stacklevel=2
-        )
     names = [model] if isinstance(model, str | os.PathLike) else list(model)
     if not names:
         raise BleuprintError("name at least one model")
+    chosen = choose_device(device)
+    _check_precision(precision, chosen)
     members = [
-        generator_for(*load_model(name, (source_lang, target_lang), False, revision, prompt))
+        generator_for(*load_model(name, (source_lang, target_lang), "searching", revision, prompt))
         for name in names
     ]
-    generator = (
-        members[0] if len(names) == 1 else ensemble_of(members, [os.fspath(name) for name in names])
-    ).to(chosen)
-    if not isinstance(generator, Translator) and (memory or glossary is not None):
-        raise BleuprintError(
-            f"this model {generator.task.action}; a memory and a glossary are for translating"
-        )
-    generator = replace(generator, packer=Packer(cast(Precision, precision)))
+    generator = members[0] if len(names) == 1 else ensemble_of(members, [os.fspath(name) for name in names])
+    generator = _placed(generator, chosen, precision)
     if not isinstance(generator, Translator):
+        if memory or glossary is not None:
+            raise BleuprintError(
+                f"this model {generator.task.action}; a memory and a glossary are for translating"
+            )
         return Model(generator)
     languages = generator.config.source_lang, generator.config.target_lang
     terms = None if glossary is None else load_glossary(glossary, languages)
-    opened = _open_memory(Path(names[0]), memory, languages, has_close_matches=matches == "close")
+    opened = open_memory(Path(names[0]), memory, languages, matches)
     return Model(replace(generator, memory=opened, glossary=terms))
+
+
+def load_translator(
+    model: str,
+    languages: Languages,
+    device: str | None = None,
+    precision: str | None = None,
+    prompt: str | None = None,
+) -> Translator:
+    """For a command that only translates. It loads sooner than with `load`, and may not be saved."""
+    chosen = choose_device(device)
+    _check_precision(precision, chosen)
+    generator = generator_for(*load_model(model, languages, "only searching", None, prompt))
+    generator.require(TRANSLATION, "translate text")
+    return cast(Translator, _placed(generator, chosen, precision))
+
+
+def _check_precision(precision: str | None, device: torch.device) -> None:
+    if precision not in (None, *get_args(Precision)):
+        raise BleuprintError(unknown("precision", str(precision), get_args(Precision)))
+    if precision == "bfloat16" and not has_fast_bfloat16(device):
+        warnings.warn(
+            "this device has no instructions for bfloat16, so it is slower than float32", stacklevel=3
+        )
+
+
+def _placed(generator: Generator, device: torch.device, precision: str | None) -> Generator:
+    if precision is None:
+        precision = generator.config.precision
+        if precision != "float32" and precision not in fast_precisions(device):
+            precision = "float32"
+    return replace(generator.to(device), packer=Packer(cast(Precision, precision)))
 
 
 def load_generator(
@@ -96,27 +119,15 @@ def load_generator(
     return load(model, **options)._generator
 
 
-def _open_memory(
-    model: Path, given: Memories, languages: Languages, has_close_matches: bool
-) -> Memory | None:
-    if given is False:
-        return None
-    names = [given] if isinstance(given, str | os.PathLike) else list(given or ())
-    # A run's memory may be made while this model is loaded.
-    stores = [Store(model.absolute() / MEMORY_FILE)] if (model / "model").is_dir() else []
-    stores += (open_store(name, languages) for name in names)
-    memory = Memory(stores, languages, has_close_matches=has_close_matches)
-    with memory.open():  # which refuses a damaged one, or one of other languages
-        return memory if stores else None
-
-
 def open_model(
     model: str | os.PathLike[str],
     languages: Languages = (None, None),
     for_training: bool = False,
     prompt: str | None = None,
 ) -> Generator:
-    return generator_for(*load_model(model, languages, for_training, None, prompt))
+    return generator_for(
+        *load_model(model, languages, "training" if for_training else "searching", None, prompt)
+    )
 
 
 def generator_for(

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from bleuprint.memory.guide import MATCHES
 from bleuprint.memory.retrieval import Lookup, Memory
 from bleuprint.translation.job import Job
 from bleuprint.translation.request import Segment
 from bleuprint.translation.translation import Candidate
+
+MATCHES = 12
+"""That guide one source."""
 
 
 def look_up(memory: Memory | None, jobs: Sequence[Job]) -> None:

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from bleuprint.errors import BleuprintError
 from bleuprint.formats.examples import Example, context_of
 from bleuprint.glossary.glossary import Glossary
-from bleuprint.search import Search
-from bleuprint.search.constraints import SourceGuide
-from bleuprint.search.terms import ScoreTerm
+
+if TYPE_CHECKING:  # they import torch
+    from bleuprint.search import Search
+    from bleuprint.search.constraints import SourceGuide
+    from bleuprint.search.terms import ScoreTerm
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,15 @@ class Segment:
 @dataclass(frozen=True)
 class TranslationRequest:
     segments: Sequence[Segment]
-    search: Search
+    search: "Search"
     batch_size: int | None = None
     glossary: Glossary | None = None
     """The model's, with the caller's on top."""
-    guides: Sequence[SourceGuide[Any]] = ()
-    terms: Mapping[str, ScoreTerm] = field(default_factory=dict)
+    guides: Sequence["SourceGuide[Any]"] = ()
+    terms: Mapping[str, "ScoreTerm"] = field(default_factory=dict)
+
+
+class TooLongError(BleuprintError):
+    def __init__(self, index: int, length: int, limit: int) -> None:
+        self.index, self.cause = index, f"{length:,} tokens, and this model reads at most {limit:,}"
+        super().__init__(f"text {index + 1} has {self.cause}")

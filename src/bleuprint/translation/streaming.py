@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bleuprint.chunks import in_chunks
 from bleuprint.errors import InputError
 from bleuprint.markup.fences import mark_code
 from bleuprint.translation.journal import Journal
-from bleuprint.translation.request import Segment
+from bleuprint.translation.lazy import LazyTranslator
+from bleuprint.translation.request import Segment, TooLongError
 from bleuprint.translation.translation import Candidate, Translation
-from bleuprint.translation.translator import TooLongError, Translator
 
 _BATCHES_SORTED_TOGETHER = 16
 _BATCHES_SAVED_TOGETHER = 2
@@ -29,16 +29,14 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class FileTranslator:
-    translator: Translator
-    settings: dict[str, Any]
-    """The search and its settings."""
+    translator: LazyTranslator
     path: Path
     """The file that has the sources."""
     journal: Journal | None = None
 
     @property
     def chunk_size(self) -> int:
-        return _BATCHES_SORTED_TOGETHER * self._batch_size
+        return _BATCHES_SORTED_TOGETHER * self.translator.batch_size
 
     def lines(self, chunks: Iterable[list[str]]) -> Iterator[Line]:
         numbers = count(1)
@@ -57,19 +55,13 @@ class FileTranslator:
             if self.journal and (translation := self.journal.find(segment)):
                 done[at] = translation
         waiting = sorted(set(range(len(segments))) - set(done), key=lambda at: (len(segments[at].text), at))
-        for places in in_chunks(waiting, _BATCHES_SAVED_TOGETHER * self._batch_size):
+        for places in in_chunks(waiting, _BATCHES_SAVED_TOGETHER * self.translator.batch_size):
             piece = [segments[at] for at in places]
             try:
-                translations = self.translator.generate(piece, **self.settings)
+                translations = self.translator.generate(piece)
             except TooLongError as error:
                 raise InputError(self.path, error.cause, lines[places[error.index]]) from None
             if self.journal:
                 self.journal.add(piece, translations)
             done.update(zip(places, translations, strict=True))
         return [done[at] for at in range(len(segments))]
-
-    @property
-    def _batch_size(self) -> int:
-        settings = dict(self.settings)
-        stated: int | None = settings.pop("batch_size", None)
-        return stated or self.translator.search(settings.pop("search", None), **settings).batch_size

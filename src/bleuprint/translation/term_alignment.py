@@ -72,12 +72,12 @@ class TermAligner:
         missing = [
             (at, one) for at, draft in enumerate(drafts) for one in found[at] if shortfall(one, draft.target)
         ]
-        pairs = []
+        pairs: list[tuple[str, Sequence[int]]] = []
         for at, occurrence in missing:
-            source = alone = drafts[at].source
+            source = bare = drafts[at].source
             if joins_words(self.config.target_lang):
-                alone = without_neighbours(source, occurrence, self.config.source_lang)
-            pairs += ((text, drafts[at].tokens) for text in (source, without_term(source, occurrence), alone))
+                bare = without_neighbours(source, occurrence, self.config.source_lang)
+            pairs += ((text, drafts[at].tokens) for text in (source, without_term(source, occurrence), bare))
         scores, probes = iter(self.score(pairs)), []
         for at, occurrence in missing:
             own = next(scores)

@@ -6,12 +6,12 @@ from typing import Any
 from bleuprint.files import atomic_file
 from bleuprint.formats.examples import Example
 from bleuprint.interface import ROOT
-from bleuprint.memory.guide import MATCHES
 from bleuprint.report.search_tree import Node, Panel, draw
 from bleuprint.search import SEARCHES
 from bleuprint.search.constraints import Guidance
 from bleuprint.search.outcome import EMPTY, Outcome
 from bleuprint.translation.job import Job
+from bleuprint.translation.lookup import MATCHES
 from bleuprint.translation.preparation import Part
 from bleuprint.translation.request import Segment, TranslationRequest
 from bleuprint.translation.translator import Translator

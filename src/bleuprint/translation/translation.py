@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from bleuprint.checks import Finding, damaged_words
 from bleuprint.glossary.verdict import TermUse
 from bleuprint.memory.difference import difference
 from bleuprint.memory.retrieval import Match
-from bleuprint.search.outcome import Outcome
 from bleuprint.tokenization.tokenizer import Tokenizer
+
+if TYPE_CHECKING:  # it imports torch
+    from bleuprint.search.outcome import Outcome
 
 _PUBLIC_FIELDS = ("text", "score", "log_prob", "terms", "cut")
 _MATCH_FIELDS = ("source", "target", "similarity", "kind")
@@ -67,7 +69,7 @@ class Candidate:
 
 
 def candidates_of(
-    source: str, outcome: Outcome, tokenizer: Tokenizer, unreadable: bool = False
+    source: str, outcome: "Outcome", tokenizer: Tokenizer, unreadable: bool = False
 ) -> list[Candidate]:
     """A search's hypotheses as text. An `unreadable` source has characters that the tokenizer lacks."""
     recovered, candidates = tuple(outcome.trace.recoveries().values()), []

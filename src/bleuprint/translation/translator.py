@@ -22,17 +22,11 @@ from bleuprint.translation.guidance import Guides, Plan
 from bleuprint.translation.job import Attempt, Job
 from bleuprint.translation.lending import Lender
 from bleuprint.translation.lookup import look_up, look_up_sentence
-from bleuprint.translation.request import TranslationRequest
+from bleuprint.translation.request import TooLongError, TranslationRequest
 from bleuprint.translation.translation import Translation, candidates_of
 
 MAX_SOURCE_TOKENS = 4096
 """For a model that has no limit of its own."""
-
-
-class TooLongError(BleuprintError):
-    def __init__(self, index: int, length: int, limit: int) -> None:
-        self.index, self.cause = index, f"{length:,} tokens, and this model reads at most {limit:,}"
-        super().__init__(f"text {index + 1} has {self.cause}")
 
 
 class Translator(Generator):

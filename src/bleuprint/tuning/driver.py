@@ -17,11 +17,11 @@ from bleuprint.models.length import LengthHeads
 from bleuprint.search import Beam, Sqd
 from bleuprint.tuning.dev_set import DevSet, EncodedBatch
 from bleuprint.tuning.spaces import BEAM, sqd_space
-from bleuprint.tuning.speed import find_pruning, with_best_exponent
+from bleuprint.tuning.speed import Variant, find_precision, find_pruning, with_best_exponent
 from bleuprint.tuning.study import Tuned, as_beam_search, tune_search
 
 _PREDICTORS_SHARE, _MOST_PREDICTOR_SECONDS = 0.2, 60
-_TIMING_SHARE = 0.08
+_TIMING_SHARE, _PRECISION_SHARE = 0.08, 0.15
 
 Show = Callable[[float, str], None]
 """Takes the fraction done and a status."""
@@ -43,6 +43,8 @@ class Problem:
     """Takes the seconds that it may use."""
     shortlists: Sequence[int] = ()
     time_search: Callable[[Beam], float] | None = None
+    in_precisions: Mapping[str, Callable[[], "Problem"]] = field(default_factory=dict)
+    """The same problem in each precision that may be faster, the fastest first."""
 
     @cached_property
     def metric(self) -> str:
@@ -72,6 +74,7 @@ class Tuning:
     searches: dict[str, Tuned] = field(default_factory=dict)
     predictor: LengthHeads | None = field(default=None, repr=False)
     pruned: Beam | None = None
+    precision: str = "float32"
     speed: float = 1.0
     nodes: float = 1.0
     """Of the `pruned` search, as ratios to beam search's."""
@@ -114,19 +117,28 @@ def for_speed(problem: Problem, seconds: float, show: Show) -> Tuning:
     first, start = next(iter(problem.searches.items()))
     baseline = with_best_exponent(as_beam_search(start), (trials, checks))
     settings = {first: {"length_exponent": baseline.length_exponent}}
+
+    def show_status(status: str) -> None:
+        show((time.monotonic() - started) / seconds, status)
+
+    deadline = started + seconds * (1 - _TIMING_SHARE)
     found = find_pruning(
         baseline,
         {name: type(search)(**dict(baseline)) for name, search in problem.searches.items()},
         problem.shortlists,
         (trials, checks),
-        started + seconds * (1 - _TIMING_SHARE),
-        lambda status: show((time.monotonic() - started) / seconds, status),
+        deadline - _PRECISION_SHARE * seconds * bool(problem.in_precisions),
+        show_status,
         problem.time_search,
     )
     if found is None:
         return Tuning(first, settings, ["No faster search that keeps the score was found in this time."])
-    timed = problem.time_search
-    speed = timed(baseline) / timed(found.search) if timed else 1.0
+    speed, exact = 1.0, Variant((trials, checks), problem.time_search)
+    if exact.seconds:
+        problems = ((name, make()) for name, make in problem.in_precisions.items())
+        variants = ((name, Variant(other.dev_sets(), other.time_search)) for name, other in problems)
+        found, chosen = find_precision(baseline, found, exact, variants, deadline, show_status)
+        speed = exact.seconds(baseline) / (chosen.seconds or exact.seconds)(found.search)
     summary = [
         f"Trials saw {len(trials):,} sentences. On the {len(checks):,} that they did not see,"
         f" against beam search of size {baseline.beam_size}:",
@@ -134,7 +146,15 @@ def for_speed(problem: Problem, seconds: float, show: Show) -> Tuning:
         f" {METRICS[problem.metric].title} {found.score:.2f} against {found.baseline_score:.2f}"
         f" ({found.gain:+.2f} on all {len(trials) + len(checks):,})",
     ]
-    return Tuning(found.name, settings, summary, pruned=found.search, speed=speed, nodes=found.work)
+    return Tuning(
+        found.name,
+        settings,
+        summary,
+        pruned=found.search,
+        precision=found.precision,
+        speed=speed,
+        nodes=found.work,
+    )
 
 
 class Goal(NamedTuple):
@@ -143,7 +163,7 @@ class Goal(NamedTuple):
     """What it costs, in passes of beam search over the sentences."""
 
 
-QUALITY, SPEED = Goal(for_quality, passes=17.5), Goal(for_speed, passes=6)
+QUALITY, SPEED = Goal(for_quality, passes=17.5), Goal(for_speed, passes=7)
 
 
 def goal_named(name: str) -> Goal:

@@ -1,12 +1,14 @@
-"""Finding the least work that keeps the score of beam search: a margin with recombination, then a shortlist.
+"""Finding the least work that keeps the score of beam search: a margin with recombination, a shortlist, and a precision.
 
 Margins are tried from narrow to wide, so the cheapest trials come first and the first that passes is the fastest.
 """
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
+from statistics import fmean
+from typing import NamedTuple
 
 from bleuprint.interface import Hypothesis
 from bleuprint.search import Beam
@@ -15,6 +17,7 @@ from bleuprint.tuning.dev_set import DevSet, Result
 _MARGINS: tuple[float, ...] = (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3)
 _EXPONENTS = (0.6, 0.8, 1.0, 1.3, 1.7)
 _TOLERANCE = 0.2  # in points of the metric
+_CLEARLY_FASTER = 1.1
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,41 @@ class PrunedSearch:
     """Its nodes over the baseline's, there."""
     gain: float
     """Its score less the baseline's, as the mean over all sentences."""
+    precision: str = "float32"
+
+
+class Variant(NamedTuple):
+    """A model in one precision: its sentences, and how long it takes to search some."""
+
+    dev_sets: tuple[DevSet, DevSet]
+    seconds: Callable[[Beam], float] | None = None
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """Of searches on `dev_sets` with the `baseline` on `exact`, which are the same sentences in float32."""
+
+    baseline: Beam
+    exact: tuple[DevSet, DevSet]
+    dev_sets: tuple[DevSet, DevSet]
+    show: Callable[[str], None]
+
+    def holds(self, search: Beam) -> bool:
+        """On the trials' sentences, and then on those and the others together."""
+        self.show(f"{type(search).__name__.lower()}, margin {search.margin}, shortlist {search.shortlist}")
+        return self._loss(search, 0) <= _TOLERANCE and self._overall_loss(search) <= _TOLERANCE
+
+    def result(self, name: str, search: Beam) -> PrunedSearch:
+        ours, theirs = self.dev_sets[1].result(search), self.exact[1].result(self.baseline)
+        return PrunedSearch(
+            name, search, ours.score, theirs.score, ours.work / theirs.work, -self._overall_loss(search)
+        )
+
+    def _loss(self, search: Beam, part: int) -> float:
+        return self.exact[part].result(self.baseline).score - self.dev_sets[part].result(search).score
+
+    def _overall_loss(self, search: Beam) -> float:
+        return fmean([self._loss(search, 0), self._loss(search, 1)], list(map(len, self.exact)))
 
 
 def with_best_exponent(beam: Beam, dev_sets: tuple[DevSet, DevSet]) -> Beam:
@@ -55,22 +93,12 @@ def find_pruning(
     show: Callable[[str], None] = lambda _: None,
     seconds: Callable[[Beam], float] | None = None,
 ) -> PrunedSearch | None:
-    """One of `searches`, narrowed. It must pass on the trials' sentences, and then on those and the others together.
+    """One of `searches`, narrowed.
 
     A later one must need fewer nodes and, if `seconds` can time it, less time: beside a small network, a queue's upkeep shows.
     """
-    trial, check = (dev_set.result for dev_set in dev_sets)
-    trial_share = len(dev_sets[0]) / sum(map(len, dev_sets))
-
-    def loss(search: Beam) -> float:
-        show(f"{type(search).__name__.lower()}, margin {search.margin}, shortlist {search.shortlist}")
-        return trial(baseline).score - trial(search).score
-
-    def overall_loss(search: Beam) -> float:
-        return trial_share * loss(search) + (1 - trial_share) * (check(baseline).score - check(search).score)
-
-    def holds(search: Beam) -> bool:
-        return loss(search) <= _TOLERANCE and overall_loss(search) <= _TOLERANCE
+    comparison = _Comparison(baseline, dev_sets, dev_sets, show)
+    trial, holds = dev_sets[0].result, comparison.holds
 
     def is_faster(search: Beam, other: Beam) -> bool:
         return seconds is None or seconds(search) < seconds(other)
@@ -91,13 +119,35 @@ def find_pruning(
     if best is baseline:
         return None
     # A shortlist can spare more than a wider margin costs, so that may make up for it.
-    margins = _MARGINS[_MARGINS.index(best.margin or 0) :][:3]
-    listed = (best.replace(margin=margin, shortlist=size) for margin in margins for size in shortlists)
+    listed = (wider.replace(shortlist=size) for wider in _widened(best) for size in shortlists)
     found = next(filter(holds, _in_time(listed, deadline)), None)
     if found and (found.margin == best.margin or is_faster(found, best)):
         best = found
-    ours, theirs = check(best), check(baseline)
-    return PrunedSearch(name, best, ours.score, theirs.score, ours.work / theirs.work, -overall_loss(best))
+    return comparison.result(name, best)
+
+
+def find_precision(
+    baseline: Beam,
+    pruned: PrunedSearch,
+    exact: Variant,
+    variants: Iterable[tuple[str, Variant]],
+    deadline: float,
+    show: Callable[[str], None] = lambda _: None,
+) -> tuple[PrunedSearch, Variant]:
+    """The first of `variants` that keeps the score and saves time, if need be with a wider margin; or else `exact`."""
+    assert exact.seconds is not None
+    for precision, variant in takewhile(lambda _: time.monotonic() < deadline, variants):
+        assert variant.seconds is not None
+        comparison = _Comparison(baseline, exact.dev_sets, variant.dev_sets, show)
+        found = next(filter(comparison.holds, _in_time(_widened(pruned.search), deadline)), None)
+        if found and _CLEARLY_FASTER * variant.seconds(found) < exact.seconds(pruned.search):
+            return replace(comparison.result(pruned.name, found), precision=precision), variant
+    return pruned, exact
+
+
+def _widened(search: Beam) -> list[Beam]:
+    """Itself, and then with the next two margins."""
+    return [search.replace(margin=margin) for margin in _MARGINS[_MARGINS.index(search.margin or 0) :][:3]]
 
 
 def _in_time(candidates: Iterable[Beam], until: float) -> Iterator[Beam]:

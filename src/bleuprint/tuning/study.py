@@ -28,6 +28,8 @@ class Tuned:
     """Both on the check set."""
     trial_score: float
     """Of `search`, on the trials' sentences."""
+    proposed: Beam
+    """The trials' winner, whatever the check set says of it."""
 
     @property
     def checked(self) -> Result:
@@ -56,6 +58,7 @@ def tune_search(
     dev_sets: tuple[DevSet, DevSet],
     seconds: float,
     show: Callable[[str], None] = lambda _: None,
+    most_trials: int = MOST_TRIALS,
 ) -> Tuned:
     """Run trials on the first set and check on the second."""
     trial_set, check_set = dev_sets
@@ -72,7 +75,7 @@ def tune_search(
         study.enqueue_trial(guess)
     values: list[float] = []
     trial_seconds = 0.0
-    while len(values) < MOST_TRIALS and (now := time.monotonic()) + trial_seconds < deadline:
+    while len(values) < most_trials and (now := time.monotonic()) + trial_seconds < deadline:
         trial = study.ask()
         result = trial_set.result(start.replace(**space.draw(trial)))
         values.append(result.score - _POINTS_PER_EXTRA_WORK * max(0, result.work / usual_work - 1))
@@ -80,7 +83,7 @@ def tune_search(
         trial_seconds = time.monotonic() - now
         show(f"{type(start).__name__.lower()}: best of {len(values)} trials {max(values):.2f}")
     if not values:
-        return Tuned(start, False, 0, before, before, trial_set.result(start).score)
+        return Tuned(start, False, 0, before, before, trial_set.result(start).score, start)
 
     # The best single trial is partly luck. The middle of the best few is steadier.
     ranked = sorted(study.trials[: len(values)], key=lambda trial: -values[trial.number])
@@ -90,4 +93,4 @@ def tune_search(
     after = check_set.result(winner)
     improved = check_set.beats(after, before)
     kept = winner if improved else start
-    return Tuned(kept, improved, len(values), before, after, trial_set.result(kept).score)
+    return Tuned(kept, improved, len(values), before, after, trial_set.result(kept).score, winner)

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -18,7 +18,9 @@ from bleuprint.errors import BleuprintError
 from bleuprint.formats.examples import Example, ReadReport
 from bleuprint.interface import Batch
 from bleuprint.metrics.scoring import Reward
+from bleuprint.models.cpu.products import fast_precisions
 from bleuprint.models.length import LengthHeads
+from bleuprint.models.packing import Packer
 from bleuprint.search import Beam, Search
 from bleuprint.training.corpora import collate_for, tokenized
 from bleuprint.translation.generator import Generator
@@ -71,19 +73,48 @@ def tune_generator(
             shortlists=_shortlist_sizes(generator),
             time_search=partial(_search_seconds, generator, timed),
         )
+        if goal is SPEED:
+            others: dict[str, Callable[[], Problem]] = {
+                name: partial(
+                    _in_precision, problem, replace(generator, packer=Packer(name)), trials, checks, timed
+                )
+                for name in fast_precisions(generator.engine.device)
+            }
+            problem = replace(problem, in_precisions=others)
         tuning = goal.tune(problem, max(deadline - time.monotonic(), 1e-3), show)
     tuned = _applied(generator, tuning)
     pruning = f", with {in_words(tuned.config.pruning)}" if tuned.config.pruning else ""
+    if tuning.precision != "float32":
+        pruning += f", in {tuning.precision}"
     console.info("\n".join([*tuning.summary, f"The model's default search is {tuning.chosen}{pruning}."]))
     return tuned, tuning
+
+
+def _in_precision(
+    problem: Problem,
+    generator: Generator,
+    trials: Sequence[Example],
+    checks: Sequence[Example],
+    timed: Sequence[object],
+) -> Problem:
+    return replace(
+        problem,
+        trials=encoded(generator, trials),
+        checks=encoded(generator, checks),
+        time_search=partial(_search_seconds, generator, timed),
+    )
 
 
 def _applied(generator: Generator, tuning: Tuning) -> Generator:
     searches = dict(generator.config.searches)
     for name, settings in tuning.settings.items():
         searches[name] = searches.get(name, {}) | {key: settings[key] for key in settings if key != "n_best"}
-    config = generator.config.replace(search=tuning.chosen, searches=searches, pruning={})
+    config = generator.config.replace(
+        search=tuning.chosen, searches=searches, pruning={}, precision=tuning.precision
+    )
     tuned = replace(generator, config=config, predictor=tuning.predictor or generator.predictor)
+    if config.precision != generator.packer.precision:
+        tuned = replace(tuned, packer=Packer(config.precision))
     if tuning.pruned is None:
         return tuned
     unpruned = dict(tuned.search(tuning.chosen))

@@ -18,7 +18,7 @@ def caption(
     as_json: options.Json = False,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Leave out missing and damaged photos.")] = False,
     device: options.Device = None,
-    precision: options.Precision = "float32",
+    precision: options.Precision = None,
     assignments: options.Set = None,
     **searching: Any,
 ) -> None:

@@ -38,7 +38,7 @@ def serve(
     source_lang: Annotated[list[str] | None, Option(metavar="CODE", help=_LANGUAGES)] = None,
     target_lang: Annotated[list[str] | None, Option(metavar="CODE", help=_LANGUAGES)] = None,
     device: options.Device = None,
-    precision: options.Precision = "float32",
+    precision: options.Precision = None,
 ) -> None:
     """Serve models to translators' tools, as LibreTranslate, DeepL and OPUS-CAT."""
     if not all(map(find_spec, ("fastapi", "python_multipart", "uvicorn"))):

@@ -15,6 +15,7 @@ from bleuprint.cli import options
     minutes=Annotated[float, Option(metavar="N", help="End within this time.")],
     steps=Annotated[int, Option(metavar="N", help="Take at most this many steps.")],
     seed=Annotated[int, Option(metavar="N", help="For the weights, the batches and dropout.")],
+    seeds=Annotated[int, Option(metavar="N", help="Compare the recipe's branches, each trained N times.")],
     with_memory=Annotated[
         bool, Option("--with-memory", help="Keep the training pairs as a translation memory.")
     ],

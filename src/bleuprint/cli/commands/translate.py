@@ -39,7 +39,7 @@ def translate(
     target_lang: options.TargetLang = None,
     encoding: options.Encoding = None,
     device: options.Device = None,
-    precision: options.Precision = "float32",
+    precision: options.Precision = None,
     assignments: options.Set = None,
     **searching: Any,
 ) -> None:

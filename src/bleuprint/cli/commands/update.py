@@ -25,7 +25,7 @@ def update(
     no_memory: options.NoMemory = False,
     glossary: options.Glossary = None,
     encoding: options.Encoding = None,
-    precision: options.Precision = "float32",
+    precision: options.Precision = None,
     assignments: options.Set = None,
     **others: Any,
 ) -> None:

@@ -12,6 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from bleuprint.devices import has_fast_bfloat16
 from bleuprint.errors import BleuprintError
 
 Precision = Literal["float32", "bfloat16", "int8"]
@@ -63,6 +64,16 @@ def dots(inputs: Tensor, weight: Tensor, bias: Tensor, columns: Tensor) -> Tenso
     shape = (len(inputs), len(weight))
     pattern = torch.sparse_csr_tensor(starts, chosen, bias[chosen], shape, check_invariants=False)
     return outputs.masked_scatter_(real, torch.sparse.sampled_addmm(pattern, inputs, weight.T).values())
+
+
+def fast_precisions(device: torch.device) -> list[Precision]:
+    """Those that are faster than float32 on this device, the fastest first."""
+    found: list[Precision] = []
+    if device.type == "cpu" and _works(_Int8, torch.float32):
+        found.append("int8")
+    if has_fast_bfloat16(device):
+        found.append("bfloat16")
+    return found
 
 
 def has_onednn() -> bool:

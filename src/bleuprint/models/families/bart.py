@@ -4,9 +4,14 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from transformers.activations import ACT2FN
-
-from bleuprint.models.families.base import Family, FineTuning, LanguagePair, PromptFormat, choose_code
+from bleuprint.models.families.base import (
+    Family,
+    FineTuning,
+    LanguagePair,
+    PromptFormat,
+    activation,
+    choose_code,
+)
 from bleuprint.models.transformer import StackSize, TransformerConfig
 
 NAMES = {
@@ -33,7 +38,7 @@ def common_config(config: Any) -> TransformerConfig:
         width=config.d_model,
         encoder=StackSize(config.encoder_layers, config.encoder_attention_heads, config.encoder_ffn_dim),
         decoder=StackSize(config.decoder_layers, config.decoder_attention_heads, config.decoder_ffn_dim),
-        activation=ACT2FN[config.activation_function],
+        activation=activation(config.activation_function),
         dropout=config.dropout,
         attention_dropout=config.attention_dropout,
         activation_dropout=config.activation_dropout,

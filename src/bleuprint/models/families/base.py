@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 from torch import nn
 
@@ -13,6 +14,13 @@ from bleuprint.interface import Tokens
 from bleuprint.languages.tags import matching
 from bleuprint.models.transformer import Transformer, TransformerConfig
 from bleuprint.tokenization.prompts import Prompt
+
+_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": nn.ReLU,
+    "swish": nn.SiLU,
+    "gelu": nn.GELU,
+    "gelu_new": partial(nn.GELU, "tanh"),
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,8 @@ class FineTuning:
 
     learning_rate: float = 5e-4
     warmup_steps: int = 10
+    relative_rate: float | None = None
+    """For a short run, where weights differ so much in size that no one rate suits them all."""
 
 
 class UnknownLanguageError(BleuprintError):
@@ -77,6 +87,15 @@ class Family:
         if hasattr(model, "final_logits_bias"):
             network.output_bias += model.final_logits_bias[0].cpu()
         return network.eval()
+
+
+def activation(name: str) -> nn.Module:
+    """By transformers' name for it. Importing its table takes a second, which the usual ones are spared."""
+    if name in _ACTIVATIONS:
+        return _ACTIVATIONS[name]()
+    from transformers.activations import ACT2FN
+
+    return cast(nn.Module, ACT2FN[name])
 
 
 def choose_code(option: str, wanted: str | None, codes: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ import torch
 from bleuprint.errors import BleuprintError
 from bleuprint.interface import Tokens
 from bleuprint.models.families.base import FineTuning, LanguagePair
-from bleuprint.models.wrapped.causal import CausalModel
+from bleuprint.models.network import Network
 from bleuprint.tokenization.chat import ChatTokenizer
 from bleuprint.tokenization.prompts import Prompt
 
@@ -15,7 +15,9 @@ _RATE_TIMES_WIDTH = 0.06  # 1e-4 for SmolLM2-135M, where it was tried, and 1.5e-
 _CLEAR_PREFERENCE = 5.0  # nats
 
 
-def prompted(model: Any, tokenizer: Any, pair: LanguagePair) -> tuple[CausalModel, ChatTokenizer]:
+def prompted(model: Any, tokenizer: Any, pair: LanguagePair) -> tuple[Network, ChatTokenizer]:
+    from bleuprint.models.wrapped.causal import CausalModel  # it imports much of transformers
+
     chat = ChatTokenizer(tokenizer, pair.prompt or Prompt(), pair.source_lang, pair.target_lang)
     chat.end = _end_token(model, chat)
     size = len(model.get_output_embeddings().weight)

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from torch import nn
-from transformers import MarianConfig, MarianMTModel
+import transformers
+from torch import Tensor, nn
 
 from bleuprint.languages.tags import language_of, matching
 from bleuprint.models.families import bart
@@ -61,9 +61,17 @@ def restore_tie(model: Any) -> None:
         model.lm_head.weight = model.get_decoder().embed_tokens.weight
 
 
+def sinusoids(config: Any) -> Tensor:
+    """[positions, D]: all sines, and then all cosines. transformers leaves them out of the files that it saves."""
+    width = config.d_model
+    rates = 10_000 ** (-torch.arange(0, width, 2, dtype=torch.float64) / width)
+    angles = torch.arange(config.max_position_embeddings)[:, None] * rates
+    return torch.cat([angles.sin(), angles[:, : width // 2].cos()], dim=1).float()
+
+
 def untrained(settings: TransformerSettings, size: int, end: int, banned: tuple[int, ...]) -> Any:
     """A transformers model for a vocabulary of `size` ids, the last of which is the padding."""
-    config = MarianConfig(
+    config = transformers.MarianConfig(
         vocab_size=size,
         decoder_vocab_size=size,
         max_position_embeddings=_POSITIONS,
@@ -82,7 +90,7 @@ def untrained(settings: TransformerSettings, size: int, end: int, banned: tuple[
         eos_token_id=end,
         forced_eos_token_id=end,
     )
-    model = MarianMTModel(config)
+    model = transformers.MarianMTModel(config)
     model.generation_config.update(
         bad_words_ids=[[token] for token in banned], max_length=_POSITIONS, renormalize_logits=True
     )

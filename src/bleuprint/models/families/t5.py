@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-from transformers.activations import ACT2FN
-
 from bleuprint.errors import BleuprintError
 from bleuprint.languages.tags import english_name, language_of
 from bleuprint.models.families.base import (
@@ -13,6 +11,7 @@ from bleuprint.models.families.base import (
     LanguagePair,
     PromptFormat,
     UnknownLanguageError,
+    activation,
     choose_code,
 )
 from bleuprint.models.transformer import StackSize, TransformerConfig
@@ -26,7 +25,7 @@ def _config(config: Any) -> TransformerConfig:
         width=config.d_model,
         encoder=StackSize(config.num_layers, config.num_heads, config.d_ff),
         decoder=StackSize(config.num_decoder_layers, config.num_heads, config.d_ff),
-        activation=ACT2FN[config.dense_act_fn],
+        activation=activation(config.dense_act_fn),
         dropout=config.dropout_rate,
         attention_dropout=config.dropout_rate,
         activation_dropout=config.dropout_rate,
@@ -102,4 +101,4 @@ def _task_prefix(config: Any, pair: LanguagePair) -> str:
     return str(config.task_specific_params[task]["prefix"])
 
 
-T5 = Family(_config, _names, _prompt_format, FineTuning())
+T5 = Family(_config, _names, _prompt_format, FineTuning(relative_rate=3e-3))
