@@ -1,5 +1,6 @@
 import pytest
 
+from bleuprint.languages.inflection import fits_number
 from bleuprint.languages.tags import english_name, is_common_language, language_of, matching, standard_tag
 
 NLLB = """acm_Arab arb_Arab arb_Latn ary_Arab azb_Arab azj_Latn deu_Latn eng_Latn ind_Latn jpn_Jpan kor_Hang min_Latn
@@ -103,3 +104,18 @@ def test_names_and_codes():
     assert english_name("el-GR") == "Greek"
     assert all(map(is_common_language, ("zh-Hant-TW", "es-419", "sr@latin")))
     assert not any(map(is_common_language, ("to-do-list", "txt")))
+
+
+@pytest.mark.parametrize(
+    ("form", "noun", "is_plural", "fits"),
+    [
+        ("Restriktionen", "Restriktion", True, True),
+        ("Auslöser", "Auslöser", True, True),
+        ("Kreditor", "Kreditor", True, False),
+        ("Belegs", "Beleg", True, False),
+        ("Analyse", "Analysen", True, False),
+        ("Belege", "Beleg", False, False),
+    ],
+)
+def test_a_german_noun_keeps_its_number(form, noun, is_plural, fits):
+    assert fits_number(form, noun, is_plural) == fits

@@ -156,3 +156,12 @@ def _is_infinitive(word: str, code: str | None) -> bool:
 def _without(ending: str, word: str) -> str | None:
     found = regex.match(rf"(.*?{LETTER}{{{_MIN_STEM}}})(?:{ending})$", word)
     return found[1] if found else None
+
+
+def fits_number(form: str, noun: str, is_plural: bool) -> bool:
+    """Whether a `form` of a German `noun` is likely in this number. A bare `s` may be a genitive, or English."""
+    if not is_plural:
+        return form == noun
+    if form == noun:
+        return noun.endswith(("er", "el", "en"))
+    return 0 <= len(form) - len(noun) <= 2 and not form.endswith("s")

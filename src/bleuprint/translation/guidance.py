@@ -67,11 +67,10 @@ class Guides:
     def search(self, asked: Search, attempt: Attempt, guides: Sequence[Guide[Any]]) -> Search:
         if isinstance(asked, Sample):
             return asked if attempt.pruned else asked.without_pruning()
-        search = asked
-        if not attempt.pruned:
-            search = asked.without_pruning()
-        elif self.memory in guides and isinstance(asked, Beam) and asked.margin is None:
-            search = asked.replace(margin=_MARGIN)
+        search = asked if attempt.pruned else asked.without_pruning()
+        is_narrow = self.memory in guides and (attempt.pruned or attempt.terms)
+        if is_narrow and isinstance(search, Beam) and search.margin is None:
+            search = search.replace(margin=_MARGIN)
         # The runners-up stand by, in case a text step or a check rejects the best.
         return search.replace(n_best=max(search.n_best, search.beam_size))
 

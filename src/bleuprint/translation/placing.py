@@ -17,7 +17,7 @@ from bleuprint.glossary.feeding import as_written, with_targets
 from bleuprint.glossary.glossary import Glossary, Occurrence, forbidden_in, shortfall
 from bleuprint.glossary.terms import Term
 from bleuprint.languages.function_words import is_content_word
-from bleuprint.languages.inflection import count_wrong_elisions, joins_words, with_elisions
+from bleuprint.languages.inflection import count_wrong_elisions, fits_number, joins_words, with_elisions
 from bleuprint.memory.similarity import words
 from bleuprint.memory.vetting import Loan
 from bleuprint.steps.stand_ins import STAND_INS
@@ -70,13 +70,26 @@ class Placer:
         """The hypotheses that change only the terms; then the draft with the terms put in; then the draft."""
         draft, wanted = placement.draft, placement.wanted
         fitting = [_as_the_glossarys(one) for one in found if self._keeps_the_rest(placement, one.text)]
-        text = with_elisions(wanted.target, self._language)
-        if text != draft.text and count_wrong_elisions(text, self._language) <= count_wrong_elisions(
-            draft.text, self._language
-        ):
-            output = replace(draft.parts[0], text=text, tokens=tuple(self.texts.encode(text)))
-            fitting.append(replace(draft, text=text, parts=(output,)))
+        for text in dict.fromkeys([self._with_their_forms(placement, found), wanted.target]):
+            text = with_elisions(text, self._language)
+            before, after = (count_wrong_elisions(one, self._language) for one in (draft.text, text))
+            if text != draft.text and after <= before:
+                output = replace(draft.parts[0], text=text, tokens=tuple(self.texts.encode(text)))
+                fitting.append(replace(draft, text=text, parts=(output,)))
         return [*fitting, draft]
+
+    def _with_their_forms(self, placement: Placement, found: Sequence[Candidate]) -> str:
+        """Where a noun lacked only its ending, the hypotheses show that, even if they change the rest."""
+        text, tokens = placement.wanted.target, placement.draft.parts[0].tokens
+        for old in placement.unplaced:
+            if not (form := _inflected(old, placement.draft.parts[0].source, found)):
+                continue
+            for run in old.runs:
+                word = regex.escape(self.texts.decode(tokens[run.start : run.stop]))
+                places = list(regex.finditer(rf"(?<!\w){word}(?!\w)", text))
+                if 0 < len(places) <= len(old.runs):
+                    text = f"{text[: places[0].start()]}{form}{text[places[0].end() :]}"
+        return text
 
     def _placement(
         self, draft: Candidate, loan: Loan, found: Sequence[Occurrence], olds: Sequence[OldWords]
@@ -118,9 +131,7 @@ class Placer:
     def _needs_the_model(self, old: OldWords, source: str) -> bool:
         """A compound says more than the term, and an ending other than a plural `s` is not for us to guess."""
         term = old.occurrence.term
-        is_plural = any(
-            source[start:end].casefold() != term.source.casefold() for start, end in old.occurrence.places
-        )
+        is_plural = _is_plural(old.occurrence, source)
         is_inflected = joins_words(self._language) and (is_plural or not (term.is_no_verb or term.is_kept))
         return not old.runs or old.is_compound or is_inflected
 
@@ -159,6 +170,23 @@ class Placer:
 
     def _stems(self, said: Sequence[str]) -> list[str]:
         return [word[:_STEM] for word in said if is_content_word(word, self._language)]
+
+
+def _inflected(old: OldWords, source: str, found: Sequence[Candidate]) -> str | None:
+    """The first form of a noun's target that the hypotheses have as a word of its own, in the source's number."""
+    term = old.occurrence.term
+    if old.is_compound or not term.is_no_verb:
+        return None
+    whole_words = regex.compile(rf"(?<!\w)(?:{term.used.pattern})(?![\w-])")
+    is_plural = _is_plural(old.occurrence, source)
+    forms = (form[0] for one in found for form in whole_words.finditer(one.text))
+    return next((form for form in forms if fits_number(form, term.targets[0], is_plural)), None)
+
+
+def _is_plural(occurrence: Occurrence, source: str) -> bool:
+    return any(
+        source[start:end].casefold() != occurrence.term.source.casefold() for start, end in occurrence.places
+    )
 
 
 def _as_the_glossarys(found: Candidate) -> Candidate:

@@ -120,10 +120,19 @@ class TermAligner:
             if not is_content_word(word, self.config.target_lang)
             for place in draft.barred.intersection(places)
         )
-        is_compound = any(_fall(probe.without_neighbours, run) > _MIN_COMPOUND_FALL for run in runs)
+        is_compound = any(
+            _fall(probe.without_neighbours, run) > _MIN_COMPOUND_FALL
+            and not self._is_copied(occurrence, draft, run)
+            for run in runs
+        )
         return OldWords(
             occurrence, sorted(runs, key=lambda run: run.start), frozenset(agreeing).union(*runs), is_compound
         )
+
+    def _is_copied(self, occurrence: Occurrence, draft: Loan, run: range) -> bool:
+        """The term as the source has it, and no more."""
+        written = self.texts.decode(draft.tokens[run.start : run.stop]).casefold()
+        return written.removesuffix("s") == occurrence.term.source.casefold().removesuffix("s")
 
 
 def _fall(probed: Loan, places: range) -> float:

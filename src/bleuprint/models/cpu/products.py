@@ -153,13 +153,13 @@ class _Mkl(_Plain):
 class _Int8(_Plain):
     """One scale for each row of the weights, and one for each row of the inputs, so that no sentence affects another.
 
-    oneDNN is twice as fast as FBGEMM on many rows, and takes longer to get going than FBGEMM takes for a few.
+    With VNNI, oneDNN is twice as fast as FBGEMM on many rows, but takes longer to get going than FBGEMM takes for a few.
     Both multiply the same integers. Each gets its layout of the weights when it is first needed.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, relu: bool) -> None:
         # Without VNNI, the processor adds pairs of products in 16 bits, which full-range weights would overflow.
-        largest = 127 if getattr(torch.cpu, "_is_vnni_supported", bool)() else 63
+        largest = 127 if _has_vnni() else 63
         self._scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / largest
         super().__init__((weight / self._scales[:, None]).round_().to(torch.int8), bias, relu)
 
@@ -167,7 +167,7 @@ class _Int8(_Plain):
         if inputs.dim() != 2:
             return self.forward(inputs.reshape(-1, inputs.shape[-1])).view(*inputs.shape[:-1], -1)
         scales = inputs.abs().amax(1, keepdim=True).clamp_min_(1e-12)
-        few = inputs.shape[0] < _FEWEST_INT8_ONEDNN_ROWS and _has_fbgemm()
+        few = (inputs.shape[0] < _FEWEST_INT8_ONEDNN_ROWS or not _has_vnni()) and _has_fbgemm()
         outputs = (self._by_fbgemm if few else self._by_onednn)(inputs / scales)
         outputs = (
             outputs.mul_(scales)
@@ -233,6 +233,11 @@ class _Standardized(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self._product.forward(inputs * self._scales)
         return outputs.add_((inputs * self._means).sum(-1, keepdim=True))
+
+
+@cache
+def _has_vnni() -> bool:
+    return bool(getattr(torch.cpu, "_is_vnni_supported", bool)())
 
 
 @cache
