@@ -24,36 +24,7 @@ _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _MOST_CHARACTERS = 300
 _MOST_PAIRS = 200
 # Rare names pass for small languages, so only a language that is often translated into can be named.
-_RIVALS = [
-    "ar",
-    "bg",
-    "cs",
-    "da",
-    "de",
-    "el",
-    "en",
-    "es",
-    "fa",
-    "fi",
-    "fr",
-    "he",
-    "hi",
-    "hu",
-    "it",
-    "ja",
-    "ko",
-    "nl",
-    "pl",
-    "pt",
-    "ro",
-    "ru",
-    "sv",
-    "th",
-    "tr",
-    "uk",
-    "vi",
-    "zh",
-]
+_RIVALS = "ar bg cs da de el en es fa fi fr he hi hu it ja ko nl pl pt ro ru sv th tr uk vi zh".split()  # noqa: SIM905
 _SWAPPED_MARGIN, _OTHER_MARGIN = 3, 7
 _MARGIN_WITH_FUNCTION_WORD = 3
 _FUNCTION_WORDS_OF_A_SENTENCE = 2

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -30,7 +31,32 @@ class Fault(NamedTuple):
     detail: str
 
 
-def screen(examples: Iterable[Example], report: ReadReport, name: str | None = None) -> Iterator[Example]:
+@dataclass
+class Verdicts:
+    """What one pass over some data found, so that the next need not judge it again."""
+
+    judged: int = 0
+    faults: dict[int, dict[str, Fault]] = field(default_factory=dict)
+    """By an example's place, and then by target."""
+
+    def of(self, place: int, example: Example, languages: Languages) -> dict[str, Fault]:
+        if place < self.judged:
+            return {
+                target: fault
+                for target, fault in self.faults.get(place, {}).items()
+                if target in example.targets
+            }
+        self.judged += 1
+        if faults := {
+            target: fault for target in example.targets if (fault := find_fault(example, target, languages))
+        }:
+            self.faults[place] = faults
+        return faults
+
+
+def screen(
+    examples: Iterable[Example], report: ReadReport, name: str | None = None, verdicts: Verdicts | None = None
+) -> Iterator[Example]:
     """The sound examples. Others are counted and named in the `report`, whose languages they must be in.
 
     If the data as a whole is in other languages, so are its pairs that are too short to tell: all is refused.
@@ -39,11 +65,9 @@ def screen(examples: Iterable[Example], report: ReadReport, name: str | None = N
     first, languages = list(islice(examples, _SAMPLED)), (report.source_lang, report.target_lang)
     if cause := wrong_languages([(example.source, example.targets[0]) for example in first], languages):
         raise UnsoundPairsError(f"{name}: {cause}" if name else cause)
-    shown, kept = list[str](), 0
-    for example in chain(first, examples):
-        faults = {
-            target: fault for target in example.targets if (fault := find_fault(example, target, languages))
-        }
+    shown, kept, verdicts = list[str](), 0, verdicts or Verdicts()
+    for place, example in enumerate(chain(first, examples)):
+        faults = verdicts.of(place, example, languages)
         for target, fault in faults.items():
             if len(shown) < _MOST_SHOWN:
                 shown.append(f"turned away {listed([example.source])} as {listed([target])}: {fault.detail}")

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from bleuprint.checks.language import other_language
 from bleuprint.data.cleaning import Cleaning, Rewriting, fingerprint
-from bleuprint.data.screening import screen
+from bleuprint.data.screening import Verdicts, screen
 from bleuprint.errors import BleuprintError, InputError
 from bleuprint.formats.captions.photos import checked
 from bleuprint.formats.examples import Example, ReadReport
@@ -50,10 +50,14 @@ class Task:
         return usable
 
     def screened(
-        self, examples: Iterable[Example], report: ReadReport, names: Sequence[str]
+        self,
+        examples: Iterable[Example],
+        report: ReadReport,
+        names: Sequence[str],
+        verdicts: Verdicts | None = None,
     ) -> Iterable[Example]:
         """Training examples, but for those that would teach nonsense."""
-        return screen(examples, report, ", ".join(names))
+        return screen(examples, report, ", ".join(names), verdicts)
 
     def load(self, examples: Iterable[Example], report: ReadReport, cleaning: Cleaning) -> Iterable[Example]:
         """The examples that can be used."""
@@ -120,7 +124,11 @@ class _Captioning(Task):
     sources_are_files = True
 
     def screened(
-        self, examples: Iterable[Example], report: ReadReport, names: Sequence[str]
+        self,
+        examples: Iterable[Example],
+        report: ReadReport,
+        names: Sequence[str],
+        verdicts: Verdicts | None = None,
     ) -> Iterable[Example]:
         return examples
 

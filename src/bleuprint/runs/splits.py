@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from bleuprint.checkpoints.folders import Languages
+from bleuprint.data.screening import Verdicts
 from bleuprint.data.survey import Survey
 from bleuprint.data.tasks import Task, task_of
 from bleuprint.errors import InputError
@@ -28,6 +29,7 @@ class Splits:
     """Of the splits that were read, and not set aside."""
     _held: list[Example]
     """The training examples, if their sources are files, which are costly to check."""
+    _verdicts: Verdicts
 
     @classmethod
     def read(
@@ -38,7 +40,8 @@ class Splits:
         examples, report = open_data(data.train, options)
         recipe = recipe_for(report)
         task, data, cleaning = task_of(report), recipe.data, recipe.cleaning
-        train = task.load(task.screened(examples, report, data.train), report, cleaning)
+        verdicts = Verdicts()
+        train = task.load(task.screened(examples, report, data.train, verdicts), report, cleaning)
         held = list(train) if task.sources_are_files else []
         survey = Survey.of(held or train, task)
         if task_of(report) is not task:
@@ -56,7 +59,7 @@ class Splits:
         if len(survey.sample) < (1 if valid else 2):
             raise InputError(", ".join(data.train), f"too little to train on: {report.summary()}")
         valid = valid or survey.set_aside(recipe.validation.set_aside)
-        return cls(recipe, task, options, survey, valid, test, reports, held)
+        return cls(recipe, task, options, survey, valid, test, reports, held, verdicts)
 
     @property
     def digests(self) -> dict[str, str]:
@@ -100,4 +103,6 @@ class Splits:
     def _read_again(self) -> Iterable[Example]:
         names = self.recipe.data.train
         examples, report = open_data(names, self.options)
-        return self.task.load(self.task.screened(examples, report, names), report, self.recipe.cleaning)
+        return self.task.load(
+            self.task.screened(examples, report, names, self._verdicts), report, self.recipe.cleaning
+        )
