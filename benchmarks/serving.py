@@ -1,16 +1,17 @@
 """Measures `bleuprint serve`, on a server of its own on 127.0.0.1.
 
-    python benchmarks/serving.py speed MODEL FILE [--source-lang en --target-lang de]
+    python benchmarks/serving.py speed|cores MODEL FILE [--source-lang en --target-lang de]
     python benchmarks/serving.py soak MODEL FILE [--requests 10000]
 
-`speed` compares the server with `translate`, in turns. `soak` sends mixed requests, bad ones among them, watches
-the memory, and kills the server in the midst of writes; give it a small model. FILE has one source a line.
+`speed` compares the server with `translate`, in turns, and `cores` with itself on one core. `soak` sends mixed
+requests, bad ones among them, watches the memory, and kills the server in the midst of writes; give it a small model. FILE has one source a line.
 """
 
 import argparse
 import html
 import http.client
 import json
+import os
 import random
 import re
 import select
@@ -23,7 +24,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from urllib.parse import urlencode
@@ -57,11 +58,12 @@ class Client:
 
 
 @contextmanager
-def serving(model, languages, *options):
+def serving(model, languages, *options, threads=None):
     """Yields the process, and a function that makes a client."""
     flags = ["--port", "0", "--source-lang", languages[0], "--target-lang", languages[1], *map(str, options)]
     command = [sys.executable, "-m", "bleuprint", "serve", str(model), *flags]
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    environment = os.environ | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
             for line in process.stderr:
                 if address := re.search(r"http://127\.0\.0\.1:(\d+)", line):
@@ -99,6 +101,26 @@ def speed(model, languages, lines, arguments, scratch):
         throughput(model, connect, many, arguments.turns)
         usual = lone_requests(model, client, few)
         beside_a_document(connect, few, usual, lines)
+
+
+def cores(_, languages, lines, arguments, scratch):
+    """Two servers take turns: one with a thread, and one as it starts by default."""
+    lines, seconds = lines[: arguments.sentences], {1: [], None: []}
+    with ExitStack() as stack:
+        servers = {
+            threads: stack.enter_context(
+                serving(arguments.model, languages, "--data-dir", scratch, threads=threads)
+            )[1]
+            for threads in seconds
+        }
+        for turn in range(1 + arguments.turns):  # the first is not counted
+            for threads, connect in servers.items():
+                sent = lines if turn else lines[:CLIENTS]
+                seconds[threads].append(timed(from_many_clients, connect, Client.translate, sent, CLIENTS)[0])
+    one, every = (arguments.turns * len(lines) / sum(spent[1:]) for spent in seconds.values())
+    print(
+        f"{CLIENTS} clients: {one:.1f} sentences a second on one core, {every:.1f} on {os.cpu_count()}: {every / one:.2f} times"
+    )
 
 
 def throughput(model, connect, lines, turns):
@@ -306,7 +328,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["speed", "soak"])
+    parser.add_argument("part", choices=["speed", "cores", "soak"])
     parser.add_argument("model")
     parser.add_argument("file", type=Path)
     parser.add_argument("--source-lang")
@@ -324,7 +346,9 @@ def main():
     languages = model.config.source_lang, model.config.target_lang
     lines = arguments.file.read_text(encoding="utf-8").splitlines()
     with tempfile.TemporaryDirectory() as scratch:
-        {"speed": speed, "soak": soak}[arguments.part](model, languages, lines, arguments, Path(scratch))
+        {"speed": speed, "cores": cores, "soak": soak}[arguments.part](
+            model, languages, lines, arguments, Path(scratch)
+        )
 
 
 if __name__ == "__main__":

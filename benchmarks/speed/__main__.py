@@ -1,10 +1,10 @@
 """bleuprint's speed beside its peers', as ratios within one run.
 
-    python benchmarks/speed MULTI30K [prepare tradeoff latency sqd scaling loss steps finetune startup baseline]
+    python benchmarks/speed MULTI30K [PART...]
 
-MULTI30K is a folder with train, valid and test in .en and .de. Everything runs on one thread, and
-times are CPU time. `baseline` compares this checkout with another, whose `src` folder is given with
-`--baseline`. `tradeoff` needs models that are tuned for speed: see docs/performance.md.
+MULTI30K is a folder with train, valid and test in .en and .de. Times are CPU time on one thread, but in `cores`,
+`race` and `startup` wall time. The last two and `baseline` compare this checkout with another, whose `src` folder is
+given with `--baseline`. `tradeoff` and `cores` need a model that is tuned for speed: see docs/performance.md.
 """
 
 import argparse
@@ -17,6 +17,7 @@ os.environ |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "TOKENIZERS_PARAL
 import checkouts
 import commands
 import queueing
+import race
 import searching
 import tradeoff
 import training
@@ -24,12 +25,14 @@ import training
 PARTS = {
     "prepare": tradeoff.prepare,
     "tradeoff": tradeoff.tradeoff,
+    "cores": tradeoff.cores,
     "latency": searching.latency,
     "sqd": queueing.sqd,
     "scaling": searching.scaling,
     "loss": training.loss,
     "steps": training.steps,
     "finetune": training.finetune,
+    "race": race.race,
     "startup": commands.startup,
     "baseline": checkouts.compare,
 }
@@ -40,17 +43,16 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=lambda name: Path(name).resolve())
-    parser.add_argument("parts", nargs="*", default=list(PARTS))
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--sentences", type=int, default=1000)
     parser.add_argument("--steps", type=int, default=20, help="of each training run that `baseline` times")
     parser.add_argument("--baseline", type=lambda name: Path(name).resolve(), metavar="PATH")
     parser.add_argument("--run", type=Path, help="a German-English run of the default LSTM")
-    parser.add_argument("--tuned", type=Path, help="t5-small, tuned for speed")
+    parser.add_argument("--minutes", type=float, default=7, help="of this checkout's runs in `race`")
     parser.add_argument("--fine-tuned", type=Path, help="an English-German run from t5-small")
     parser.add_argument(
-        "--keep", type=Path, help="a folder for the exports and the settings that `prepare` chooses"
+        "--keep", type=Path, help="a folder for what `prepare` chooses, and for the runs of `race`"
     )
-    parser.add_argument("--points", type=Path, help="where `tradeoff` updates its figures, for plot.py")
     options = parser.parse_args()
     if stray := set(options.parts) - set(PARTS):
         parser.error(f"unknown part {min(stray)}")

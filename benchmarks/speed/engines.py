@@ -14,12 +14,16 @@ def lines_of(options, name):
     return (options.data / name).read_text().splitlines()
 
 
-def ours(name, precision="float32", languages=("en", "de")):
+def ours(name, precision="float32", languages=("en", "de"), cores=1):
     """The function gives texts or, with `nodes`, how many nodes the search expands for each line."""
-    import bleuprint.checkpoints.transformer  # noqa: F401 - imported before the clock starts
+    os.environ |= {"OMP_NUM_THREADS": str(cores), "MKL_NUM_THREADS": str(cores)}
+    import transformers.models.t5.modeling_t5  # noqa: F401 - imported before the clock starts
+
+    from bleuprint.cli.main import keep_freed_memory
     from bleuprint.translation.loading import load_generator
     from bleuprint.translation.model import Model
 
+    keep_freed_memory()  # as the commands do
     yield
     model = load_generator(name, source_lang=languages[0], target_lang=languages[1], precision=precision)
 
@@ -33,13 +37,6 @@ def ours(name, precision="float32", languages=("en", "de")):
 
     translate(["A dog runs."])
     yield translate
-
-
-def our_precisions():
-    """From the fastest to the slowest on this processor."""
-    from bleuprint.devices import choose_device, has_fast_bfloat16
-
-    return lambda: ["int8", *["bfloat16"] * has_fast_bfloat16(choose_device("cpu")), "float32"]
 
 
 def transformers_generate(name):
@@ -66,14 +63,16 @@ def transformers_generate(name):
     yield translate
 
 
-def ctranslate2_translator(folder, precision):
+def ctranslate2_translator(folder, precision, cores=1):
     os.environ["CT2_USE_EXPERIMENTAL_PACKED_GEMM"] = "1"  # its guide's advice for Intel's processors
     sys.modules["torch"] = None  # it would import torch for its converters, and be charged for the memory
     import ctranslate2
     import tokenizers
 
     yield
-    translator = ctranslate2.Translator(str(folder), compute_type=precision, intra_threads=1)
+    translator = ctranslate2.Translator(
+        str(folder), compute_type=precision, inter_threads=cores, intra_threads=1
+    )
     tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer/tokenizer.json"))
 
     def translate(lines, beam_size, batch_size, shortlist=False):
@@ -113,7 +112,3 @@ def vocabulary_map(model, folder):
         f"{key}\t{' '.join(piece(token) for token in ids if token not in banned)}\n" for key, ids in rows
     )
     (folder / "vmap.txt").write_text("".join(line for line in lines if "\u00a0" not in line.split("\t")[0]))
-    return lambda: (
-        tuned.search().model_dump(include={"margin", "recombine", "shortlist", "length_exponent"})
-        | {"search": tuned.config.search}
-    )

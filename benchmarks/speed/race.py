@@ -6,19 +6,20 @@ The runs are kept in `--keep`, and a finished one is not repeated. This checkout
 import json
 import os
 import resource
-import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
+from statistics import mean, stdev
 
-from engines import MODEL, OURS
+import numpy as np
+import sacrebleu
+from engines import EN_DE, MODEL, OURS
 from turns import table
 
 THIS = Path(__file__).resolve().parents[2] / "src"
 SEEDS = (1, 2, 3)
 BASELINE_MINUTES = 10
-LANGUAGES = ("--source-lang", "en", "--target-lang", "de")
+CLEAR_CHANGE = 10  # in chrF
 
 
 def corpora(options):
@@ -36,25 +37,43 @@ def remembered(path, measure):
     return json.loads(path.read_text())
 
 
-def bleuprint(checkout, *arguments):
-    environment = os.environ | {"PYTHONPATH": str(checkout)}
-    command = [*OURS, *map(str, arguments)]
-    return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
 def train(checkout, splits, seed, minutes, run):
     """The run's wall time, and its CPU time, which shows whether it had a core to itself."""
 
     def measure():
         started, before = time.monotonic(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        data = ("--train", splits["train"], "--valid", splits["valid"], *LANGUAGES)
-        bleuprint(
-            checkout, "train", "--from", MODEL, *data, "--seed", seed, "--minutes", minutes, "--out", run
-        )
+        values = {
+            "from": MODEL,
+            "train": splits["train"],
+            "valid": splits["valid"],
+            "seed": seed,
+            "minutes": minutes,
+            "out": run,
+        }
+        command = [*OURS, "train", *EN_DE, *(f"--{name}={value}" for name, value in values.items())]
+        subprocess.run(command, env=os.environ | {"PYTHONPATH": str(checkout)}, check=True)
         busy = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
         return {"wall": time.monotonic() - started, "cpu": busy}
 
     return remembered(run.with_suffix(".time.json"), measure)
+
+
+def tested(splits, run):
+    """BLEU with the run's own search, and each sentence's chrF."""
+
+    def measure():
+        import bleuprint
+
+        pairs = list(bleuprint.read(splits["test"], source_lang="en", target_lang="de"))
+        references = [pair.targets[0] for pair in pairs]
+        outputs = bleuprint.load(run).translate([pair.source for pair in pairs])
+        chrf = [
+            sacrebleu.sentence_chrf(output, [wanted]).score
+            for output, wanted in zip(outputs, references, strict=True)
+        ]
+        return {"bleu": sacrebleu.corpus_bleu(outputs, [references]).score, "chrf": chrf, "outputs": outputs}
+
+    return remembered(run.with_suffix(".test.json"), measure)
 
 
 def race(options):
@@ -62,18 +81,18 @@ def race(options):
         print("This needs --baseline and --keep.")
         return
     options.keep.mkdir(parents=True, exist_ok=True)
-    contenders = {"baseline": (options.baseline, BASELINE_MINUTES), "this": (THIS, options.minutes)}
-    rows = []
+    contenders, rows = {"baseline": (options.baseline, BASELINE_MINUTES), "this": (THIS, options.minutes)}, []
     for corpus, splits in corpora(options).items():
+        chrf = {}
         for name, (checkout, minutes) in contenders.items():
-            runs = {seed: options.keep / f"{corpus}-{name}-{seed}" for seed in SEEDS}
-            times = [train(checkout, splits, seed, minutes, run) for seed, run in runs.items()]
-            print(corpus, name, times, file=sys.stderr)
-            rows.append(
-                [
-                    corpus,
-                    name,
-                    *(f"{statistics.mean(t[kind] for t in times):.0f}" for kind in ("wall", "cpu")),
-                ]
-            )
-    table(["Corpus", "Checkout", "Seconds", "CPU seconds"], *rows)
+            runs = [options.keep / f"{corpus}-{name}-{seed}" for seed in SEEDS]
+            times = [
+                train(checkout, splits, seed, minutes, run) for seed, run in zip(SEEDS, runs, strict=True)
+            ]
+            tests = [tested(splits, run) for run in runs]
+            scores, chrf[name] = [test["bleu"] for test in tests], np.array([test["chrf"] for test in tests])
+            gains = chrf[name] - chrf["baseline"]
+            seconds = (f"{mean(spent[kind] for spent in times):.0f}" for kind in ("wall", "cpu"))
+            changed = (f"{(sign * gains > CLEAR_CHANGE).sum(1).mean():.0f}" for sign in (1, -1))
+            rows.append([corpus, name, *seconds, f"{mean(scores):.2f} ±{stdev(scores):.2f}", *changed])
+    table(["Corpus", "Checkout", "Seconds", "CPU seconds", "Test BLEU", "Better by 10 chrF", "Worse"], *rows)

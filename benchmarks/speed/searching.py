@@ -7,15 +7,14 @@ from turns import Contender, in_turns, ratio, table
 
 
 def latency(options):
-    sources, rows, tuned = lines_of(options, "test.en")[:60], [], options.tuned
+    sources, rows = lines_of(options, "test.en")[:60], []
     for precision in ("float32", "int8"):
-        own = Contender(ours, tuned or MODEL, precision)
+        own = Contender(ours, MODEL, precision)
         peer = Contender(ctranslate2_translator, exported(MODEL, options.scratch / "t5-small"), precision)
         runs = {
             "beam 5": partial(own, search="beam", batch_size=1),
             "peer": partial(peer, beam_size=5, batch_size=1),
         }
-        runs |= {"tuned for speed": partial(own, batch_size=1)} if tuned else {}
         in_turns(runs, [lines_of(options, "valid.en")[:5]])
         seconds, _ = in_turns(runs, [sources[first::ROUNDS] for first in range(ROUNDS)])
         rows += (

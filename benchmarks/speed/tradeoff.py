@@ -1,6 +1,5 @@
-"""BLEU against speed on the test set, for every search and both peers. All choices are made on the validation set."""
+"""BLEU against speed on the test set, for us and both peers. All choices are made on the validation set."""
 
-import json
 from functools import cache, partial
 from itertools import chain, product
 
@@ -10,22 +9,19 @@ from engines import (
     ctranslate2_translator,
     exported,
     lines_of,
-    our_precisions,
     ours,
     transformers_generate,
     vocabulary_map,
 )
+from race import remembered
 from turns import Contender, in_turns, ratio, table
 
 TOLERANCE = 0.2
-BEAMS = {"greedy": {"search": "greedy"}} | {
-    f"beam {size}": {"search": "beam", "beam_size": size} for size in range(2, 6)
-}
-MARGINS = {
-    f"{title}, margin {margin}": {"search": search, "margin": margin, "recombine": True}
-    for title, search in (("beam", "beam"), ("SQD", "sqd"))
-    for margin in (0.5, 1, 1.5)
-}
+RATIOS = [
+    ("Ours, beam 5", "CTranslate2, beam 5"),
+    ("Ours, beam 5", "transformers, beam 5"),
+    ("Our fastest", "CTranslate2's fastest"),
+]
 
 
 def bleu(outputs, references):
@@ -45,154 +41,90 @@ def peer_run(engine, beam_size, options, **settings):
     )
 
 
-def fastest(model, options):
-    """Ours and CTranslate2's: the first of ever slower settings that keeps the validation BLEU of beam 5 in float32.
+def their_fastest(options):
+    """CTranslate2's folder, and the first of its ever slower settings that keeps the validation BLEU of beam 5 in float32.
 
-    CTranslate2's folder and the choices stay in `--keep`, since finding them takes minutes and times nothing.
+    Both stay in `--keep`, since finding them takes minutes and times nothing.
     """
+    model = options.fine_tuned
     folder = exported(model, (options.keep or options.scratch) / f"ctranslate2-{model.name}")
     sources, references = lines_of(options, "valid.en"), lines_of(options, "valid.de")
-    engines = {
-        "our fastest": cache(partial(Contender, ours, model)),
-        "CTranslate2's fastest": cache(partial(Contender, ctranslate2_translator, folder)),
-    }
-    file = folder / "fastest.json"
-    chosen = json.loads(file.read_text()) if file.exists() else {}
-    if "floor" not in chosen:
-        chosen["floor"] = bleu(engines["our fastest"]("float32")(sources, "beam")[1], references) - TOLERANCE
 
-    def our_ladder(engine):
-        tuned = Contender(vocabulary_map, model, folder)()[1]
-        for precision, more in product(Contender(our_precisions)()[1], (0, 0.25, 0.5, 1, 2)):
-            yield precision, partial(engine(precision), **tuned | {"margin": tuned["margin"] + more})
-
-    def their_ladder(engine):  # it has no bfloat16 on a CPU
+    def choose():
+        Contender(vocabulary_map, model, folder)
+        engine = cache(partial(Contender, ctranslate2_translator, folder))
+        floor = bleu(peer_run(engine("float32"), 5, options)(sources)[1], references) - TOLERANCE
+        # It has no bfloat16 on a CPU.
         for precision, shortlist, size in product(("int8", "float32"), (True, False), range(1, 6)):
-            yield precision, peer_run(engine(precision), size, options, shortlist=shortlist)
-
-    for (name, engine), ladder in zip(engines.items(), (our_ladder, their_ladder), strict=True):
-        for precision, run in () if name in chosen else ladder(engine):
-            score, chosen[name] = bleu(run(sources)[1], references), (precision, run.keywords)
-            print(
-                f"{name}: {chosen[name]}, validation BLEU {score:.2f} for {chosen['floor']:.2f}", flush=True
-            )
-            if score >= chosen["floor"]:
+            run = peer_run(engine(precision), size, options, shortlist=shortlist)
+            score = bleu(run(sources)[1], references)
+            print(f"{precision} {run.keywords}: validation BLEU {score:.2f} for {floor:.2f}", flush=True)
+            if score >= floor:
                 break
-    file.write_text(json.dumps(chosen))
-    return folder, {
-        name: partial(engine(chosen[name][0]), **chosen[name][1]) for name, engine in engines.items()
-    }
+        return precision, run.keywords
+
+    return folder, *remembered(folder / "fastest.json", choose)
 
 
 def prepare(options):
-    for model in filter(None, (options.tuned, options.fine_tuned)):
-        fastest(model, options)
+    their_fastest(options)
 
 
-def t5_as_it_is(options):
-    runs = {
-        "beam 5": partial(Contender(ours, options.tuned), search="beam"),
-        "tuned for speed": partial(Contender(ours, options.tuned)),
-    }
-    return runs | fastest(options.tuned, options)[1]
-
-
-def phases(run, languages, searches):
-    """Before DEBLEU and after it. The run's own model has been tuned for speed."""
-    runs = {}
-    for title, phase in (("before DEBLEU, ", "1-cross-entropy"), ("", "2-debleu")):
-        own = Contender(ours, run / "phases" / phase, "float32", languages)
-        runs |= {title + name: partial(own, **settings) for name, settings in searches.items()}
-    return runs | {"tuned for speed": partial(Contender(ours, run, "float32", languages))}
-
-
-def lstm(options):
-    others = {"SQD": {"search": "sqd"}, "margin 1 without recombination": {"search": "beam", "margin": 1}}
-    return phases(options.run, ("de", "en"), BEAMS | MARGINS | others)
-
-
-def t5_fine_tuned(options):
-    model, names = (
-        options.fine_tuned / "model",
-        ("greedy", "beam 2", "beam 5", "beam, margin 1", "SQD, margin 1"),
+def rivals(options, cores):
+    """Ours at its fastest has the search and the precision that `tune --for speed` chose."""
+    folder, precision, settings = their_fastest(options)
+    exact, rounded = (
+        Contender(ctranslate2_translator, folder, name, cores) for name in ("float32", precision)
     )
-    runs = phases(options.fine_tuned, ("en", "de"), {name: (BEAMS | MARGINS)[name] for name in names})
-    folder, fastest_runs = fastest(options.fine_tuned, options)
-    peers = {
-        "CTranslate2": Contender(ctranslate2_translator, folder, "float32"),
-        "transformers": Contender(transformers_generate, model),
+    return {
+        "Ours, beam 5": partial(Contender(ours, options.fine_tuned, "float32", cores=cores), search="beam"),
+        "CTranslate2, beam 5": peer_run(exact, 5, options),
+        "Our fastest": partial(Contender(ours, options.fine_tuned, None, cores=cores)),
+        "CTranslate2's fastest": partial(rounded, **settings),
     }
-    for name, engine in peers.items():
-        runs |= {
-            f"{name}, greedy": peer_run(engine, 1, options),
-            f"{name}, beam 5": peer_run(engine, 5, options),
-        }
-    return runs | fastest_runs
-
-
-SETS = {  # the option that names the model, its contenders, its languages, and the ratios to print
-    "t5-small as it is": (
-        "tuned",
-        t5_as_it_is,
-        ("en", "de"),
-        [("tuned for speed", "beam 5"), ("our fastest", "CTranslate2's fastest")],
-    ),
-    "The default LSTM": ("run", lstm, ("de", "en"), [("tuned for speed", "before DEBLEU, beam 5")]),
-    "t5-small, fine-tuned": (
-        "fine_tuned",
-        t5_fine_tuned,
-        ("en", "de"),
-        [
-            ("tuned for speed", "CTranslate2, beam 5"),
-            ("beam 5", "CTranslate2, beam 5"),
-            ("our fastest", "CTranslate2's fastest"),
-        ],
-    ),
-}
 
 
 def tradeoff(options):
-    points = json.loads(options.points.read_text()) if options.points and options.points.exists() else {}
-    for title, (option, contenders, languages, ratios) in SETS.items():
-        if getattr(options, option) is None:
-            print(f"{title} needs --{option.replace('_', '-')}.\n")
-            continue
-        runs = contenders(options)
-        # Every engine sorts a file by length, so each round gets a part of the sorted file.
-        pairs = zip(
-            *(lines_of(options, f"test.{language}")[: options.sentences] for language in languages),
-            strict=True,
+    if options.fine_tuned:
+        plain = peer_run(Contender(transformers_generate, options.fine_tuned / "model"), 5, options)
+        compare(
+            "t5-small, fine-tuned",
+            rivals(options, 1) | {"transformers, beam 5": plain},
+            ("en", "de"),
+            options,
         )
-        sources, references = zip(*sorted(pairs, key=lambda pair: len(pair[0])), strict=True)
-        step = -(-len(sources) // ROUNDS)
-        parts = (
-            [sources] * 2
-            if contenders is lstm
-            else [sources[first:][:step] for first in range(0, len(sources), step)]
-        )
-        seconds, texts = in_turns(runs, parts)
-        points[title], rows = {}, []
-        for name, run in runs.items():
-            speed = sum(map(len, parts)) / sum(seconds[name])
-            score = bleu(list(chain(*texts[name]))[: len(sources)], references)
-            nodes = f"{run(sources, nodes=True)[1]:.1f}" if contenders is lstm else ""
-            points[title][name] = speed, score
-            rows.append(
-                [
-                    name,
-                    f"{speed:.1f}",
-                    f"{score:.2f}",
-                    nodes,
-                    f"{run.func.megabytes - run.func.resting_megabytes:.0f}",
-                ]
-            )
-        table([title, "Sentences a second", "BLEU", "Nodes", "Peak MB over idle"], *rows)
-        print(
-            "",
-            *(f"{name} over {other}: {ratio(seconds[other], seconds[name])}" for name, other in ratios),
-            "",
-            sep="\n",
-            flush=True,
-        )
-        if options.points:
-            options.points.write_text(json.dumps(points, indent=1))
+    if options.run:
+        own = Contender(ours, options.run, "float32", ("de", "en"))
+        runs = {"Beam 5": partial(own, search="beam"), "Tuned for speed": partial(own)}
+        compare("The default LSTM", runs, ("de", "en"), options)
+
+
+def cores(options):
+    """CTranslate2 searches a batch on each core, which its guide advises for throughput."""
+    runs = rivals(options, 2)
+    for run in runs.values():
+        run.func.clock = "perf_counter"
+    compare("t5-small, fine-tuned, on two cores", runs, ("en", "de"), options)
+
+
+def compare(title, runs, languages, options):
+    # Every engine sorts a file by length, so each round gets a part of the sorted file.
+    pairs = zip(
+        *(lines_of(options, f"test.{language}")[: options.sentences] for language in languages), strict=True
+    )
+    sources, references = zip(*sorted(pairs, key=lambda pair: len(pair[0])), strict=True)
+    step = -(-len(sources) // ROUNDS)
+    seconds, texts = in_turns(runs, [sources[first:][:step] for first in range(0, len(sources), step)])
+    rows = (
+        [
+            name,
+            f"{len(sources) / sum(seconds[name]):.1f}",
+            f"{bleu(list(chain(*texts[name])), references):.2f}",
+            f"{run.func.megabytes - run.func.resting_megabytes:.0f}",
+        ]
+        for name, run in runs.items()
+    )
+    table([title, "Sentences a second", "BLEU", "Peak MB over idle"], *rows)
+    for name, other in RATIOS:
+        if other in runs:
+            print(f"\n{name} over {other}: {ratio(seconds[other], seconds[name])}", flush=True)

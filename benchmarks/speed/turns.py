@@ -5,6 +5,7 @@ import resource
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 
 class Contender:
@@ -13,17 +14,21 @@ class Contender:
     Or it yields twice: when its libraries are loaded, which counts as being at rest, and then the function.
     """
 
-    def __init__(self, make, *arguments):
+    clock = "process_time"
+
+    def __init__(self, make, *arguments, **options):
         context = multiprocessing.get_context("fork")  # no heavy library is loaded in the parent
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, make, arguments), daemon=True)
+        self._process = context.Process(
+            target=_serve, args=(theirs, partial(make, *arguments, **options)), daemon=True
+        )
         self._process.start()
         theirs.close()
         self.resting_megabytes, self.megabytes = self._pipe.recv()
 
     def __call__(self, *arguments, **options):
         """Seconds, and the result."""
-        self._pipe.send((arguments, options))
+        self._pipe.send((self.clock, arguments, options))
         seconds, result, self.megabytes = self._pipe.recv()
         return seconds, result
 
@@ -31,8 +36,8 @@ class Contender:
         self._process.kill()
 
 
-def _serve(pipe, make, arguments):
-    function = made = make(*arguments)
+def _serve(pipe, make):
+    function = made = make()
     if isinstance(made, Iterator):
         next(made)
     resting = _peak()
@@ -40,10 +45,10 @@ def _serve(pipe, make, arguments):
         function = next(made)
     pipe.send((resting, _peak()))
     while True:
-        arguments, options = pipe.recv()
-        started = time.process_time()
+        clock, arguments, options = pipe.recv()
+        started = getattr(time, clock)()
         result = function(*arguments, **options)
-        pipe.send((time.process_time() - started, result, _peak()))
+        pipe.send((getattr(time, clock)() - started, result, _peak()))
 
 
 def _peak():
