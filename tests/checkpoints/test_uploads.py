@@ -76,10 +76,10 @@ def test_nllb_reads_typographic_marks_as_moses_writes_them(checkpoint):
 
 
 @pytest.mark.parametrize(
-    ("name", "rate", "steps"), [("mbart", 3e-5, 2500), ("marian", 2e-5, 10), ("t5", 5e-4, 10)]
+    ("name", "settings"), [("mbart", (3e-5, 2500)), ("marian", (2e-5, 10)), ("t5", (5e-4, 10, 3e-3))]
 )
-def test_each_family_has_its_fine_tuning_rate(name, rate, steps, checkpoint):
-    assert checkpoint(name).fine_tuning == FineTuning(rate, steps)
+def test_each_family_has_its_fine_tuning_rate(name, settings, checkpoint):
+    assert checkpoint(name).fine_tuning == FineTuning(*settings)
 
 
 def test_a_marian_model_trained_from_scratch_bears_a_higher_rate(transformer_run):

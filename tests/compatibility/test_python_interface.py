@@ -21,6 +21,7 @@ SEARCHING = "*, search=None, batch_size=None, **settings"
 TRANSLATING = (
     "texts, *, search=None, batch_size=None, glossary=None, contexts=None, guides=(), terms=None, **settings"
 )
+# `precision=None` is the model's own, which is float32 for every model that an older release wrote.
 SIGNATURES = {
     "bleuprint.InputError": "path, cause, line=None",
     "bleuprint.Rarities": "documents",
@@ -31,11 +32,11 @@ SIGNATURES = {
     "bleuprint.expected_matches": "logits, labels, *, orders=4, ignore_index=-100, segments=None",
     "bleuprint.demo": "out='runs/demo'",
     "bleuprint.evaluate": f"models, *, test, metrics=None, tokenize=None, lowercase=False, {READING}, search=None, "
-    "batch_size=None, memory=None, glossary=None, prompt=None, device=None, precision='float32', quiet=False, **settings",
+    "batch_size=None, memory=None, glossary=None, prompt=None, device=None, precision=None, quiet=False, **settings",
     "bleuprint.export_memory": f"run, out, *, {LANGUAGES}, quiet=False",
     "bleuprint.export_model": f"model, *, format, out, precision='float32', sample=None, {LANGUAGES}, quiet=False",
     "bleuprint.learn": f"run, data, forget=False, *, {COLUMNS}, quiet=False",
-    "bleuprint.load": f"model, *, {LANGUAGES}, device=None, precision='float32', revision=None, memory=None, "
+    "bleuprint.load": f"model, *, {LANGUAGES}, device=None, precision=None, revision=None, memory=None, "
     "glossary=None, prompt=None",
     "bleuprint.read": f"data, *, {READING}, split=None",
     "bleuprint.score": "hypotheses, references, *, metrics=('bleu', 'chrf'), tokenize=None, lowercase=False, target_lang=None",

@@ -9,7 +9,7 @@ from support.reading import written
 from support.scripted import MODEL
 
 import bleuprint
-from bleuprint.translation.translator import Translator
+from bleuprint.translation.lazy import LazyTranslator
 
 HEADER = 'msgid ""\nmsgstr "Language: {}\\nContent-Type: text/plain; charset=UTF-8\\n"\n\n'
 MESSAGES = [
@@ -54,16 +54,16 @@ def translate(cli):
 
 @pytest.fixture
 def before_each_batch(monkeypatch):
-    """Sets a function that gets the sources before each call of the model."""
-    answer = Translator.answer
+    """Sets a function that gets the sources before each piece of work that is saved together."""
+    generate = LazyTranslator.generate
 
     def set_to(function):
-        def answer_after(self, request):
-            if request.segments:
-                function([segment.text for segment in request.segments])
-            return answer(self, request)
+        def generate_after(self, segments):
+            if segments:
+                function([segment.text for segment in segments])
+            return generate(self, segments)
 
-        monkeypatch.setattr(Translator, "answer", answer_after)
+        monkeypatch.setattr(LazyTranslator, "generate", generate_after)
 
     return set_to
 
