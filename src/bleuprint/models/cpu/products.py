@@ -5,8 +5,8 @@ torch promises nothing about these operators, so each must pass a self-check bef
 
 import warnings
 from collections.abc import Callable
-from functools import cache, cached_property
-from typing import Literal, cast
+from functools import cache
+from typing import Literal, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -16,10 +16,12 @@ from bleuprint.devices import has_fast_bfloat16
 from bleuprint.errors import BleuprintError
 
 Precision = Literal["float32", "bfloat16", "int8"]
+_Product = Callable[[Tensor], Tensor]
 
 _FEWEST_ONEDNN_ROWS = 32
 _FEWEST_INT8_ONEDNN_ROWS = 12
 _USUAL_ROWS = 256  # a hint for the layout; any number works
+_ROUNDED_AT_ONCE = 1024  # rows, so that no second copy in float32 is held
 _ZERO_POINT = 128
 # A float32 this large holds whole numbers only, in its lowest bits.
 _ROUNDER = torch.tensor(2.0**23 + _ZERO_POINT, device="cpu")
@@ -150,25 +152,28 @@ class _Mkl(_Plain):
         return outputs.relu_() if self._relu else outputs
 
 
-class _Int8(_Plain):
+class _Int8(nn.Module):
     """One scale for each row of the weights, and one for each row of the inputs, so that no sentence affects another.
 
     With VNNI, oneDNN is twice as fast as FBGEMM on many rows, but takes longer to get going than FBGEMM takes for a few.
-    Both multiply the same integers. Each gets its layout of the weights when it is first needed.
+    Both multiply the same integers. Where both are used, each gets its layout of the weights when it is first needed.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, relu: bool) -> None:
-        # Without VNNI, the processor adds pairs of products in 16 bits, which full-range weights would overflow.
-        largest = 127 if _has_vnni() else 63
-        self._scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / largest
-        super().__init__((weight / self._scales[:, None]).round_().to(torch.int8), bias, relu)
+        super().__init__()
+        self._bias, self._relu, rounded = bias, relu, _Rounded.of(weight)
+        self._product: _Product
+        if _has_vnni() and _has_fbgemm():
+            few, many = cache(rounded.by_fbgemm), cache(rounded.by_onednn)
+            self._product = lambda units: (few if len(units) < _FEWEST_INT8_ONEDNN_ROWS else many)()(units)
+        else:
+            self._product = rounded.by_fbgemm() if _has_fbgemm() else rounded.by_onednn()
 
     def forward(self, inputs: Tensor) -> Tensor:
         if inputs.dim() != 2:
             return self.forward(inputs.reshape(-1, inputs.shape[-1])).view(*inputs.shape[:-1], -1)
         scales = inputs.abs().amax(1, keepdim=True).clamp_min_(1e-12)
-        few = (inputs.shape[0] < _FEWEST_INT8_ONEDNN_ROWS or not _has_vnni()) and _has_fbgemm()
-        outputs = (self._by_fbgemm if few else self._by_onednn)(inputs / scales)
+        outputs = self._product(inputs / scales)
         outputs = (
             outputs.mul_(scales)
             if self._bias is None
@@ -176,41 +181,41 @@ class _Int8(_Plain):
         )
         return outputs.relu_() if self._relu else outputs
 
-    @cached_property
-    def _by_onednn(self) -> Callable[[Tensor], Tensor]:
-        packed = torch.ops.onednn.qlinear_prepack(self._weight, [_USUAL_ROWS, self._weight.shape[1]])
-        zeros = torch.zeros(len(self._weight), dtype=torch.long)
-        operands: tuple[object, ...] = (
-            1 / 127,
-            _ZERO_POINT,
-            packed,
-            self._scales,
-            zeros,
-            None,
-            1.0,
-            0,
-            torch.float32,
-            "none",
-            [],
-            "",
-        )
+
+class _Rounded(NamedTuple):
+    """Weights in int8. Their products take inputs from -1 to 1, and may overwrite them."""
+
+    integers: Tensor
+    scales: Tensor
+
+    @classmethod
+    def of(cls, weight: Tensor) -> "_Rounded":
+        # Without VNNI, the processor adds pairs of products in 16 bits, which full-range weights would overflow.
+        largest = 127 if _has_vnni() else 63
+        scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / largest
+        integers = torch.empty_like(weight, dtype=torch.int8)
+        for first in range(0, len(weight), _ROUNDED_AT_ONCE):
+            rows = slice(first, first + _ROUNDED_AT_ONCE)
+            integers[rows] = (weight[rows] / scales[rows, None]).round_()
+        return cls(integers, scales)
+
+    def by_onednn(self) -> _Product:
+        packed = torch.ops.onednn.qlinear_prepack(self.integers, [_USUAL_ROWS, self.integers.shape[1]])
+        zeros = torch.zeros(len(self.integers), dtype=torch.long)
+        operands = (1 / 127, _ZERO_POINT, packed, self.scales, zeros, None, 1.0, 0, torch.float32)
+        operator: Callable[..., Tensor] = torch.ops.onednn.qlinear_pointwise.default
 
         def multiply(units: Tensor) -> Tensor:
             quantized = torch.add(_ROUNDER, units, alpha=127, out=units).view(torch.int32).to(torch.uint8)
-            return cast(
-                Tensor,
-                torch.ops.onednn.qlinear_pointwise.default(_rounded_up(quantized), *operands)[: len(units)],
-            )
+            return operator(_rounded_up(quantized), *operands, "none", [], "")[: len(units)]
 
         return multiply
 
-    @cached_property
-    def _by_fbgemm(self) -> Callable[[Tensor], Tensor]:
-        zeros = torch.zeros(len(self._weight), dtype=torch.long)
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # torch means to remove these; then oneDNN takes all rows
-            weight = torch._make_per_channel_quantized_tensor(self._weight, self._scales.double(), zeros, 0)
+    def by_fbgemm(self) -> _Product:
+        zeros = torch.zeros(len(self.integers), dtype=torch.long)
+        # torch means to remove these; then oneDNN takes all rows.
+        with warnings.catch_warnings(action="ignore"):
+            weight = torch._make_per_channel_quantized_tensor(self.integers, self.scales.double(), zeros, 0)
         packed = torch.ops.quantized.linear_prepack(weight, None)
         operator = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default._op
         return lambda units: operator(units, 1 / 127, _ZERO_POINT, packed)
@@ -243,9 +248,9 @@ def _has_vnni() -> bool:
 @cache
 def _has_fbgemm() -> bool:
     weight = _test_weight()
-    kernel, units = _Int8(weight, None, False), weight[:5] / 3
+    rounded, units = _Rounded.of(weight), weight[:5] / 3
     try:
-        return bool(kernel._by_fbgemm(units.clone()).allclose(kernel._by_onednn(units), atol=1e-3))
+        return bool(rounded.by_fbgemm()(units.clone()).allclose(rounded.by_onednn()(units), atol=1e-3))
     except (AttributeError, RuntimeError, TypeError):
         return False
 
