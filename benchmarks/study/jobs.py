@@ -166,4 +166,5 @@ def _read(path):
 def _name_of(device):
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    return f"{torch.cpu.get_capabilities()['cpu_name']}, {torch.backends.cpu.get_cpu_capability()}"
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older releases of torch lack it
+    return f"{capabilities.get('cpu_name', 'CPU')}, {torch.backends.cpu.get_cpu_capability()}"

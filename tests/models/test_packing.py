@@ -31,10 +31,11 @@ def found(model, source):
     return [output for outcome in Sqd(beam_size=3, n_best=3)(model, source) for output in outcome.hypotheses]
 
 
-@pytest.fixture(params=["as preferred", "oneDNN"])
+@pytest.fixture(params=["MKL", "oneDNN", "BLAS or oneDNN"])
 def library(request, monkeypatch):
-    if request.param == "oneDNN":
-        monkeypatch.setattr("bleuprint.models.cpu.products.prefers_mkl", lambda: False)
+    uses_blas = request.param == "BLAS or oneDNN" and has_onednn()
+    monkeypatch.setattr("bleuprint.models.cpu.products.prefers_mkl", lambda: request.param == "MKL")
+    monkeypatch.setattr("bleuprint.models.cpu.products._prefers_blas", lambda: uses_blas)
 
 
 @pytest.mark.parametrize("network", EVERY)
@@ -51,9 +52,12 @@ def test_a_packed_network_finds_what_the_plain_one_does(network, library, monkey
 @pytest.mark.parametrize(("precision", "error"), [("float32", 1e-5), ("bfloat16", 0.01), ("int8", 0.03)])
 @pytest.mark.parametrize("relu", [False, True])
 @pytest.mark.parametrize("biased", [False, True])
-def test_a_product_is_as_close_as_its_precision_allows_in_every_row(precision, error, relu, biased, library):
+@pytest.mark.parametrize("sources", [2, 20])
+def test_a_product_is_as_close_as_its_precision_allows_in_every_row(
+    precision, error, relu, biased, sources, library
+):
     weight, bias = torch.randn(40, 96), torch.randn(40) / 100 if biased else None
-    inputs = torch.randn(2, 3, 96) * torch.tensor([0.01, 1, 100])[:, None]
+    inputs = torch.randn(sources, 3, 96) * torch.tensor([0.01, 1, 100])[:, None]
     plain = F.linear(inputs, weight, bias)
     plain = plain.relu() if relu else plain
     assert (
@@ -161,3 +165,11 @@ def test_releasing_pages_loses_no_weight(tmp_path):
     for weight in (*mapped, in_memory):
         release_pages(weight)
     assert mapped.equal(original) and in_memory.equal(original)
+
+
+def test_int8_gives_the_same_on_both_sides_of_a_switch_between_libraries(monkeypatch):
+    monkeypatch.setattr(products, "_has_vnni", lambda: True)
+    weight, inputs = torch.randn(40, 96), torch.randn(50, 96)
+    weight[:, 0] = 20  # the rest then stay small, as a processor without VNNI needs them to
+    product = packed_linear(weight, None, "int8")
+    torch.testing.assert_close(torch.cat([product(row[None]) for row in inputs]), product(inputs))

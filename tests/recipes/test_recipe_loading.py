@@ -33,3 +33,9 @@ def test_a_fault_in_a_recipe_is_located(text, changes, message, tmp_path):
 def test_another_kind_of_model_does_not_inherit_a_built_in_recipes_settings():
     assert load_recipe("lstm", {"model.hidden": 8}).model.layer_norm
     assert load_recipe("lstm", {"model.kind": "transformer"}).model == load_recipe("transformer", {}).model
+
+
+def test_the_callers_tables_stay_as_they_were():
+    model = {"kind": "lstm", "hidden": 32}
+    assert load_recipe("lstm", {"model": model, "model.hidden": 64}).model.hidden == 64
+    assert model == {"kind": "lstm", "hidden": 32}

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,7 @@ def _set(values: dict[str, Any], key: str, value: Any) -> tuple[str | int, ...]:
             path.append(part)
         else:
             raise BleuprintError(f"{key}: {path[-1]} is a value, not a table of settings")
-    table[path[-1]] = value
+    table[path[-1]] = deepcopy(value)  # a later key may change a table
     return tuple(path)
 
 

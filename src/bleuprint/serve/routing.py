@@ -75,7 +75,7 @@ class ProtocolRoute(APIRoute):
 
     @classmethod
     def router(cls, tag: str) -> APIRouter:
-        fields: Values = {cls.error_field: str}
+        fields: Values = {cls.error_field: (str, ...)}
         refusal = {"model": create_model(f"{cls.__name__.removesuffix('Route')}Error", **fields)}
         return APIRouter(route_class=cls, tags=[tag], responses={"4XX": refusal})
 

@@ -5,7 +5,7 @@ torch promises nothing about these operators, so each must pass a self-check bef
 
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 import torch
@@ -19,6 +19,7 @@ Precision = Literal["float32", "bfloat16", "int8"]
 _Product = Callable[[Tensor], Tensor]
 
 _FEWEST_ONEDNN_ROWS = 32
+_FEWEST_BLAS_ROWS = 16
 _FEWEST_INT8_ONEDNN_ROWS = 12
 _USUAL_ROWS = 256  # a hint for the layout; any number works
 _ROUNDED_AT_ONCE = 1024  # rows, so that no second copy in float32 is held
@@ -43,6 +44,12 @@ def packed_linear(weight: Tensor, bias: Tensor | None, precision: Precision, rel
         if not (weight.is_cpu and _works(_Int8, torch.float32)):
             raise BleuprintError("int8 needs an x86 processor with AVX2; elsewhere, export to CTranslate2")
         return _Int8(weight, bias, relu)
+    if precision == "float32" and weight.is_cpu and _prefers_blas():
+        return _BlasOrOneDnn(weight, bias, relu)
+    return _packed(weight, bias, precision, relu)
+
+
+def _packed(weight: Tensor, bias: Tensor | None, precision: Precision, relu: bool) -> nn.Module:
     dtype = getattr(torch, precision)
     kernels = [_Mkl, _OneDnn] if precision == "float32" and prefers_mkl() else [_OneDnn]
     kernel = next((kernel for kernel in kernels if weight.is_cpu and _works(kernel, dtype)), _Plain)
@@ -52,7 +59,7 @@ def packed_linear(weight: Tensor, bias: Tensor | None, precision: Precision, rel
 def packed_output_layer(weight: Tensor, bias: Tensor | None, precision: Precision) -> nn.Module:
     """`packed_linear` for logits, which suffer most from rounding."""
     if precision == "float32":
-        return packed_linear(weight, bias, precision)
+        return _packed(weight.detach(), None if bias is None else bias.detach(), precision, False)
     return _Standardized(weight.detach(), bias, precision)
 
 
@@ -83,9 +90,14 @@ def has_onednn() -> bool:
 
 
 def prefers_mkl() -> bool:
-    """MKL is about a tenth faster than oneDNN on Intel's processors, and far slower on others."""
+    """MKL is about a tenth faster than oneDNN on Intel's processors, and far slower on others that have AVX-512."""
     capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
     return str(capabilities.get("cpu_name")).startswith("Intel")
+
+
+def _prefers_blas() -> bool:
+    has_only_avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+    return has_only_avx2 and torch.backends.mkl.is_available() and has_onednn() and not prefers_mkl()
 
 
 @cache
@@ -139,6 +151,18 @@ class _OneDnn(_Plain):
         if inputs.dtype == self._weight.dtype == torch.float32:
             return _onednn_linear(inputs, self._weight, self._bias, self._relu)
         return _onednn_linear(inputs.to(self._weight.dtype), self._weight, self._bias, self._relu).float()
+
+
+class _BlasOrOneDnn(_Plain):
+    """On AMD's processors with AVX2, the plain product is a tenth faster on many rows, and oneDNN a third on a few."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        is_large = inputs.numel() >= _FEWEST_BLAS_ROWS * inputs.shape[-1]
+        return super().forward(inputs) if is_large else self._for_few(inputs)
+
+    @cached_property
+    def _for_few(self) -> _Product:
+        return _OneDnn(self._weight, self._bias, self._relu).forward
 
 
 class _Mkl(_Plain):
