@@ -33,6 +33,7 @@ import psutil
 
 from bleuprint.cli.main import keep_freed_memory
 from bleuprint.translation.loading import load_generator
+from bleuprint.translation.model import Model
 
 CLIENTS = 32
 
@@ -126,7 +127,7 @@ def cores(_, languages, lines, arguments, scratch):
 def throughput(model, connect, lines, turns):
     def as_a_file():
         """What the command runs, without its start."""
-        return [translation.text for translation in model.generate(lines, batch_size=CLIENTS)]
+        return model.translate(lines, batch_size=CLIENTS)
 
     files, servers = [], []
     for _ in range(turns):
@@ -347,7 +348,7 @@ def main():
     lines = arguments.file.read_text(encoding="utf-8").splitlines()
     with tempfile.TemporaryDirectory() as scratch:
         {"speed": speed, "cores": cores, "soak": soak}[arguments.part](
-            model, languages, lines, arguments, Path(scratch)
+            Model(model), languages, lines, arguments, Path(scratch)
         )
 
 

@@ -116,7 +116,7 @@ def with_validation(take, model, weights, options):
 
     def validate():
         with weights():
-            outputs = model.translate(sources, search="greedy")
+            outputs = [one.text for one in model.generate(sources, "greedy")]
         model.packer.drop()
         return bleuprint.score(outputs, [references])["bleu"]
 
@@ -125,9 +125,9 @@ def with_validation(take, model, weights, options):
 
 def our_finetuning(options):
     from bleuprint.objectives import CrossEntropy
-    from bleuprint.translation.loading import load_generator
+    from bleuprint.translation.loading import open_model
 
-    model = load_generator(MODEL, source_lang="en", target_lang="de")
+    model = open_model(MODEL, ("en", "de"), for_training=True)
     pairs = lines_of(options, "train.en"), lines_of(options, "train.de")
     take, average = learner(model.checkpoint, *pairs, CrossEntropy(), "fine-tune")
     return with_validation(take, model, average.in_place, options)
@@ -138,11 +138,11 @@ def their_finetuning(options):
     import transformers as hf
 
     from bleuprint.devices import choose_device, has_fast_bfloat16
-    from bleuprint.translation.loading import load_generator
+    from bleuprint.translation.loading import open_model
 
     hf.logging.set_verbosity_error()
     hf.logging.disable_progress_bar()
-    ours = load_generator(MODEL, source_lang="en", target_lang="de")  # so that both are validated alike
+    ours = open_model(MODEL, ("en", "de"), for_training=True)  # so that both are validated alike
     tokenizer, model = hf.AutoTokenizer.from_pretrained(MODEL), ours.checkpoint.model
     pairs = zip(lines_of(options, "train.en"), lines_of(options, "train.de"), strict=True)
     data = [dict(tokenizer(PREFIX + source, text_target=target)) for source, target in pairs]

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 import regex
 
@@ -131,7 +132,7 @@ def _invented(numbers: list[str], texts: Comparison) -> list[str]:
 
 def check_units(texts: Comparison) -> Iterator[Finding]:
     """A number that stays must keep its unit. A word that is not known as a unit passes."""
-    ours = _quantities(texts.source)
+    ours = _source_quantities(texts.source)
     theirs = _quantities(texts.output) if ours else {}
     for value, said in ours.items():
         if (written := theirs.get(value, {})).keys() <= said.keys():
@@ -160,6 +161,10 @@ def _quantities(side: Side) -> dict[str, dict[tuple[str, ...], str]]:
     return quantities
 
 
+_source_quantities = lru_cache(maxsize=1 << 14)(_quantities)  # a source comes with each language
+
+
+@lru_cache(maxsize=1 << 12)
 def _units(words: tuple[str, ...], *languages: str | None) -> frozenset[str]:
     """What the first two words or the first may mean, in the first of `languages` that knows them."""
     first = unit_name(words[0])
