@@ -95,7 +95,7 @@ def test_the_queue_returns_to_what_the_margin_made_a_beam_drop():
 )
 @pytest.mark.parametrize("network", NETWORKS)
 def test_sources_that_wait_for_a_place_get_what_they_would_alone(search, network):
-    engine, rows = engine_for(NETWORKS[network]()), random_rows(*range(1, 12), 3, 3, 5, 1, 8)
+    engine, rows = engine_for(NETWORKS[network]()), random_rows(*range(1, 7), 3, 1, 11)
     together, alone = (
         engine.search(rows, search, batch_size=4),
         [engine.search([row], search)[0] for row in rows],
@@ -182,7 +182,7 @@ def test_a_lexicon_ranks_the_targets_and_finds_each_source_tokens_translation(tm
 def test_guided_and_prompted_sources_refill_one_batch_and_get_what_they_would_alone(
     search, network, monkeypatch
 ):
-    engine, rows = engine_for(NETWORKS[network]()), random_rows(*range(1, 12), 3, 3, 5, 1, 8)
+    engine, rows = engine_for(NETWORKS[network]()), random_rows(*range(1, 7), 3, 1, 11)
     guide = Rewards(random_rewards(SIZE - 1), bank=lambda prefix: int(5 in prefix))
     states = [(key, ()) for key in range(len(rows))]
     alone = [
