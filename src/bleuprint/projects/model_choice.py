@@ -101,8 +101,7 @@ def serving(
         return own[0], own[0].load(languages)
     for choice in (choice for choice, _, tag in trained if not tag):
         with suppress(OtherLanguagesError):
-            (
-                translator := choice.load(languages)
-            ).load()  # only a loaded one can say which languages it knows
+            translator = choice.load(languages)
+            translator.load()  # only a loaded one can say which languages it knows
             return choice, translator
     return None

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -33,17 +33,16 @@ class Row(NamedTuple):
     """By search."""
 
 
+def best_phases(seeds: Sequence[Sequence[str]], scores: Mapping[str, float]) -> list[str]:
+    """For each seed that has run, the best of its own phases, even if the trunk is better."""
+    ran = ([phase for phase in chain if phase in scores] for chain in seeds)
+    return [max(chain, key=scores.__getitem__) for chain in ran if chain]
+
+
 def rows_of(run: RunResults) -> list[Row]:
     """The control comes first: of several, the best on validation data. Seeds count as far as all branches ran."""
     scores = run.best_scores
-    ran = {
-        name: [
-            max(own, key=scores.__getitem__)
-            for chain in seeds
-            if (own := [one for one in chain if one in scores])
-        ]
-        for name, seeds in run.branches.items()
-    }
+    ran = {name: best_phases(seeds, scores) for name, seeds in run.branches.items()}
     if run.outputs is None or not (count := min(map(len, ran.values()), default=0)):
         return []
     best = {name: phases[:count] for name, phases in ran.items()}

@@ -9,6 +9,7 @@ from bleuprint.console import Console
 from bleuprint.formats.examples import Example
 from bleuprint.recipes.comparison import planned
 from bleuprint.recipes.schema import Recipe
+from bleuprint.report.branches import best_phases
 from bleuprint.report.results import TUNED
 from bleuprint.runs.command import Invocation
 from bleuprint.runs.training import Trained
@@ -20,13 +21,12 @@ from bleuprint.tuning.tuner import TooLittleError, tune_generator
 def tuned_outputs(
     call: Invocation, recipe: Recipe, valid: Sequence[Example], trained: Trained, sources: Sequence[str]
 ) -> Iterator[tuple[str, str, list[Translation]]]:
-    """With their phase and search. A seed's phase is the best of its own, even if the trunk is better."""
+    """With their phase and search."""
     folders, progress = call.run.phases, trained.progress
     scores = {phase.name: phase.best[progress.metric] for phase in progress.phases}
     for name, seeds in planned(recipe).branches.items():
-        ran = ([phase for phase in chain if phase in scores] for chain in seeds)
         model = None
-        for phase in (max(chain, key=scores.__getitem__) for chain in ran if chain):
+        for phase in best_phases(seeds, scores):
             trained.generator.checkpoint.load_weights(folders[phase])
             if model is None:
                 call.console.info(f"Tuning and testing the searches of {name}.")
