@@ -1,8 +1,8 @@
 """Both methods on a causal language model: SmolLM2-135M-Instruct, Multi30k French to English.
 
-    python benchmarks/language_models MULTI30K [prompts objectives loss generate] --run RUN --results FILE
+    python benchmarks/language_models MULTI30K [prompts objectives loss chats generate] --run RUN --results FILE
 
-RUN is `bleuprint train --from HuggingFaceTB/SmolLM2-135M-Instruct` on that data. `objectives` needs TRL. It keeps each
+RUN is `bleuprint train --from HuggingFaceTB/SmolLM2-135M-Instruct` on that data. `chats` and `objectives` need TRL. The latter keeps each
 figure in FILE and resumes from it, so several processes may share the work by `--arms`.
 """
 
@@ -21,6 +21,7 @@ PARTS = {
     "prompts": quality.prompts,
     "objectives": quality.objectives,
     "loss": costs.loss,
+    "chats": costs.chats,
     "generate": costs.generate,
 }
 

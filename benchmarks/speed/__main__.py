@@ -4,7 +4,7 @@
 
 MULTI30K is a folder with train, valid and test in .en and .de. Times are CPU time on one thread, but in `cores`,
 `race` and `startup` wall time. The last two and `baseline` compare this checkout with another, whose `src` folder is
-given with `--baseline`. `tradeoff` and `cores` need a model that is tuned for speed: see docs/performance.md.
+given with `--baseline`; so does `loss`. `tradeoff` and `cores` need a model that is tuned for speed: see docs/performance.md.
 """
 
 import argparse

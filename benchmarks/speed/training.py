@@ -20,7 +20,9 @@ FEEDS = {
 }
 
 
-def forward_and_backward(name, shape):
+def forward_and_backward(name, shape, source_folder=None):
+    if source_folder:
+        sys.path.insert(0, str(source_folder))
     import torch
 
     import bleuprint
@@ -33,15 +35,20 @@ def forward_and_backward(name, shape):
     return lambda _: len(torch.autograd.grad(function(logits, labels), logits))
 
 
-def loss(_):
+def loss(options):
     rows = []
     for shape in ([64, 30, 32000], [8, 200, 32000]):
         losses = {name: Contender(forward_and_backward, name, shape) for name in ("debleu", "torch")}
+        if options.baseline:
+            losses["baseline"] = Contender(forward_and_backward, "debleu", shape, options.baseline)
         in_turns(losses, [None])
-        seconds, _ = in_turns(losses, [None] * 6)
-        megabytes = [f"{own.megabytes - own.resting_megabytes:.0f}" for own in losses.values()]
-        rows.append([shape, ratio(seconds["debleu"], seconds["torch"]), " against ".join(megabytes)])
-    table(["Logits", "Time of debleu_loss over cross_entropy's", "MB beyond the logits"], *rows)
+        seconds, _ = in_turns(losses, [None] * 12)
+        megabytes = {name: f"{own.megabytes - own.resting_megabytes:.0f}" for name, own in losses.items()}
+        rows += (
+            [shape, name, ratio(seconds["debleu"], seconds[name]), f"{megabytes['debleu']} against {megabytes[name]}"]
+            for name in list(losses)[1:]
+        )
+    table(["Logits", "Against", "Time of debleu_loss over its", "MB beyond the logits"], *rows)
 
 
 def learner(checkpoint, sources, targets, objective, recipe):
