@@ -32,7 +32,9 @@ GROUPS, GROUP_SIZE, SAMPLES = 24, 8, 8
 def row(name, data):
     torch.manual_seed(0)
     model = load_generator(name)
-    examples = list(bleuprint.read(data, source_lang=model.config.source_lang, target_lang=model.config.target_lang))
+    examples = list(
+        bleuprint.read(data, source_lang=model.config.source_lang, target_lang=model.config.target_lang)
+    )
     groups = list(in_chunks(tuning_examples(model, examples)[: GROUPS * GROUP_SIZE], GROUP_SIZE))
     expected = [_expected_bleu(model, group) for group in groups]
     estimates = ([_estimate(model, group, feed) for group in groups] for feed in get_args(Feed))
@@ -63,7 +65,9 @@ def _estimate(model, group, feed):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("data")
     parser.add_argument("models", nargs="+")
     options = parser.parse_args()

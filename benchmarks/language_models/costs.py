@@ -52,12 +52,21 @@ def tokens_in_trl():
     def run(chats, packing, objective):
         """What the first layer reads in one update."""
         model, counts = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32), []
-        model.model.layers[0].register_forward_pre_hook(lambda _, given: counts.append(given[0][..., 0].numel()))
+        model.model.layers[0].register_forward_pre_hook(
+            lambda _, given: counts.append(given[0][..., 0].numel())
+        )
         with tempfile.TemporaryDirectory() as folder:
-            settings = {"max_steps": 1, "use_cpu": True, "gradient_checkpointing": False, "save_strategy": "no"}
+            settings = {
+                "max_steps": 1,
+                "use_cpu": True,
+                "gradient_checkpointing": False,
+                "save_strategy": "no",
+            }
             arguments = trl.SFTConfig(folder, **settings, packing=packing, per_device_train_batch_size=CHATS)
             data = datasets.Dataset.from_list(chats)
-            hf.with_objective(trl.SFTTrainer)(model, arguments, train_dataset=data, objective=objective).train()
+            hf.with_objective(trl.SFTTrainer)(
+                model, arguments, train_dataset=data, objective=objective
+            ).train()
         return sum(counts)
 
     return run

@@ -45,7 +45,12 @@ def loss(options):
         seconds, _ = in_turns(losses, [None] * 12)
         megabytes = {name: f"{own.megabytes - own.resting_megabytes:.0f}" for name, own in losses.items()}
         rows += (
-            [shape, name, ratio(seconds["debleu"], seconds[name]), f"{megabytes['debleu']} against {megabytes[name]}"]
+            [
+                shape,
+                name,
+                ratio(seconds["debleu"], seconds[name]),
+                f"{megabytes['debleu']} against {megabytes[name]}",
+            ]
             for name in list(losses)[1:]
         )
     table(["Logits", "Against", "Time of debleu_loss over its", "MB beyond the logits"], *rows)

@@ -2,6 +2,7 @@ import base64
 import csv
 import json
 import re
+from pathlib import Path
 from statistics import fmean, stdev
 
 import pytest
@@ -14,6 +15,8 @@ from bleuprint.recipes.loading import load_recipe
 from bleuprint.report.curves import mean_lines
 from bleuprint.runs.results import results_of
 from bleuprint.runs.validation import RunValidator
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks" / "recipes"
 
 
 def options(corpus):
@@ -121,6 +124,32 @@ def test_annealed_masks_are_one_branch():
     ]
 
 
+def test_the_papers_comparison_for_two_cores_gives_a_row_for_each_branch(corpus, tmp_path):
+    smaller = {"model.embedding": 8, "model.hidden": 8, "tuning.minutes": 0, "validation.most": 4}
+    changes = {"recipe": "paper-small", "settings": smaller | {"phases.1.share": 1}, "seeds": 1}
+    run = bleuprint.train(out=tmp_path, **toy.options(corpus, 13) | changes)
+    assert [event["step"] for event in run.log if event["event"] == "phase"] == [1, 4, 7, 8, 9, 10, 13]
+    with (tmp_path / "comparison.csv").open() as file:
+        rows = [row["branch"] for row in csv.DictReader(file) if row["search"] == "greedy"]
+    assert rows == ["control", "policy-gradient", "debleu-paper", "debleu"]
+
+
+def test_the_branches_of_that_comparison_are_among_the_settings_that_were_tried():
+    chosen = load_recipe("paper-small", {})
+    tried = load_recipe(BENCHMARKS / "tatoeba-settings.toml", {"start_from": "trunk"})
+
+    def settings(phase):
+        dropout = chosen.model.dropout if phase.dropout is None else phase.dropout
+        return phase.model_dump(exclude={"name", "branch_from"}) | {"dropout": dropout}
+
+    assert all(settings(phase) in map(settings, tried.phases) for phase in chosen.phases[1:])
+
+
+def test_the_captioning_benchmark_has_five_branches():
+    branches = planned(load_recipe(BENCHMARKS / "flickr8k.toml", {"seeds": 3})).branches
+    assert list(branches) == ["control", "policy-gradient", "minimum-risk", "debleu-paper", "debleu"]
+
+
 def test_a_recipe_with_nothing_to_compare_is_refused():
     with pytest.raises(BleuprintError, match="has no others"):
         planned(load_recipe("lstm", {"seeds": 2, "phases": [{"name": "only", "cross_entropy": {}}]}))
@@ -174,4 +203,8 @@ def test_the_sqd_papers_table_comes_from_one_command(comparison, corpus, cli):
     assert queue["score"] == pytest.approx(
         bleuprint.score([one.text for one in outputs], [references])["bleu"], abs=3
     )
-    assert "by the steps that the search went back" in cli(*command, "--beam-size", 2).out
+    printed = cli(*command, "--beam-size", 3).out
+    assert "SQD without PG at size 3. Sentences, by" in printed
+    assert printed.count("by the steps that the search went back") == sum(
+        bool(row["steps_back"]) for row in rows
+    )

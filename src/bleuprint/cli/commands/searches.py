@@ -1,10 +1,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from bleuprint.cli import options
+
+if TYPE_CHECKING:
+    from bleuprint.tuning.searches import SearchRow
 
 _BAR, _MOST_BARS = 40, 12
 
@@ -41,11 +44,20 @@ def searches(
     for row in rows:
         tested = "" if row.p is None else p_in_words(row.p)
         print(f"{row.search:<28}{row.beam_size:>4}{row.score:>9.2f}{row.time:>7.2f}  {tested}".rstrip())
-    shown = min((row for row in rows if row.search == "SQD with PG"), key=lambda row: abs(row.beam_size - 5))
-    print(f"\n{shown.search} at size {shown.beam_size}. Sentences, by the hypotheses that were recovered:")
-    print(*_histogram(shown.recovered), sep="\n")
-    print("Recovered hypotheses, by the steps that the search went back:")
-    print(*_histogram(shown.steps_back), sep="\n")
+    size = min((row.beam_size for row in rows), key=lambda size: abs(size - 5))
+    for row in rows:
+        if row.beam_size == size and row.search.startswith("SQD"):
+            print(*_recoveries(row), sep="\n")
+
+
+def _recoveries(row: "SearchRow") -> Iterator[str]:
+    if not row.steps_back:
+        yield f"\n{row.search} at size {row.beam_size} recovered no hypothesis."
+        return
+    yield f"\n{row.search} at size {row.beam_size}. Sentences, by the hypotheses that were recovered:"
+    yield from _histogram(row.recovered)
+    yield "Recovered hypotheses, by the steps that the search went back:"
+    yield from _histogram(row.steps_back)
 
 
 def _histogram(counts: Mapping[int, int]) -> Iterator[str]:
