@@ -10,11 +10,13 @@ from support import toy
 
 import bleuprint
 from bleuprint import BleuprintError
+from bleuprint.api.tune import training_corpus
 from bleuprint.recipes.comparison import planned
 from bleuprint.recipes.loading import load_recipe
 from bleuprint.report.curves import mean_lines
 from bleuprint.runs.results import results_of
 from bleuprint.runs.validation import RunValidator
+from bleuprint.translation.loading import load_generator
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks" / "recipes"
 
@@ -178,6 +180,11 @@ def test_a_card_is_renewed_until_a_user_edits_it(edit, lstm_run, comparison, tmp
     readme.write_text(theirs := edit(readme.read_text()))
     bleuprint.load(lstm_run).save(tmp_path)
     assert readme.read_text() == theirs
+
+
+def test_a_phase_is_tuned_with_its_runs_corpus_as_the_kept_model_is(comparison):
+    for folder in (comparison.model, comparison.phases["cross-entropy"]):
+        assert len(training_corpus(load_generator(folder), folder, [])[0]) == 1500
 
 
 def test_the_sqd_papers_table_comes_from_one_command(comparison, corpus, cli):

@@ -131,10 +131,8 @@ def training_corpus(
 ) -> tuple[Corpus, list[Example]]:
     """A run's own, or else a third of `valid`. Also returns what is left of that."""
     folder = model_folder(model)
-    if (
-        folder
-        and not generator.task.sources_are_files
-        and (stored := Run(folder.resolve().parent).corpus).exists()
-    ):
-        return Corpus.open(stored), valid
+    if folder and not generator.task.sources_are_files:
+        parent = folder.resolve().parent
+        if (stored := Run(parent.parent if parent.name == "phases" else parent).corpus).exists():
+            return Corpus.open(stored), valid
     return corpus_for(generator, list(generator.prepare(valid[2::3]))), valid[0::3] + valid[1::3]
